@@ -1,0 +1,41 @@
+"""The kerneljudge command."""
+
+import importlib
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from kerneljudge.settings import Settings
+
+COMMANDS = ("grade", "build", "serve", "worker", "report", "problems", "prompt", "doctor", "keys", "regrade")
+"""Each is a module in this package whose `command` is a function or a Typer group."""
+
+
+def _about() -> None:
+    """Verdicts and times for model-written GPU kernels."""
+
+
+def main() -> None:
+    cli = typer.Typer(
+        callback=_about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    # Importing only the command that was asked for keeps start-up short.
+    for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:
+        command = importlib.import_module(f"app.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            cli.add_typer(command, name=name)
+        else:
+            cli.command(name)(command)
+    try:
+        Settings()
+    except ValidationError as error:
+        for fault in error.errors():
+            variable = "_".join(["KERNELJUDGE", *map(str, fault["loc"])]).upper()
+            print(f"{variable}: {fault['msg']}", file=sys.stderr)
+        sys.exit(2)
+    cli(prog_name="kerneljudge")
+
+
+if __name__ == "__main__":
+    main()
