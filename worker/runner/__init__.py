@@ -1,0 +1,1 @@
+"""The untrusted side: everything here runs inside a sandbox, beside the submission."""

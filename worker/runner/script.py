@@ -1,0 +1,35 @@
+"""Imports a submitted script, and words its exceptions."""
+
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+_MAX_MESSAGE_CHARACTERS = 1000
+
+
+def load_script(path: Path) -> ModuleType:
+    """As a module from a real file, because Triton reads its kernels' source. Its __main__ block is not run."""
+    spec = importlib.util.spec_from_file_location("submission", path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.argv = [str(path)]
+    spec.loader.exec_module(module)
+    return module
+
+
+def describe(error: BaseException, path: Path) -> tuple[str, int | None]:
+    """The exception in brief, and the innermost line of the script that led to it."""
+    lines = [
+        line
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename == str(path)
+    ]
+    text = str(error).strip()
+    if text.startswith("CUDA error"):
+        # The rest is torch's general advice on debugging.
+        text = text.splitlines()[0]
+    message = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return message[:_MAX_MESSAGE_CHARACTERS], lines[-1] if lines else None

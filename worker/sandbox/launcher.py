@@ -1,0 +1,144 @@
+"""The trusted side's handle on sandboxes."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from worker.sandbox.confine import missing_isolation
+from worker.sandbox.policy import Exit, Policy
+from worker.sandbox.scratch import sweep_abandoned
+from worker.sandbox.system import bare_environment, readable_paths
+
+if TYPE_CHECKING:
+    from kerneljudge.settings import Settings
+
+
+class SandboxUnavailable(RuntimeError):
+    """This machine, as it is set up, cannot isolate a submission."""
+
+
+class SandboxFailed(RuntimeError):
+    """A sandbox could not be started or watched. Never the submission's doing."""
+
+
+class Sandbox:
+    def __init__(self, line: socket.socket) -> None:
+        self._line = line
+        self._waiting = threading.Lock()
+        self._said: dict[str, object] | None = None
+
+    def wait(self) -> Exit:
+        """Returns once no process of the sandbox is left."""
+        with self._waiting:
+            if self._said is None:
+                self._said = self._hear_warden()
+        if isinstance(ended := self._said.get("exit"), dict):
+            return Exit(**ended)
+        raise SandboxFailed(f"The sandbox failed: {self._said.get('fault', 'its warden died')}.")
+
+    def stop(self) -> None:
+        """Kill it without waiting."""
+        with contextlib.suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+
+    def kill(self) -> Exit:
+        self.stop()
+        return self.wait()
+
+    def _hear_warden(self) -> dict[str, object]:
+        said: dict[str, object] = {}
+        with self._line, self._line.makefile() as lines, contextlib.suppress(ConnectionError, ValueError):
+            for line in lines:
+                said |= json.loads(line)
+                if "exit" in said:
+                    return said
+        if isinstance(group := said.get("pid"), int):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
+        return said
+
+
+class Launcher:
+    """Starts sandboxes by forking an interpreter that has already imported `preload`. Thread-safe."""
+
+    def __init__(self, settings: Settings, preload: Sequence[str] = ()) -> None:
+        if (missing := missing_isolation()) and not settings.unsafe_no_sandbox:
+            raise SandboxUnavailable(
+                f"Submissions cannot be isolated here: {missing}. KERNELJUDGE_UNSAFE_NO_SANDBOX=1 runs them "
+                "anyway, with access to all your files and to the judge itself."
+            )
+        for private in (settings.home, settings.cache):
+            for public in readable_paths():
+                if private.is_relative_to(Path(public).resolve()):
+                    raise SandboxUnavailable(f"Move {private} out of {public}, which submissions can read.")
+        sweep_abandoned(settings)
+        self._preload = list(preload)
+        self._lock = threading.Lock()
+        self._live: weakref.WeakSet[Sandbox] = weakref.WeakSet()
+        self._closed = False
+        self._start_server()
+
+    def start(
+        self, policy: Policy, *, argv: Sequence[str | Path] = (), entry: str = "", fds: Sequence[int] = ()
+    ) -> Sandbox:
+        """Run a command, or call `entry` ("module:function") with copies of `fds` as its arguments."""
+        policy = dataclasses.replace(policy, readable=[*readable_paths(), *policy.readable])
+        request = {"policy": dataclasses.asdict(policy), "argv": list(argv), "entry": entry}
+        line, wardens_end = socket.socketpair()
+        sandbox = Sandbox(line)
+        try:
+            with wardens_end, self._lock:
+                if self._closed:
+                    raise SandboxFailed("The launcher is closed.")
+                if self._server.poll() is not None:
+                    self._control.close()
+                    self._start_server()
+                socket.send_fds(self._control, [b"+"], [wardens_end.fileno(), *fds])
+                self._live.add(sandbox)
+            line.sendall(json.dumps(request, default=str).encode() + b"\n")
+        except OSError as error:
+            raise SandboxFailed(f"The sandbox could not be started: {error}.") from error
+        return sandbox
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._server.kill()
+            self._server.wait()
+            self._control.close()
+            live = list(self._live)
+        for sandbox in live:
+            with contextlib.suppress(SandboxFailed):
+                sandbox.kill()
+
+    def _start_server(self) -> None:
+        self._control, servers_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with servers_end:
+            descriptor = servers_end.fileno()
+            self._server = subprocess.Popen(
+                [sys.executable, "-P", "-m", "worker.sandbox.forkserver", str(descriptor), *self._preload],
+                pass_fds=[descriptor],
+                env=bare_environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                # A signal to the worker's group must leave the wardens alive to clean up.
+                process_group=0,
+            )
+
+
+def warm_launcher(settings: Settings) -> Launcher:
+    """A launcher whose sandboxes start with torch imported and CUDA untouched."""
+    return Launcher(settings, preload=["worker.runner.preload"])
