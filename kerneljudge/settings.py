@@ -1,6 +1,7 @@
 """Settings, read from KERNELJUDGE_* variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -20,6 +21,30 @@ class Settings(BaseSettings):
     sandbox_memory_mb: int = Field(16384, gt=0, description="Host memory limit of one sandbox.")
     sandbox_disk_mb: int = Field(2048, gt=0, description="Disk limit of one sandbox.")
     unsafe_no_sandbox: bool = Field(False, description="Run submissions even where nothing can isolate them.")
+
+    database_url: str | None = Field(None, description="postgresql://... Default: SQLite in the home.")
+    broker_url: str | None = Field(None, description="redis://... Default: a folder in the home.")
+    require_keys: bool = Field(False, description="Ask for keys on loopback too, as behind a proxy.")
+    rate_per_minute: int = Field(600, gt=0, description="Submissions and batches a key may post a minute.")
+    max_queued: int = Field(20_000, gt=0, description="Unfinished scripts that one key may have.")
+    lease_seconds: float = Field(20, ge=1, description="Silence after which a worker's jobs go to another.")
+    max_attempts: int = Field(3, gt=0, description="Tries before a submission ends as internal_error.")
+    stop_seconds: float = Field(20, ge=0, description="Time a worker gets after SIGTERM to finish its jobs.")
+    log_format: Literal["text", "json"] | None = Field(None, description="Default: text on a terminal.")
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("postgresql://", "postgres://", "sqlite:///")):
+            raise ValueError("must start with postgresql:// or sqlite:///")
+        return url
+
+    @field_validator("broker_url")
+    @classmethod
+    def _known_broker(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("must start with redis:// or rediss://")
+        return url
 
     @field_validator("home", "cache_dir")
     @classmethod

@@ -1,0 +1,21 @@
+"""Who is asking, and what they may see."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement
+
+from kerneljudge.store.tables import Batch, Submission
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The holder of a key, or with no fields anyone at all."""
+
+    key_id: str | None = None
+    author: str | None = None
+
+
+def visible_to(caller: Caller, table: type[Submission] | type[Batch] = Submission) -> ColumnElement[bool]:
+    """Belongs in every query for submissions or batches. An author owns them, so keys can be replaced."""
+    public = ~table.private
+    return public if caller.key_id is None else public | (table.author == caller.author)

@@ -1,0 +1,120 @@
+"""Connections to SQLite or PostgreSQL. Both behave as READ COMMITTED: each statement sees every commit."""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from kerneljudge.settings import Settings
+from kerneljudge.store.tables import Base
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+MIGRATION_LOCK = 0x6B6A
+UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+"""What a database that is down, full or overloaded raises."""
+
+
+class SchemaTooNew(RuntimeError):
+    """A later release has migrated the database."""
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = make_url(settings.database_url or "sqlite://")
+        if url.drivername == "sqlite":
+            self._file: Path | None = Path(url.database or settings.home / "kerneljudge.db")
+            self.engine = _sqlite_engine(self._file)
+        else:
+            self._file = None
+            self.engine = create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_pre_ping=True,
+                hide_parameters=True,
+                connect_args={
+                    "connect_timeout": 5,
+                    "tcp_user_timeout": 30_000,
+                    # A machine that vanishes in mid-transaction must not keep its row locks.
+                    "options": "-c idle_in_transaction_session_timeout=30s",
+                },
+            )
+
+    def session(self) -> Session:
+        """A session that commits only when told to."""
+        return Session(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """A session that commits unless the block raises."""
+        with self._file_lock(), self.session() as session, session.begin():
+            yield session
+
+    @contextmanager
+    def _file_lock(self) -> Iterator[None]:
+        """Queues SQLite's writers in the kernel. Its own way, sleeping and retrying, can starve one."""
+        if self._file is None:
+            yield
+            return
+        with open(f"{self._file}-lock", "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def migrate(self) -> None:
+        """Brings the schema up to date, all or nothing. Any number of processes may call it at once."""
+        from alembic import command, config, migration, script
+
+        options = config.Config()
+        options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        known = {
+            revision.revision for revision in script.ScriptDirectory.from_config(options).walk_revisions()
+        }
+        with self._file_lock(), self.engine.begin() as connection:
+            if self._file is None:
+                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            else:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            current = migration.MigrationContext.configure(connection).get_current_revision()
+            if current is not None and current not in known:
+                raise SchemaTooNew(f"The database is at revision {current}, from a later kerneljudge.")
+            options.attributes["connection"] = connection
+            command.upgrade(options, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _sqlite_engine(file: Path) -> Engine:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.exists():
+        file.touch(mode=0o600)
+    engine = create_engine(
+        make_url("sqlite://").set(database=str(file)),
+        max_overflow=-1,
+        hide_parameters=True,
+        connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA foreign_keys=ON")
+        connection.execute("PRAGMA journal_size_limit=67108864")
+
+    return engine
+
+
+def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that takes an ON CONFLICT clause."""
+    return (sqlite if session.get_bind().dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def clock(session: Session) -> float:
+    """Seconds since 1970 by the database, so that machines whose clocks differ agree on leases."""
+    if session.get_bind().dialect.name == "sqlite":
+        return time.time()
+    return float(session.execute(select(func.extract("epoch", func.clock_timestamp()))).scalar_one())

@@ -1,0 +1,1 @@
+"""Alembic revisions, which Database.migrate applies."""

@@ -1,0 +1,221 @@
+"""The tables. A change here needs a revision in migrations/versions."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from sqlalchemy import JSON, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from kerneljudge.request import DeviceKind, Precision, Size
+from kerneljudge.result import Implementation
+from kerneljudge.wire import Status
+
+Stage = Literal["build", "run"]
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """Gives back aware times from SQLite too, which stores no zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {str: Text, float: Double, datetime: UtcDateTime}  # noqa: RUF012
+
+
+class ApiKey(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    author: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    revoked_at: Mapped[datetime | None]
+    rate_per_minute: Mapped[int | None]
+    max_queued: Mapped[int | None]
+    spent_until: Mapped[float] = mapped_column(default=0.0)
+    """The time up to which the key's posts have used its rate."""
+
+
+class Receipt(Base):
+    """What a request with an Idempotency-Key created."""
+
+    __tablename__ = "receipts"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+    request_digest: Mapped[str]
+    created_id: Mapped[str]
+
+
+class Source(Base):
+    """Submitted text, stored once however often it is sent. Bytes, since PostgreSQL's text refuses NUL."""
+
+    __tablename__ = "sources"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str | None]
+    author: Mapped[str]
+    model: Mapped[str | None]
+    key_id: Mapped[str | None] = mapped_column(ForeignKey("api_keys.id"))
+    private: Mapped[bool]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    total: Mapped[int]
+    done: Mapped[int] = mapped_column(default=0)
+    cancelled: Mapped[bool] = mapped_column(default=False)
+
+
+class Submission(Base):
+    __tablename__ = "submissions"
+    __table_args__ = (
+        Index(None, "problem", "seq"),
+        Index(None, "author", "seq"),
+        Index(None, "model", "seq"),
+        Index(None, "verdict", "seq"),
+        Index(None, "status", "seq"),
+        Index(None, "batch_id", "batch_index"),
+        Index(None, "batch_id", "done_rank"),
+    )
+
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    status: Mapped[Status] = mapped_column(Text, default="queued")
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    finished_at: Mapped[datetime | None]
+    author: Mapped[str]
+    model: Mapped[str | None]
+    key_id: Mapped[str | None] = mapped_column(ForeignKey("api_keys.id"))
+    private: Mapped[bool] = mapped_column(default=False)
+
+    # The request.
+    source_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"))
+    problem: Mapped[int]
+    size: Mapped[Size] = mapped_column(Text)
+    device: Mapped[DeviceKind | None] = mapped_column(Text)
+    allowed_precision: Mapped[Precision] = mapped_column(Text, default="tf32")
+    repair: Mapped[bool] = mapped_column(default=False)
+    timeout: Mapped[float] = mapped_column(default=10.0)
+    gpu: Mapped[str | None]
+
+    batch_id: Mapped[str | None] = mapped_column(ForeignKey("batches.id"))
+    batch_index: Mapped[int | None]
+    sample_id: Mapped[int | None]
+    done_rank: Mapped[int | None]
+    """1 for the first of its batch to get a result, and so on without gaps."""
+    twin_of: Mapped[str | None] = mapped_column(index=True)
+    """The id of the identical submission in its batch, whose results it shares."""
+
+    # The current result, and copies of its fields for lists.
+    result_id: Mapped[int | None]
+    verdict: Mapped[str | None]
+    message: Mapped[str | None]
+    hardware: Mapped[str | None]
+    precision: Mapped[Precision | None] = mapped_column(Text)
+    implementation: Mapped[Implementation | None] = mapped_column(Text)
+    runtime_ms: Mapped[float | None]
+    speedup: Mapped[float | None]
+    speedup_vs_fp32: Mapped[float | None]
+    ranked: Mapped[bool] = mapped_column(default=False)
+    rules_version: Mapped[int | None]
+
+
+class StoredResult(Base):
+    """Every result that a submission has had. Never changed or deleted."""
+
+    __tablename__ = "results"
+    __table_args__ = (
+        Index("ix_results_metrics", "verdict", "queue_seconds", "build_seconds", "run_seconds"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    submission_seq: Mapped[int] = mapped_column(ForeignKey("submissions.seq"), index=True)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    verdict: Mapped[str]
+    queue_seconds: Mapped[float | None]
+    build_seconds: Mapped[float | None]
+    run_seconds: Mapped[float | None]
+    data: Mapped[str]
+    """A Result as JSON."""
+
+
+class Job(Base):
+    """A grading that is not finished. Its times are seconds on the database's clock."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "stage", "turn", "submission_seq"),
+        Index(None, "lane", "turn"),
+        Index(None, "wants", "turn"),
+    )
+
+    submission_seq: Mapped[int] = mapped_column(
+        ForeignKey("submissions.seq"), primary_key=True, autoincrement=False
+    )
+    key_id: Mapped[str | None] = mapped_column(index=True)
+    lane: Mapped[str]
+    turn: Mapped[int]
+    """Lowest goes first. Each lane's jobs take successive turns, so lanes alternate."""
+    wants: Mapped[str]
+    stage: Mapped[Stage] = mapped_column(Text, default="build")
+    target: Mapped[str | None]
+    """The kind of run worker that it was built for."""
+    attempts: Mapped[int] = mapped_column(default=0)
+    not_before: Mapped[float] = mapped_column(default=0.0)
+    lease: Mapped[str | None]
+    lease_until: Mapped[float | None] = mapped_column(index=True)
+    worker_id: Mapped[str | None]
+    queued_at: Mapped[float]
+    build_seconds: Mapped[float | None]
+    run_seconds: Mapped[float | None]
+
+
+class StoredBundle(Base):
+    """Built code on its way between the stages."""
+
+    __tablename__ = "bundles"
+
+    submission_seq: Mapped[int] = mapped_column(
+        ForeignKey("jobs.submission_seq", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    data: Mapped[bytes]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    role: Mapped[Stage] = mapped_column(Text)
+    device: Mapped[DeviceKind | None] = mapped_column(Text)
+    hardware: Mapped[str | None]
+    arch: Mapped[str | None]
+    toolchain: Mapped[dict[str, str]] = mapped_column(JSON)
+    abi: Mapped[str]
+    """Code built by one worker loads in another only if they agree on this."""
+    slots: Mapped[int]
+    started_at: Mapped[datetime] = mapped_column(default=utc_now)
+    alive_until: Mapped[float]

@@ -1,0 +1,208 @@
+"""The bodies of the HTTP API, shared by the server and the client."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size
+from kerneljudge.result import Result, Verdict
+
+MAX_BODY_BYTES = MAX_CODE_BYTES
+MAX_BATCH_BODY_BYTES = 64 << 20
+MAX_BATCH_ITEMS = 10_000
+MAX_PAGE = 200
+MAX_WAIT_SECONDS = 60
+
+Status = Literal["queued", "building", "running", "done", "cancelled"]
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def gpu_words(name: str) -> str:
+    """A GPU's name in the form in which names are compared, such as nvidia-h100-80gb-hbm3."""
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))
+
+
+def names_gpu(gpu: str, hardware: str) -> bool:
+    """Whether a request's `gpu` fits a card. Whole words only, so that A10 is not A100."""
+    return f"-{gpu_words(gpu)}-" in f"-{gpu_words(hardware)}-"
+
+
+def _one_line(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if re.search("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", value):
+        raise ValueError("must be one line of text, without control characters")
+    return value.strip() or None
+
+
+Label = Annotated[Annotated[str, Field(max_length=100)] | None, BeforeValidator(_one_line)]
+
+
+class Submitter(BaseModel):
+    """Whose work this is, who may see it and where it runs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    author: Label = Field(None, description="With a key, the key's author replaces it.")
+    model: Label = Field(None, description="The model that wrote the code.")
+    private: bool = Field(False, description="Seen only with a key of the same author. Needs a key.")
+    gpu: Label = Field(None, description="Whole words of a GPU's name, such as H100. Default: any.")
+
+
+class _WireRequest(GradeRequest):
+    @field_validator("code", mode="before")
+    @classmethod
+    def _storable(cls, code: object) -> object:
+        return well_formed(code) if isinstance(code, str) else code
+
+
+class SubmissionRequest(Submitter, _WireRequest):
+    """One script or raw model response to grade."""
+
+
+class BatchItem(_WireRequest):
+    """One submission of a batch."""
+
+    sample_id: int | None = Field(
+        None, ge=0, lt=1 << 30, description="Default: the problem's lowest number that is still free."
+    )
+
+
+class BatchRequest(Submitter):
+    """Submissions to grade together. Those with the same code and options are graded once."""
+
+    name: Label = None
+    items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS)
+
+
+class Accepted(BaseModel):
+    """The work is stored and will get a result."""
+
+    id: str
+
+
+class SubmissionView(BaseModel):
+    """A submission, and its result once there is one."""
+
+    id: str
+    status: Status
+    problem: int
+    size: Size
+    device: DeviceKind | None
+    precision: Precision = Field(description="The coarsest arithmetic that passes.")
+    gpu: str | None
+    author: str
+    model: str | None
+    private: bool
+    batch_id: str | None
+    index: int | None = Field(description="Its place among the batch's items, counted from 0.")
+    sample_id: int | None
+    created_at: datetime
+    finished_at: datetime | None
+    queue_position: int | None = Field(None, description="While it waits: 1 if it is next.")
+    waiting_for: str | None = Field(None, description="Set when no live worker can take it.")
+    result: Result | None
+
+
+class SubmissionSummary(BaseModel):
+    """A submission in a list."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    status: Status
+    problem: int
+    size: Size
+    author: str
+    model: str | None
+    private: bool
+    batch_id: str | None
+    created_at: datetime
+    verdict: Verdict | None
+    hardware: str | None
+    runtime_ms: float | None
+    speedup: float | None
+    speedup_vs_fp32: float | None
+    ranked: bool
+
+
+class SubmissionList(BaseModel):
+    """Submissions, newest first."""
+
+    submissions: list[SubmissionSummary]
+    next_before: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class PastResult(BaseModel):
+    """One of the results that a submission has had."""
+
+    created_at: datetime
+    result: Result
+
+
+class BatchView(BaseModel):
+    """A batch's progress, and one page of its submissions."""
+
+    id: str
+    name: str | None
+    author: str
+    model: str | None
+    private: bool
+    created_at: datetime
+    status: Literal["running", "done", "cancelled"]
+    total: int
+    done: int = Field(description="Submissions that have a result.")
+    verdicts: dict[Verdict, int]
+    waiting_for: str | None = Field(description="Set when no live worker can take some of what is left.")
+    submissions: list[SubmissionView]
+    scores: dict[str, Any] | None = Field(description="The scores of `kerneljudge report`, so far.")
+
+
+class WorkerView(BaseModel):
+    """A live worker."""
+
+    id: str
+    role: Literal["build", "run"]
+    device: DeviceKind | None = Field(description="None for a build worker, as are hardware and arch.")
+    hardware: str | None
+    arch: str | None
+    toolchain: dict[str, str]
+    slots: int = Field(description="Jobs that it can hold at once.")
+    busy: int
+    started_at: datetime
+
+
+class WorkersView(BaseModel):
+    """The live workers, and the jobs that wait for them."""
+
+    workers: list[WorkerView]
+    waiting_to_build: int
+    waiting_to_run: int
+
+
+class ProblemShape(BaseModel):
+    """A problem at one size."""
+
+    inputs: dict[str, list[int]]
+    output: list[int]
+    flops: int
+    bytes_moved: int
+
+
+class ProblemView(BaseModel):
+    number: int
+    title: str
+    reference: str = Field(description="A script whose Model computes the answer with torch.")
+    sizes: dict[Size, ProblemShape]
+
+
+class Error(BaseModel):
+    """The body of every 4xx and 5xx answer."""
+
+    detail: str
