@@ -97,6 +97,8 @@ def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
         raise NoScript(ONLY_EXAMPLE)
     if blocks:
         raise NoScript(NO_MODEL)
+    if MODEL_CLASS.search(answer) and not is_example(answer):
+        return Block(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
     raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.")
 
 

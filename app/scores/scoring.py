@@ -1,0 +1,89 @@
+"""Compile rate, correct rate, pass@k, fast_p and mean speedups, as KernelBench defines them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from math import prod
+from statistics import fmean, geometric_mean
+
+from app.scores.model import Cause, Mean, Rate, Scores, Successes, Tally
+from app.scores.outcome import NOT_COMPILED, UNSCORED, Outcome
+from kerneljudge.result import Verdict
+
+THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
+_USUAL_K = (1, 5, 10, 100)
+_CAUSES = 8
+
+_Groups = Sequence[Sequence[Outcome]]
+"""The outcomes of each problem that counts; none for a problem that the run lacks."""
+
+
+def score(outcomes: Iterable[Outcome], problems: Iterable[int] | None = None) -> Scores:
+    """Scores over `problems` (default: those that appear). A problem with no sample fails."""
+    found: defaultdict[int, list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        found[outcome.problem].append(outcome)
+    first = min((outcome.sample for group in found.values() for outcome in group), default=0)
+    groups = {number: found[number] for number in sorted(set(found if problems is None else problems))}
+    ks = k_values(max((len(_scored(group)) for group in groups.values()), default=0))
+    return Scores(
+        **dict(_tally(list(groups.values()), first, ks)),
+        first_sample=first,
+        problems={number: _tally([group], first, ks) for number, group in groups.items()},
+    )
+
+
+def k_values(samples: int) -> list[int]:
+    """The usual values of k that this many samples allow, and the number itself."""
+    return sorted({1, *(k for k in _USUAL_K if k <= samples), max(samples, 1)})
+
+
+def pass_at_k(samples: int, successes: int, k: int) -> float:
+    """1 - C(n-c, k) / C(n, k), as a product so that it needs no huge integers."""
+    if samples - successes < k:
+        return float(successes > 0)
+    return 1 - prod((samples - successes - drawn) / (samples - drawn) for drawn in range(k))
+
+
+def _scored(group: Iterable[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in group if outcome.verdict not in UNSCORED]
+
+
+def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
+    everything = [outcome for group in groups for outcome in group]
+    scored = _scored(everything)
+    verdicts = Counter(outcome.verdict for outcome in everything)
+    causes = Counter((outcome.verdict, outcome.cause) for outcome in scored if not outcome.correct)
+    commonest = sorted(causes.items(), key=lambda entry: (-entry[1], entry[0]))[:_CAUSES]
+    return Tally(
+        samples=len(everything),
+        scored=len(scored),
+        verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
+        compile_rate=Rate(count=sum(o.verdict not in NOT_COMPILED for o in scored), total=len(scored)),
+        kernelbench=_successes(groups, first, ks, lambda outcome: outcome.correct),
+        ranked=_successes(groups, first, ks, lambda outcome: outcome.correct and outcome.ranked),
+        causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],
+    )
+
+
+def _successes(groups: _Groups, first: int, ks: list[int], succeeds: Callable[[Outcome], bool]) -> Successes:
+    winners = [[outcome for outcome in group if succeeds(outcome)] for group in groups]
+    counts = [(len(_scored(group)), len(won)) for group, won in zip(groups, winners, strict=True) if group]
+    missing = [0.0] * (len(groups) - len(counts))
+    speedups = [outcome.speedup for won in winners for outcome in won if outcome.speedup]
+    firsts = [next((outcome for outcome in group if outcome.sample == first), None) for group in groups]
+    judged = sum(outcome is None or outcome.verdict not in UNSCORED for outcome in firsts)
+    first_speedups = sorted(o.speedup for o in firsts if o and succeeds(o) and o.speedup)
+    chances = {k: [pass_at_k(n, c, k) for n, c in counts if n >= k] + missing for k in ks}
+    return Successes(
+        correct=Rate(count=sum(c for _, c in counts), total=sum(n for n, _ in counts)),
+        pass_at_k={k: _mean(fmean, values) for k, values in chances.items()},
+        fast_p={f"{p:g}": Rate(count=sum(s > p for s in first_speedups), total=judged) for p in THRESHOLDS},
+        geomean_speedup=_mean(geometric_mean, first_speedups),
+        geomean_speedup_all=_mean(geometric_mean, speedups),
+        best_speedup=max(speedups, default=None),
+        first_speedups=first_speedups,
+    )
+
+
+def _mean(average: Callable[[list[float]], float], values: list[float]) -> Mean:
+    return Mean(value=average(values) if values else None, of=len(values))
