@@ -1,0 +1,75 @@
+"""The leaderboard's tables. They are kept up to date with each result, so that a page reads few rows."""
+
+from datetime import datetime
+
+from sqlalchemy import JSON, ForeignKey, Index, Text, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from kerneljudge.request import DeviceKind, Precision, Size
+from kerneljudge.store.tables import Base
+
+
+class League(Base):
+    """What two results must share before their times are compared."""
+
+    __tablename__ = "board_leagues"
+    __table_args__ = (UniqueConstraint("hardware", "size", "precision", "rules_version"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    hardware: Mapped[str]
+    size: Mapped[Size] = mapped_column(Text)
+    precision: Mapped[Precision] = mapped_column(Text)
+    rules_version: Mapped[int]
+    device: Mapped[DeviceKind | None] = mapped_column(Text)
+
+
+class Entry(Base):
+    """A public submission whose current result is correct."""
+
+    __tablename__ = "board_entries"
+    __table_args__ = (
+        Index("ix_board_entries_board", "league_id", "is_best", "ranked", "problem", "runtime_ms", "seq"),
+        Index("ix_board_entries_records", "league_id", "problem", "is_record", "seq"),
+        Index("ix_board_entries_author", "league_id", "is_best", "ranked", "author", "model", "problem"),
+        Index("ix_board_entries_model", "league_id", "is_best", "ranked", "model", "problem"),
+    )
+
+    seq: Mapped[int] = mapped_column(ForeignKey("submissions.seq"), primary_key=True, autoincrement=False)
+    submission_id: Mapped[str]
+    submitted_at: Mapped[datetime]
+    league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"))
+    problem: Mapped[int]
+    author: Mapped[str]
+    model: Mapped[str | None]
+    ranked: Mapped[bool]
+    unranked_reason: Mapped[str | None]
+    runtime_ms: Mapped[float]
+    p10_ms: Mapped[float]
+    p90_ms: Mapped[float]
+    baseline_ms: Mapped[float]
+    tflops: Mapped[float | None]
+    gbps: Mapped[float | None]
+    is_best: Mapped[bool] = mapped_column(default=False)
+    """The fastest of its author and model. Ranked and unranked entries each have their own."""
+    is_record: Mapped[bool] = mapped_column(default=False)
+    """Ranked, and faster than every ranked entry submitted before it."""
+
+    @property
+    def speedup(self) -> float:
+        return self.baseline_ms / self.runtime_ms
+
+
+class Standing(Base):
+    """How one model, or one author, does across a league's problems."""
+
+    __tablename__ = "board_standings"
+    __table_args__ = (Index("ix_board_standings_order", "league_id", "kind", "solved", "geomean_speedup"),)
+
+    league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    """model or author."""
+    name: Mapped[str] = mapped_column(primary_key=True)
+    solved: Mapped[int]
+    geomean_speedup: Mapped[float]
+    speedups: Mapped[dict[str, float]] = mapped_column(JSON)
+    """The best speedup on each problem solved, by the problem's number."""
