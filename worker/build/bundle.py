@@ -1,0 +1,107 @@
+"""What the build stage hands to the run stage: a script with everything compiled for it."""
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from kerneljudge.result import BuildInfo, Diagnostic, Verdict
+from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, ExtensionSpec
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Failure:
+    verdict: Verdict
+    message: str
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Extension:
+    """One call of load_inline as the script made it, and how its build ended."""
+
+    spec: ExtensionSpec
+    info: BuildInfo
+    failure: Failure | None = None
+
+    @property
+    def library_file(self) -> str:
+        return f"{self.spec.digest[:16]}.so"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    script: str
+    arch: str
+    needs_gpu: bool = False
+    extensions: list[Extension] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    repair_hint: str | None = None
+    """What to add to the message when CUDA finds no kernel image for the GPU."""
+    log: str = ""
+    toolchain: dict[str, str] = field(default_factory=dict)
+    stage_seconds: dict[str, float] = field(default_factory=dict)
+    failure: Failure | None = None
+    """Set when the build stage alone settles the verdict."""
+    wanted: ExtensionSpec | None = None
+    """What the runner asked for and did not find."""
+    libraries: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    @property
+    def builds(self) -> list[BuildInfo]:
+        return [extension.info for extension in self.extensions]
+
+    def with_wanted(self, spec: ExtensionSpec) -> Self:
+        return replace(self, wanted=spec)
+
+    def failure_of(self, digest: str) -> Failure | None:
+        return next((each.failure for each in self.extensions if each.spec.digest == digest), None)
+
+    def unpack(self, folder: Path) -> Path:
+        """Writes all that the runner needs, and returns the script's path."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, library in self.libraries.items():
+            (folder / name).write_bytes(library)
+        manifest = [
+            {
+                "spec": extension.spec.to_json(),
+                "error": extension.failure and extension.failure.message,
+                "library": extension.library_file,
+                "bridge": BRIDGE_FILE if extension.info.path == "fast" else None,
+            }
+            for extension in self.extensions
+        ]
+        (folder / MANIFEST_FILE).write_text(json.dumps(manifest))
+        (folder / SCRIPT_FILE).write_bytes(self.script.encode(errors="replace"))
+        return folder / SCRIPT_FILE
+
+    def to_bytes(self) -> bytes:
+        description = TypeAdapter(Bundle).dump_python(self, exclude={"libraries"})
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr("bundle.json", json.dumps({"format": FORMAT, "bundle": description}))
+            for name, library in self.libraries.items():
+                archive.writestr(name, library)
+        return packed.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises ValueError for anything that to_bytes did not write."""
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                stored = json.loads(archive.read("bundle.json"))
+                if stored["format"] != FORMAT:
+                    raise ValueError(
+                        f"The bundle has format {stored['format']}; this version reads {FORMAT}."
+                    )
+                names = [name for name in archive.namelist() if name.endswith(".so") and "/" not in name]
+                libraries = {name: archive.read(name) for name in names}
+            return replace(TypeAdapter(cls).validate_python(stored["bundle"]), libraries=libraries)
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise ValueError(f"This is not a bundle: {error}") from error

@@ -1,0 +1,112 @@
+"""Untrusted side: a load_inline that loads what the build stage compiled, and never compiles."""
+
+import ctypes
+import importlib.util
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from types import BuiltinFunctionType, ModuleType
+from typing import Any, NoReturn
+
+import torch
+import torch.utils.cpp_extension
+
+from worker.extension import MANIFEST_FILE, ExtensionSpec
+
+_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".cuh", ".inl", ".inc"}
+
+Entry = dict[str, Any]
+
+
+class BuildFailed(RuntimeError):
+    """An extension did not compile. As with torch's own error, a script may catch it."""
+
+    def __init__(self, message: str, digest: str) -> None:
+        super().__init__(message)
+        self.digest = digest
+
+
+class _LoadInline:
+    def __init__(self, folder: Path, on_missing: Callable[[ExtensionSpec], Any], load: Callable[..., Any]):
+        entries = json.loads((folder / MANIFEST_FILE).read_text())
+        self._entries = {ExtensionSpec.from_json(entry["spec"]): entry for entry in entries}
+        self._folder, self._on_missing, self._load = folder, on_missing, load
+        self._own_folders = {Path(path).resolve() for path in (folder, os.getcwd(), tempfile.gettempdir())}
+        self.loaded: dict[ExtensionSpec, Any] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        asked = self._with_surroundings(ExtensionSpec.from_call(args, kwargs))
+        spec = asked if asked in self._entries else self._renamed(asked)
+        if spec is None:
+            return self._on_missing(asked)
+        if error := self._entries[spec]["error"]:
+            raise BuildFailed(f"Error building extension '{spec.name}': {error}", spec.digest)
+        if spec not in self.loaded:
+            self.loaded[spec] = self._load(spec, self._entries[spec], self._folder)
+        return self.loaded[spec]
+
+    def _renamed(self, asked: ExtensionSpec) -> ExtensionSpec | None:
+        """A script that draws a fresh name on every run would otherwise never find its build."""
+        if not asked.name.isidentifier():
+            return None
+        usable = (spec for spec in self._entries if spec.name.isidentifier())
+        return next((spec for spec in usable if replace(spec, name=asked.name) == asked), None)
+
+    def _with_surroundings(self, spec: ExtensionSpec) -> ExtensionSpec:
+        """Adds what torch would take from this process: its chosen GPUs, and headers that it wrote."""
+        paths, headers = [], []
+        for index, given in enumerate(spec.extra_include_paths):
+            folder = Path(given.strip()).resolve()
+            if not any(map(folder.is_relative_to, self._own_folders)):
+                paths.append(given)
+                continue
+            paths.append(f"include{index}")
+            for file in sorted(folder.rglob("*")):
+                if file.suffix in _HEADER_SUFFIXES and file.is_file():
+                    headers.append((f"include{index}/{file.relative_to(folder)}", file.read_text()))
+        arch_list = os.environ.get("TORCH_CUDA_ARCH_LIST") if spec.uses_cuda else None
+        if not (arch_list or paths):
+            return spec
+        extended = replace(
+            spec, extra_include_paths=tuple(paths), headers=tuple(headers), arch_list=arch_list
+        )
+        return ExtensionSpec.from_json(extended.to_json())
+
+
+def install(folder: Path, on_missing: Callable[[ExtensionSpec], NoReturn]) -> None:
+    """Makes load_inline answer from the bundle unpacked in `folder`."""
+    intercept(folder, on_missing, _load)
+
+
+def intercept(folder: Path, on_missing: Callable[[ExtensionSpec], Any], load: Callable[..., Any]) -> None:
+    torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)  # type: ignore[assignment]
+
+
+def is_extension_function(candidate: object) -> bool:
+    """Whether this is a function of an extension that load_inline returned."""
+    loader = torch.utils.cpp_extension.load_inline
+    if not isinstance(candidate, BuiltinFunctionType) or not isinstance(loader, _LoadInline):
+        return False
+    modules = (module for module in loader.loaded.values() if isinstance(module, ModuleType))
+    return any(candidate is value for module in modules for value in vars(module).values())
+
+
+def _load(spec: ExtensionSpec, entry: Entry, folder: Path) -> ModuleType | str:
+    library = str(folder / entry["library"])
+    if not spec.is_python_module:
+        torch.ops.load_library(library)
+        return library
+    if entry["bridge"]:
+        ctypes.CDLL(str(folder / entry["bridge"]))
+    found = importlib.util.spec_from_file_location(spec.name, library)
+    assert found and found.loader
+    shadowed = sys.modules.get(spec.name)
+    module = importlib.util.module_from_spec(found)
+    found.loader.exec_module(module)
+    if shadowed:
+        sys.modules[spec.name] = shadowed
+    return module
