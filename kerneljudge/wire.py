@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import RULES_VERSION, Result, Verdict
 
 MAX_BODY_BYTES = MAX_CODE_BYTES
 MAX_BATCH_BODY_BYTES = 64 << 20
@@ -184,6 +184,17 @@ class WorkersView(BaseModel):
     workers: list[WorkerView]
     waiting_to_build: int
     waiting_to_run: int
+    rules_version: int = Field(
+        RULES_VERSION, description="The version of the rules that this server grades by."
+    )
+
+
+class Readiness(BaseModel):
+    """What else is up. Without the broker, workers take up to a second longer to find a job."""
+
+    broker: bool
+    build_workers: int
+    run_workers: int
 
 
 class ProblemShape(BaseModel):

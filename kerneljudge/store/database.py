@@ -16,6 +16,8 @@ from kerneljudge.store.tables import Base
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x6B6A
+POOL_SIZE = 10
+"""The most connections to PostgreSQL that one process opens."""
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 """What a database that is down, full or overloaded raises."""
 
@@ -34,6 +36,9 @@ class Database:
             self._file = None
             self.engine = create_engine(
                 url.set(drivername="postgresql+psycopg"),
+                pool_size=POOL_SIZE,
+                max_overflow=0,
+                pool_use_lifo=True,
                 pool_pre_ping=True,
                 hide_parameters=True,
                 connect_args={
@@ -95,7 +100,9 @@ def _sqlite_engine(file: Path) -> Engine:
         file.touch(mode=0o600)
     engine = create_engine(
         make_url("sqlite://").set(database=str(file)),
+        pool_size=POOL_SIZE,
         max_overflow=-1,
+        pool_use_lifo=True,
         hide_parameters=True,
         connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
     )

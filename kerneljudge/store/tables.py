@@ -170,7 +170,6 @@ class Job(Base):
     __table_args__ = (
         Index(None, "stage", "turn", "submission_seq"),
         Index(None, "lane", "turn"),
-        Index(None, "wants", "turn"),
     )
 
     submission_seq: Mapped[int] = mapped_column(

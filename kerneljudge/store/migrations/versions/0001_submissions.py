@@ -136,7 +136,6 @@ def upgrade() -> None:
     op.create_index("ix_jobs_lane_turn", "jobs", ["lane", "turn"])
     op.create_index("ix_jobs_lease_until", "jobs", ["lease_until"])
     op.create_index("ix_jobs_stage_turn_submission_seq", "jobs", ["stage", "turn", "submission_seq"])
-    op.create_index("ix_jobs_wants_turn", "jobs", ["wants", "turn"])
     op.create_table(
         "results",
         sa.Column("id", sa.Integer(), nullable=False),

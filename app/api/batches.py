@@ -1,0 +1,99 @@
+"""/v1/batches"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.api.context import CallerDep, ServiceDep
+from app.api.errors import documented
+from app.api.intake import accept_batch
+from app.api.parameters import IdempotencyKey, KeyBeforeBody, Wait
+from app.scores import Outcome, Scores, score
+from kerneljudge.result import Verdict
+from kerneljudge.store.access import Caller
+from kerneljudge.store.batches import cancel_batch, find_batch
+from kerneljudge.store.tables import Batch, Submission
+from kerneljudge.store.views import batch_view
+from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
+
+router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=KeyBeforeBody)
+
+
+def batch_scores(session: Session, batch: Batch) -> Scores:
+    """The scores of what is done so far."""
+    columns = select(
+        Submission.problem,
+        Submission.sample_id,
+        Submission.verdict,
+        Submission.ranked,
+        Submission.speedup_vs_fp32,
+        Submission.message,
+    )
+    done = session.execute(columns.where(Submission.batch_id == batch.id, Submission.done_rank <= batch.done))
+    return score(
+        Outcome(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "")
+        for problem, sample, verdict, ranked, speedup, message in done
+    )
+
+
+def _found(session: Session, caller: Caller, batch_id: str) -> Batch:
+    if batch := find_batch(session, caller, batch_id):
+        return batch
+    raise HTTPException(404, "There is no such batch, or it is private.")
+
+
+@router.post("", status_code=202, responses=documented(400, 409, 413, 429))
+def submit_batch(
+    request: BatchRequest, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
+) -> Accepted:
+    """Queue up to 10,000 submissions, all or none. The body may be 64 MiB, and each code 1 MiB."""
+    return Accepted(id=accept_batch(service, caller, request, idempotency_key))
+
+
+@router.get("/{batch_id}", responses=documented(404))
+async def batch(
+    batch_id: str,
+    service: ServiceDep,
+    caller: CallerDep,
+    offset: Annotated[int, Query(ge=0, le=MAX_BATCH_ITEMS)] = 0,
+    limit: Annotated[int, Query(ge=0, le=MAX_PAGE)] = 50,
+    after: Annotated[int | None, Query(ge=0, le=MAX_BATCH_ITEMS)] = None,
+    scores: bool = True,
+    wait: Wait = 0,
+) -> BatchView:
+    """Get progress, scores and a page of submissions in input order. `wait` waits for the whole batch.
+
+    With `after=N` the page holds the finished submissions in the order of finishing, without the first N.
+    `wait` then waits for one, and there are no scores.
+    """
+
+    def check() -> None:
+        with service.database.session() as session:
+            _found(session, caller, batch_id)
+
+    def read() -> BatchView:
+        with service.database.session() as session:
+            found = _found(session, caller, batch_id)
+            view = batch_view(session, found, offset, limit, after)
+            if scores and after is None:
+                view.scores = batch_scores(session, found).model_dump(mode="json")
+            return view
+
+    if wait:
+        await run_in_threadpool(check)
+        await service.watcher.batch_passed(batch_id, MAX_BATCH_ITEMS if after is None else after, wait)
+    return await run_in_threadpool(read)
+
+
+@router.post("/{batch_id}/cancel", responses=documented(404))
+def cancel(batch_id: str, service: ServiceDep, caller: CallerDep) -> BatchView:
+    """Drop the submissions that have no result yet. Results stay."""
+    with service.database.transaction() as session:
+        found = _found(session, caller, batch_id)
+        if found.key_id is not None and found.author != caller.author:
+            raise HTTPException(403, "Only its author's keys can cancel this batch.")
+        cancel_batch(session, found)
+        return batch_view(session, found, limit=0)

@@ -1,0 +1,74 @@
+"""What a route can ask for: the service, a session and the caller."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy.orm import Session
+
+from app.api.watcher import Watcher
+from kerneljudge.settings import Settings
+from kerneljudge.store.access import Caller
+from kerneljudge.store.broker import Waker
+from kerneljudge.store.database import POOL_SIZE, Database
+from kerneljudge.store.keys import find_caller
+
+KEY_COOKIE = "kerneljudge_key"
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    database: Database
+    waker: Waker
+    watcher: Watcher
+    keys_required: bool
+    sessions: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(POOL_SIZE - 2))
+
+    def caller_of(self, secret: str) -> Caller | None:
+        with self.database.session() as session:
+            return find_caller(session, secret)
+
+
+def unauthorized(reason: str) -> HTTPException:
+    return HTTPException(401, reason, {"WWW-Authenticate": "Bearer"})
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+
+
+async def _session(service: ServiceDep) -> AsyncIterator[Session]:
+    # A request keeps its connection while it waits for a thread. Were all connections kept so, and all
+    # threads waiting for one, nothing would move.
+    async with service.sessions:
+        with service.database.session() as session:
+            yield session
+
+
+_bearer = HTTPBearer(auto_error=False, description="A key from `kerneljudge keys create`.")
+
+
+async def caller_of_request(
+    request: Request,
+    service: ServiceDep,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+) -> Caller:
+    if bearer:
+        if caller := await run_in_threadpool(service.caller_of, bearer.credentials):
+            return caller
+        raise unauthorized("This key is unknown or revoked.")
+    if cookie := request.cookies.get(KEY_COOKIE):
+        return await run_in_threadpool(service.caller_of, cookie) or Caller()
+    return Caller()
+
+
+SessionDep = Annotated[Session, Depends(_session, scope="function")]
+CallerDep = Annotated[Caller, Depends(caller_of_request)]

@@ -1,0 +1,51 @@
+"""Puts the API and the pages together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from app import pages
+from app.api import batches, errors, leaderboard, operations, problems, submissions
+from app.api.context import Service
+from app.api.guards import Guards
+from app.api.watcher import Watcher
+from kerneljudge.settings import Settings
+from kerneljudge.store.broker import Waker, celery_app
+from kerneljudge.store.database import Database
+
+
+def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
+    """`loopback` says that only this machine can connect; otherwise submitting takes a key."""
+    database = Database(settings)
+    database.migrate()
+    service = Service(
+        settings=settings,
+        database=database,
+        waker=Waker(celery_app(settings)),
+        watcher=Watcher(database),
+        keys_required=settings.require_keys or not loopback,
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        service.waker.close()
+        database.close()
+
+    api = FastAPI(
+        title="kerneljudge",
+        summary="Verdicts and times for model-written GPU kernels.",
+        version=version("kerneljudge"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.service = service
+    errors.install(api)
+    for routes in (submissions, batches, problems, leaderboard, operations):
+        api.include_router(routes.router, responses=errors.documented(401, 403, 422, 503))
+    pages.install(api)
+    api.add_middleware(Guards, keyless=not service.keys_required)
+    return api

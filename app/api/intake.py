@@ -1,0 +1,142 @@
+"""Accepting work: every check, then the commit, then the broker."""
+
+import hashlib
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable
+
+from fastapi import HTTPException
+from sqlalchemy.orm import Session
+
+from app.api.context import Service, unauthorized
+from kerneljudge.request import MAX_CODE_BYTES, GradeRequest
+from kerneljudge.store.access import Caller
+from kerneljudge.store.batches import add_batch
+from kerneljudge.store.broker import BUILD_QUEUE
+from kerneljudge.store.database import upsert
+from kerneljudge.store.keys import lock_key, spend_post
+from kerneljudge.store.submissions import add_submission
+from kerneljudge.store.tables import Receipt
+from kerneljudge.store.turns import unfinished_of
+from kerneljudge.wire import BatchRequest, SubmissionRequest, Submitter, gpu_words
+from problems import UnknownProblem, get_problem
+
+QUEUE_FULL_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def accept_submission(
+    service: Service, caller: Caller, request: SubmissionRequest, idempotency_key: str | None = None
+) -> str:
+    """The new submission's id. Raises HTTPException with a sentence for the user."""
+    _check_submitter(service, caller, request)
+    _check_item(request, request.gpu, "")
+    submission_id = _store(
+        service,
+        caller,
+        request,
+        1,
+        idempotency_key,
+        lambda session: add_submission(session, request, caller).id,
+    )
+    log.info("accepted", extra={"submission": submission_id, "problem": request.problem})
+    return submission_id
+
+
+def accept_batch(
+    service: Service, caller: Caller, request: BatchRequest, idempotency_key: str | None = None
+) -> str:
+    _check_submitter(service, caller, request)
+    for index, item in enumerate(request.items):
+        _check_item(item, request.gpu, f"items[{index}]: ")
+    numbered = Counter((item.problem, item.sample_id) for item in request.items if item.sample_id is not None)
+    for (problem, sample_id), times in numbered.items():
+        if times > 1:
+            raise HTTPException(422, f"Sample {sample_id} of problem {problem} appears {times} times.")
+    scripts = len({item.model_copy(update={"sample_id": None}) for item in request.items})
+    batch_id = _store(
+        service,
+        caller,
+        request,
+        scripts,
+        idempotency_key,
+        lambda session: add_batch(session, request, caller).id,
+    )
+    log.info("accepted", extra={"batch": batch_id, "items": len(request.items)})
+    return batch_id
+
+
+def require_key(service: Service, caller: Caller) -> None:
+    if service.keys_required and caller.key_id is None:
+        raise unauthorized("This server needs a key. Its operator makes one with `kerneljudge keys create`.")
+
+
+def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> None:
+    require_key(service, caller)
+    if submitter.private and caller.key_id is None:
+        raise unauthorized("A private submission needs a key, so that it has an owner.")
+    if submitter.gpu and not gpu_words(submitter.gpu):
+        raise HTTPException(422, "gpu must name a model, such as H100.")
+
+
+def _check_item(request: GradeRequest, gpu: str | None, where: str) -> None:
+    try:
+        get_problem(request.problem)
+    except UnknownProblem as error:
+        raise HTTPException(422, f"{where}{error}") from error
+    if len(request.code.encode()) > MAX_CODE_BYTES:
+        raise HTTPException(413, f"{where}The code is over the limit of {MAX_CODE_BYTES >> 20} MiB.")
+    if gpu and request.device == "cpu":
+        raise HTTPException(422, f"{where}A request cannot name both a GPU and the CPU device.")
+
+
+def _store(
+    service: Service,
+    caller: Caller,
+    request: Submitter,
+    jobs: int,
+    idempotency_key: str | None,
+    add: Callable[[Session], str],
+) -> str:
+    receipt = _receipt_for(caller, request, idempotency_key) if idempotency_key else None
+    with service.database.transaction() as session:
+        if receipt:
+            # A concurrent repeat blocks here until the first has committed.
+            session.execute(upsert(session, Receipt).values(receipt).on_conflict_do_nothing())
+            stored = session.get_one(Receipt, receipt["token"])
+            if stored.request_digest != receipt["request_digest"]:
+                raise HTTPException(409, "This Idempotency-Key was already used for a different request.")
+            if stored.created_id:
+                return stored.created_id
+        if caller.key_id is not None:
+            _check_limits(service, session, caller.key_id, jobs)
+        created_id = add(session)
+        if receipt:
+            stored.created_id = created_id
+    service.waker.wake(BUILD_QUEUE, jobs)
+    return created_id
+
+
+def _receipt_for(caller: Caller, request: Submitter, idempotency_key: str) -> dict[str, str]:
+    body = request.model_dump_json(exclude_defaults=True)
+    return {
+        "token": hashlib.sha256(repr((caller.author, idempotency_key)).encode()).hexdigest(),
+        "request_digest": hashlib.sha256(body.encode()).hexdigest(),
+        "created_id": "",
+    }
+
+
+def _check_limits(service: Service, session: Session, key_id: str, jobs: int) -> None:
+    key = lock_key(session, key_id)
+    max_queued = key.max_queued or service.settings.max_queued
+    if jobs > max_queued:
+        raise HTTPException(413, f"This key may queue {max_queued} scripts at a time; the batch has {jobs}.")
+    if (unfinished := unfinished_of(session, key_id)) + jobs > max_queued:
+        reason = f"This key may queue {max_queued} scripts at a time, and has {unfinished} unfinished."
+        raise HTTPException(429, reason, {"Retry-After": str(QUEUE_FULL_RETRY_SECONDS)})
+    rate = key.rate_per_minute or service.settings.rate_per_minute
+    if pause := spend_post(session, key, rate):
+        reason = f"This key may post {rate} times a minute. A batch counts once."
+        raise HTTPException(429, reason, {"Retry-After": str(math.ceil(pause))})

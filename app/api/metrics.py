@@ -1,0 +1,75 @@
+"""Prometheus metrics. They are read from the database, so one scrape covers every machine."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from kerneljudge.result import Verdict
+from kerneljudge.store.tables import StoredResult
+from kerneljudge.store.views import workers_view
+
+BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
+STAGES = {
+    "queue": StoredResult.queue_seconds,
+    "build": StoredResult.build_seconds,
+    "run": StoredResult.run_seconds,
+}
+
+
+class _StoreCollector(Collector):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._queue()
+        yield self._verdicts()
+        yield self._stage_times()
+
+    def _queue(self) -> Iterator[Metric]:
+        view = workers_view(self._session)
+        waiting = GaugeMetricFamily("kerneljudge_queue_length", "Jobs that wait.", labels=["stage"])
+        waiting.add_metric(["build"], view.waiting_to_build)
+        waiting.add_metric(["run"], view.waiting_to_run)
+        held = GaugeMetricFamily("kerneljudge_jobs_in_progress", "Jobs that workers hold.", labels=["stage"])
+        for stage in ("build", "run"):
+            held.add_metric([stage], sum(worker.busy for worker in view.workers if worker.role == stage))
+        live = GaugeMetricFamily("kerneljudge_workers", "Live workers.", labels=["stage", "hardware"])
+        for labels, number in Counter(
+            (worker.role, worker.hardware or "") for worker in view.workers
+        ).items():
+            live.add_metric(labels, number)
+        yield from (waiting, held, live)
+
+    def _verdicts(self) -> Metric:
+        grouped = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
+        counts = dict(self._session.execute(grouped).all())
+        verdicts = CounterMetricFamily("kerneljudge_verdicts", "Gradings that ended.", labels=["verdict"])
+        for verdict in Verdict:
+            verdicts.add_metric([verdict], counts.get(verdict, 0))
+        return verdicts
+
+    def _stage_times(self) -> Metric:
+        times = HistogramMetricFamily(
+            "kerneljudge_stage_seconds", "A grading's time by stage.", labels=["stage"]
+        )
+        for stage, seconds in STAGES.items():
+            within = [func.count().filter(seconds <= bound) for bound in BUCKETS]
+            total, *counts = self._session.execute(
+                select(func.sum(seconds), *within, func.count(seconds))
+            ).one()
+            times.add_metric(
+                [stage], list(zip([*map(str, BUCKETS), "+Inf"], counts, strict=True)), total or 0
+            )
+        return times
+
+
+def render_metrics(session: Session) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_StoreCollector(session))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)

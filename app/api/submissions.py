@@ -1,0 +1,111 @@
+"""/v1/submissions"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import PlainTextResponse
+from sqlalchemy.orm import Session
+
+from app.api.context import CallerDep, ServiceDep, SessionDep
+from app.api.errors import documented
+from app.api.intake import accept_submission
+from app.api.parameters import IdempotencyKey, Wait
+from kerneljudge.request import Size
+from kerneljudge.result import Verdict
+from kerneljudge.store.access import Caller
+from kerneljudge.store.listing import list_submissions
+from kerneljudge.store.submissions import code_of, find_submission
+from kerneljudge.store.tables import Submission
+from kerneljudge.store.views import past_results, submission_view
+from kerneljudge.wire import (
+    MAX_PAGE,
+    Accepted,
+    Label,
+    PastResult,
+    Status,
+    SubmissionList,
+    SubmissionRequest,
+    SubmissionSummary,
+    SubmissionView,
+)
+
+router = APIRouter(prefix="/v1/submissions", tags=["submissions"])
+IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
+
+
+def _found(session: Session, caller: Caller, submission_id: str) -> Submission:
+    if submission := find_submission(session, caller, submission_id):
+        return submission
+    raise HTTPException(404, "There is no such submission, or it is private.")
+
+
+@router.post("", status_code=202, responses=documented(400, 409, 413, 429))
+def submit(
+    request: SubmissionRequest, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
+) -> Accepted:
+    """Queue a script or a raw model response. The body may be 1 MiB."""
+    return Accepted(id=accept_submission(service, caller, request, idempotency_key))
+
+
+@router.get("")
+def submissions(
+    session: SessionDep,
+    caller: CallerDep,
+    problem: Annotated[int | None, Query(ge=0, lt=1 << 30)] = None,
+    size: Size | None = None,
+    author: Label = None,
+    model: Label = None,
+    verdict: Verdict | None = None,
+    status: Status | None = None,
+    batch_id: IdFilter = None,
+    before: IdFilter = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
+) -> SubmissionList:
+    """List submissions, newest first."""
+    rows = list_submissions(
+        session,
+        caller,
+        problem=problem,
+        size=size,
+        author=author,
+        model=model,
+        verdict=verdict,
+        status=status,
+        batch_id=batch_id,
+        before=before,
+        limit=limit + 1,
+    )
+    return SubmissionList(
+        submissions=[SubmissionSummary.model_validate(row) for row in rows[:limit]],
+        next_before=rows[limit - 1].id if len(rows) > limit else None,
+    )
+
+
+@router.get("/{submission_id}", responses=documented(404))
+async def submission(
+    submission_id: str, service: ServiceDep, caller: CallerDep, wait: Wait = 0
+) -> SubmissionView:
+    """Get a submission's status and result. With `wait`, the answer comes as soon as it is done."""
+
+    def read() -> SubmissionView:
+        with service.database.session() as session:
+            return submission_view(session, _found(session, caller, submission_id))
+
+    view = await run_in_threadpool(read)
+    if not wait or view.status in ("done", "cancelled"):
+        return view
+    await service.watcher.submission_ended(submission_id, wait)
+    return await run_in_threadpool(read)
+
+
+@router.get("/{submission_id}/code", response_class=PlainTextResponse, responses=documented(404))
+def code(submission_id: str, session: SessionDep, caller: CallerDep) -> str:
+    """Get the text as it was submitted."""
+    return code_of(session, _found(session, caller, submission_id))
+
+
+@router.get("/{submission_id}/results", responses=documented(404))
+def results(submission_id: str, session: SessionDep, caller: CallerDep) -> list[PastResult]:
+    """Get every result that a submission has had, oldest first."""
+    return past_results(session, _found(session, caller, submission_id))

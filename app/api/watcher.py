@@ -1,0 +1,88 @@
+"""Long polling: one loop reads the database for all the requests that wait, and they hold no connection."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from kerneljudge.store.database import UNAVAILABLE, Database
+from kerneljudge.store.tables import Batch, Submission
+
+SHORTEST_PAUSE = 0.01
+PAUSE_PER_QUERY_TIME = 9
+"""The loop takes at most a tenth of a core, however many wait."""
+IDS_PER_QUERY = 1000
+
+
+@dataclass(eq=False)
+class _Waiter:
+    id: str
+    after: int | None
+    """For a batch: wake once more than this many of its submissions are done."""
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Watcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiters: set[_Waiter] = set()
+        self._loop: asyncio.Task[None] | None = None
+        self._closed = False
+
+    async def submission_ended(self, submission_id: str, seconds: float) -> None:
+        await self._wait(_Waiter(submission_id, None), seconds)
+
+    async def batch_passed(self, batch_id: str, done: int, seconds: float) -> None:
+        await self._wait(_Waiter(batch_id, done), seconds)
+
+    def close(self) -> None:
+        """Ends every wait, so that no long poll holds up a shutdown. Safe in a signal handler."""
+        self._closed = True
+
+    async def _wait(self, waiter: _Waiter, seconds: float) -> None:
+        self._waiters.add(waiter)
+        if self._loop is None or self._loop.done():
+            self._loop = asyncio.create_task(self._watch())
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(waiter.woken.wait(), seconds)
+        finally:
+            self._waiters.discard(waiter)
+
+    async def _watch(self) -> None:
+        while waiters := list(self._waiters):
+            started = time.monotonic()
+            try:
+                ready = waiters if self._closed else await asyncio.to_thread(self._ready, waiters)
+            except UNAVAILABLE:
+                ready = []
+                await asyncio.sleep(0.5)
+            for waiter in ready:
+                waiter.woken.set()
+            await asyncio.sleep(
+                min(0.5, max(SHORTEST_PAUSE, (time.monotonic() - started) * PAUSE_PER_QUERY_TIME))
+            )
+
+    def _ready(self, waiters: list[_Waiter]) -> list[_Waiter]:
+        singles = list({waiter.id for waiter in waiters if waiter.after is None})
+        batches = list({waiter.id for waiter in waiters if waiter.after is not None})
+        ended: set[str] = set()
+        done: dict[str, int] = {}
+        with self._database.engine.connect() as connection:
+            for start in range(0, len(singles), IDS_PER_QUERY):
+                some = Submission.id.in_(singles[start : start + IDS_PER_QUERY])
+                rows = connection.execute(select(Submission.id, Submission.status).where(some))
+                ended.update(row.id for row in rows if row.status in ("done", "cancelled"))
+            if batches:
+                progress = select(Batch.id, Batch.done, Batch.total, Batch.cancelled)
+                for batch in connection.execute(progress.where(Batch.id.in_(batches))):
+                    done[batch.id] = batch.done
+                    if batch.cancelled or batch.done == batch.total:
+                        ended.add(batch.id)
+        return [
+            waiter
+            for waiter in waiters
+            if waiter.id in ended or (waiter.after is not None and done.get(waiter.id, 0) > waiter.after)
+        ]

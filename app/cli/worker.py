@@ -1,0 +1,46 @@
+"""kerneljudge worker"""
+
+import socket
+import time
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli.service_setup import await_workers, fail, open_database, run_assignments, supervised
+from kerneljudge.logs import configure_logs
+from kerneljudge.request import DeviceKind
+from kerneljudge.settings import Settings
+from kerneljudge.store.workers import live_workers
+from worker.queue.assignment import Assignment
+
+
+def command(
+    role: Annotated[
+        Literal["build", "run", "both"], typer.Option(help="run starts one worker for each GPU.")
+    ] = "both",
+    device: Annotated[
+        DeviceKind | None, typer.Option(help="Default: every GPU, or the CPU if there is none.")
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Start nothing; exit 0 if this host has a live worker.")
+    ] = False,
+) -> None:
+    """Work for the service that KERNELJUDGE_DATABASE_URL and KERNELJUDGE_BROKER_URL name."""
+    settings = Settings()
+    configure_logs(settings, "supervisor")
+    with open_database(settings) as database, database.session() as session:
+        hosts = {worker.id.rsplit("-", 2)[0] for worker in live_workers(session)}
+    if check:
+        if socket.gethostname() not in hosts:
+            fail("This host has no live worker.", 1)
+        return
+
+    assignments = [] if role == "run" else [Assignment()]
+    if role != "build":
+        assignments += run_assignments(device)
+    with supervised(settings, assignments) as supervisor:
+        await_workers(supervisor)
+        print(f"Workers started: {', '.join(one.name for one in assignments)}", flush=True)
+        while supervisor.in_service:
+            time.sleep(0.5)
+        fail("Every worker of this machine is out of service.", 1)

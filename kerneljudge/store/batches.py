@@ -1,0 +1,92 @@
+"""Storing, reading and cancelling batches."""
+
+from collections import defaultdict
+from itertools import count
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from kerneljudge.store.access import Caller, visible_to
+from kerneljudge.store.submissions import is_id, new_id, owner_columns, request_columns, store_sources
+from kerneljudge.store.tables import Batch, Job, Submission
+from kerneljudge.store.turns import enqueue
+from kerneljudge.store.workers import default_wants, wants_of
+from kerneljudge.wire import BatchItem, BatchRequest
+
+
+def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
+    owner = owner_columns(request, caller)
+    batch = Batch(id=new_id(), name=request.name, total=len(request.items), **owner)
+    session.add(batch)
+    session.flush()
+
+    digests = store_sources(session, (item.code for item in request.items))
+    first_of: dict[tuple[object, ...], str] = {}
+    rows = []
+    for index, sample_id in enumerate(_sample_ids(request.items)):
+        columns = request_columns(request.items[index], digests[index])
+        own_id = new_id()
+        graded_id = first_of.setdefault(tuple(columns.values()), own_id)
+        place = {"batch_id": batch.id, "batch_index": index, "sample_id": sample_id, "gpu": request.gpu}
+        twin_of = None if graded_id == own_id else graded_id
+        rows.append({"id": own_id, "twin_of": twin_of, **place, **owner, **columns})
+    session.execute(insert(Submission).execution_options(render_nulls=True), rows)
+
+    graded = select(Submission.seq, Submission.device, Submission.twin_of).where(
+        Submission.batch_id == batch.id
+    )
+    default = default_wants(session)
+    jobs = [
+        (seq, wants_of(device, request.gpu, default=default))
+        for seq, device, twin_of in session.execute(graded.order_by(Submission.batch_index))
+        if twin_of is None
+    ]
+    enqueue(session, batch.id, caller.key_id, jobs)
+    return batch
+
+
+def _sample_ids(items: list[BatchItem]) -> list[int]:
+    taken = {(item.problem, item.sample_id) for item in items}
+    numbers: dict[int, count[int]] = defaultdict(count)
+    return [
+        next(number for number in numbers[item.problem] if (item.problem, number) not in taken)
+        if item.sample_id is None
+        else item.sample_id
+        for item in items
+    ]
+
+
+def find_batch(session: Session, caller: Caller, batch_id: str) -> Batch | None:
+    if not is_id(batch_id):
+        return None
+    return session.scalar(select(Batch).where(Batch.id == batch_id, visible_to(caller, Batch)))
+
+
+def cancel_batch(session: Session, batch: Batch) -> None:
+    """Drops what has no result yet. A worker that holds one of the jobs finds its lease gone."""
+    session.execute(delete(Job).where(Job.lane == batch.id))
+    session.execute(
+        update(Batch).where(Batch.id == batch.id, Batch.done < Batch.total).values(cancelled=True)
+    )
+    unfinished = update(Submission).where(Submission.batch_id == batch.id, Submission.done_rank.is_(None))
+    session.execute(unfinished.values(status="cancelled"))
+    session.refresh(batch)
+
+
+def page_of(session: Session, batch: Batch, offset: int, limit: int, after: int | None) -> list[Submission]:
+    """In input order from `offset`, or with `after` in the order of finishing."""
+    members = select(Submission).where(Submission.batch_id == batch.id).limit(limit)
+    if after is None:
+        members = members.where(Submission.batch_index >= offset).order_by(Submission.batch_index)
+    else:
+        members = members.where(Submission.done_rank.between(after + 1, batch.done))
+        members = members.order_by(Submission.done_rank)
+    return list(session.scalars(members))
+
+
+def verdict_counts(session: Session, batch: Batch) -> dict[str, int]:
+    done = (Submission.batch_id == batch.id) & (Submission.done_rank <= batch.done)
+    counts = session.execute(
+        select(Submission.verdict, func.count()).where(done).group_by(Submission.verdict)
+    )
+    return {str(verdict): number for verdict, number in counts}

@@ -1,0 +1,71 @@
+"""Writing a result."""
+
+import json
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from kerneljudge.result import Result, Verdict
+from kerneljudge.store import board
+from kerneljudge.store.database import clock
+from kerneljudge.store.tables import Batch, Job, StoredResult, Submission, utc_now
+from kerneljudge.wire import well_formed
+
+COPIED = {
+    "verdict",
+    "hardware",
+    "precision",
+    "implementation",
+    "runtime_ms",
+    "speedup",
+    "speedup_vs_fp32",
+    "ranked",
+    "rules_version",
+}
+MESSAGE_CHARACTERS = 500
+NO_JUDGEMENT = (Verdict.INTERNAL_ERROR, Verdict.COMPILED)
+
+
+def save_result(session: Session, submission: Submission, result: Result) -> None:
+    """Ends the submission's job with this result. Earlier results are kept."""
+    stored = StoredResult(submission_seq=submission.seq, verdict=result.verdict, data=_to_json(result))
+    if job := session.get(Job, submission.seq):
+        stored.build_seconds, stored.run_seconds = job.build_seconds, job.run_seconds
+        working = (job.build_seconds or 0) + (job.run_seconds or 0)
+        stored.queue_seconds = max(0.0, clock(session) - job.queued_at - working)
+        session.execute(delete(Job).where(Job.submission_seq == submission.seq))
+    session.add(stored)
+    session.flush()
+
+    first = submission.result_id is None
+    if not first and result.verdict in NO_JUDGEMENT and submission.verdict not in NO_JUDGEMENT:
+        return  # A regrade that could not judge does not displace a verdict.
+    columns = result.model_dump(include=COPIED) | {
+        "message": well_formed(result.message[:MESSAGE_CHARACTERS]).replace("\0", "\ufffd"),
+        "result_id": stored.id,
+        "status": "done",
+        "finished_at": utc_now(),
+    }
+    for name, value in columns.items():
+        setattr(submission, name, value)
+    if submission.batch_id is not None:
+        if first:
+            _count_in_batch(session, submission)
+        session.execute(update(Submission).where(Submission.twin_of == submission.id).values(columns))
+    session.flush()
+    board.record(session, submission, result)
+
+
+def _to_json(result: Result) -> str:
+    """Messages and logs come from a submission, so they may hold what UTF-8 cannot."""
+    return well_formed(json.dumps(result.model_dump(), ensure_ascii=False, separators=(",", ":")))
+
+
+def _count_in_batch(session: Session, submission: Submission) -> None:
+    """The batch's row stays locked until the commit, so ranks become visible in their order."""
+    twins = session.scalars(select(Submission.seq).where(Submission.twin_of == submission.id)).all()
+    finished = [submission.seq, *sorted(twins)]
+    count = update(Batch).where(Batch.id == submission.batch_id).values(done=Batch.done + len(finished))
+    done = session.execute(count.returning(Batch.done)).scalar_one()
+    ranks = enumerate(finished, done - len(finished) + 1)
+    session.execute(update(Submission), [{"seq": seq, "done_rank": rank} for rank, seq in ranks])

@@ -1,0 +1,74 @@
+"""Rows as the API shows them."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from kerneljudge.result import Result
+from kerneljudge.store.batches import page_of, verdict_counts
+from kerneljudge.store.submissions import graded_as, result_of
+from kerneljudge.store.tables import Batch, Job, StoredResult, Submission
+from kerneljudge.store.turns import WAITING, position_of, waiting_by_stage
+from kerneljudge.store.workers import live_workers, missing_worker, offers_among
+from kerneljudge.wire import BatchView, PastResult, SubmissionView, WorkersView, WorkerView
+
+
+def _plain_view(session: Session, submission: Submission) -> SubmissionView:
+    renamed = {
+        "precision": submission.allowed_precision,
+        "index": submission.batch_index,
+        "result": result_of(session, submission),
+    }
+    same = {name: getattr(submission, name, None) for name in SubmissionView.model_fields}
+    return SubmissionView.model_validate(same | renamed)
+
+
+def submission_view(session: Session, submission: Submission) -> SubmissionView:
+    view = _plain_view(session, submission)
+    if view.status in ("done", "cancelled"):
+        return view
+    job = session.get(Job, graded_as(session, submission).seq)
+    if job and job.lease is None:
+        workers = live_workers(session)
+        view.queue_position = position_of(session, job, offers_among(workers))
+        view.waiting_for = missing_worker(workers, job.wants, job.stage)
+    return view
+
+
+def past_results(session: Session, submission: Submission) -> list[PastResult]:
+    """Oldest first."""
+    own = select(StoredResult).where(StoredResult.submission_seq == graded_as(session, submission).seq)
+    return [
+        PastResult(created_at=stored.created_at, result=Result.model_validate_json(stored.data))
+        for stored in session.scalars(own.order_by(StoredResult.id))
+    ]
+
+
+def batch_view(
+    session: Session, batch: Batch, offset: int = 0, limit: int = 50, after: int | None = None
+) -> BatchView:
+    """Without scores."""
+    workers = live_workers(session)
+    needs = session.execute(select(Job.wants, Job.stage).where(Job.lane == batch.id, WAITING).distinct())
+    missing = sorted({missing_worker(workers, wants, stage) or "" for wants, stage in needs} - {""})
+    derived = {
+        "status": "cancelled" if batch.cancelled else "done" if batch.done == batch.total else "running",
+        "verdicts": verdict_counts(session, batch),
+        "waiting_for": " ".join(missing) or None,
+        "submissions": [_plain_view(session, one) for one in page_of(session, batch, offset, limit, after)],
+    }
+    same = {name: getattr(batch, name, None) for name in BatchView.model_fields}
+    return BatchView.model_validate(same | derived)
+
+
+def workers_view(session: Session) -> WorkersView:
+    held = select(Job.worker_id, func.count()).where(Job.lease_until > 0).group_by(Job.worker_id)
+    busy = dict(session.execute(held).all())
+    workers = [
+        WorkerView.model_validate(
+            {name: getattr(worker, name, None) for name in WorkerView.model_fields}
+            | {"busy": busy.get(worker.id, 0)}
+        )
+        for worker in live_workers(session)
+    ]
+    waiting = waiting_by_stage(session)
+    return WorkersView(workers=workers, waiting_to_build=waiting["build"], waiting_to_run=waiting["run"])

@@ -1,0 +1,125 @@
+"""Real Redis and PostgreSQL servers, each on a free loopback port with a folder of its own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+from tests.service.harness import eventually
+
+NOBODY = 65534
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _program(name, *folders):
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if not found and not os.environ.get("CI"):
+        pytest.skip(f"{name} is not installed")
+    assert found, f"{name} is not installed"
+    return found
+
+
+class _Daemon:
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="kerneljudge-test-"))
+        self.port = free_port()
+        self.prepare()
+        self.start()
+        return self
+
+    def prepare(self):
+        pass
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def _wait_until(self, answers):
+        def up():
+            assert self.process.poll() is None, f"{self.process.args[0]} ended"
+            try:
+                return answers()
+            except (redis.ConnectionError, psycopg.OperationalError):
+                return False
+
+        eventually(up)
+
+
+class Redis(_Daemon):
+    def __init__(self, *options):
+        self._program = _program("redis-server")
+        self._options = options or ("--appendonly", "yes", "--maxmemory-policy", "noeviction")
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def client(self):
+        return redis.Redis.from_url(self.url)
+
+    def start(self):
+        place = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder]
+        self.process = subprocess.Popen([self._program, *self._options, *place], stdout=subprocess.DEVNULL)
+        self._wait_until(self._answers)
+
+    def _answers(self):
+        try:
+            with self.client() as client:
+                return client.ping()
+        except redis.AuthenticationError:
+            return True
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Postgres(_Daemon):
+    def __init__(self):
+        folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._initdb, self._postgres = _program("initdb", *folders), _program("postgres", *folders)
+        # PostgreSQL refuses to run as root.
+        self._user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+
+    def prepare(self):
+        if self._user:
+            os.chown(self.folder, NOBODY, NOBODY)
+        options = ["--auth=trust", "--username=judge", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        subprocess.run(
+            [self._initdb, *options, self.folder], check=True, capture_output=True, cwd="/", **self._user
+        )
+
+    def start(self):
+        argv = [self._postgres, "-D", self.folder, "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        self.process = subprocess.Popen(argv, stderr=subprocess.DEVNULL, cwd="/", **self._user)
+        self._wait_until(lambda: self._execute("SELECT 1"))
+
+    def stop(self):
+        """As in a crash: connections break, and the next start replays the log."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def new_database(self):
+        name = f"judge_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, database):
+        return f"postgresql://judge@127.0.0.1:{self.port}/{database}"
+
+    def _execute(self, statement):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+        return True

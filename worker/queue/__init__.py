@@ -1,0 +1,1 @@
+"""Queue workers: Celery wakes them, and they put jobs from the store through the pipeline."""

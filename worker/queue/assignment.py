@@ -1,0 +1,20 @@
+"""What a supervisor tells a worker process, and how the process answers."""
+
+from pydantic import BaseModel
+
+from worker.devices import Device
+
+EXIT_OUT_OF_SERVICE = 3
+"""Starting it again would not help."""
+
+
+class Assignment(BaseModel):
+    device: Device | None = None
+    """None for the build worker."""
+    lazy: bool = False
+
+    @property
+    def name(self) -> str:
+        if self.device is None:
+            return "build"
+        return "cpu" if self.device.kind == "cpu" else f"gpu{self.device.minor or 0}"

@@ -1,0 +1,48 @@
+"""A worker process, as the supervisor starts it: python -m worker.queue.process ID ASSIGNMENT"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+
+from kerneljudge.logs import configure_logs
+from kerneljudge.settings import Settings
+from worker.queue.assignment import EXIT_OUT_OF_SERVICE, Assignment
+from worker.queue.serving import StopRequest, serve_queue
+from worker.queue.slots import OutOfService
+from worker.queue.stages import BuildStage, RunStage, describe_worker
+from worker.run.station import DeviceUnhealthy
+from worker.sandbox import SandboxUnavailable
+
+log = logging.getLogger("worker.queue.process")
+
+
+def main(worker_id: str, assignment: Assignment) -> int:
+    settings = Settings()
+    configure_logs(settings, assignment.name)
+    stop = StopRequest()
+    signal.signal(signal.SIGTERM, lambda *_: stop.within(settings.stop_seconds))
+    signal.signal(signal.SIGINT, lambda *_: stop.within(0))
+
+    def follow_supervisor() -> None:
+        os.read(sys.stdin.fileno(), 1)  # Returns when the supervisor closes the pipe, or dies.
+        stop.within(0)
+
+    threading.Thread(target=follow_supervisor, daemon=True).start()
+    device = assignment.device
+    try:
+        stage = RunStage(settings, device, lazy=assignment.lazy) if device else BuildStage(settings)
+        serve_queue(settings, describe_worker(settings, worker_id, device), stage, stop)
+    except (OutOfService, DeviceUnhealthy, SandboxUnavailable) as error:
+        log.error("out of service: %s", error)
+        return EXIT_OUT_OF_SERVICE
+    except Exception:
+        log.exception("crashed")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    # Celery's thread and abandoned slots would hold up a normal exit.
+    os._exit(main(sys.argv[1], Assignment.model_validate_json(sys.argv[2])))
