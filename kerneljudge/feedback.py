@@ -12,7 +12,7 @@ _OPENINGS = {
     Verdict.RUNTIME_ERROR: "Your code failed while running.",
     Verdict.TIMEOUT: "Your code took too long.",
     Verdict.OUT_OF_MEMORY: "Your code used too much memory.",
-    Verdict.INVALID: "Your answer could not be graded. Give one complete Python script that defines ModelNew.",
+    Verdict.INVALID: "Your answer could not be graded. Give one whole Python script that defines ModelNew.",
 }
 
 

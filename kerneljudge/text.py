@@ -5,6 +5,10 @@ import io
 import re
 from typing import BinaryIO, TextIO
 
+from kerneljudge.request import MAX_CODE_BYTES
+
+TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
+
 _SNIFFED_BYTES = 4096
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = (
@@ -64,3 +68,7 @@ def normalise(text: str) -> str:
     """Text that arrived as a string, as decode_text would give it, and safe to encode as UTF-8."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def is_too_long(code: str) -> bool:
+    return len(code) > MAX_CODE_BYTES or len(code.encode(errors="surrogatepass")) > MAX_CODE_BYTES
