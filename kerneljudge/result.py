@@ -132,6 +132,13 @@ class Result(BaseModel):
     conditions: Conditions | None = None
     rules_version: int = RULES_VERSION
 
+    @property
+    def feedback(self) -> str:
+        """Short text fit for a model's next turn."""
+        from kerneljudge.feedback import feedback_for
+
+        return feedback_for(self)
+
     def model_post_init(self, context: object) -> None:
         if not self.ranked and self.unranked_reason is None:
             self.unranked_reason = f"The verdict is {self.verdict}."

@@ -10,7 +10,7 @@ _MAX_MESSAGE_CHARACTERS = 1000
 
 
 def load_script(path: Path) -> ModuleType:
-    """As a module from a real file, because Triton reads its kernels' source. Its __main__ block is not run."""
+    """From a real file, because Triton reads its kernels' source. Its __main__ block is not run."""
     spec = importlib.util.spec_from_file_location("submission", path)
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} is not a Python file")

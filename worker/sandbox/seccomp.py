@@ -1,4 +1,4 @@
-"""The seccomp filter: it closes what Landlock leaves open. A denied call returns an error and does not kill."""
+"""The seccomp filter closes what Landlock leaves open. A denied call returns an error; it does not kill."""
 
 import ctypes
 import errno

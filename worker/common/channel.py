@@ -1,0 +1,58 @@
+"""Small JSON messages over a packet socket, one for each turn."""
+
+import json
+import math
+import select
+import socket
+import time
+from collections.abc import Sequence
+from typing import Any
+
+_MAX_BYTES = 1 << 16
+_SPIN_SECONDS = 0.05
+
+GO = b"go"
+"""The inputs are written and the clock is running."""
+
+
+def packet_pair() -> tuple[socket.socket, socket.socket]:
+    return socket.socketpair(type=socket.SOCK_SEQPACKET)
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode()
+
+
+class Channel:
+    """`spin` trades a core for waking in microseconds, where the core is not needed for the kernel itself."""
+
+    def __init__(self, line: socket.socket, *, spin: bool = False) -> None:
+        self.line = line
+        self._spin_seconds = _SPIN_SECONDS if spin else 0.0
+        self._poller = select.poll()
+        self._poller.register(line, select.POLLIN)
+
+    def send(self, packet: bytes, descriptors: Sequence[int] = ()) -> None:
+        """Never blocks: the other side may have stopped reading."""
+        if descriptors:
+            socket.send_fds(self.line, [packet], descriptors, socket.MSG_DONTWAIT)
+        else:
+            self.line.send(packet, socket.MSG_DONTWAIT)
+
+    def receive(self, seconds: float = math.inf) -> bytes:
+        """Empty once the other side is gone."""
+        self.wait(seconds)
+        return self.line.recv(_MAX_BYTES, socket.MSG_DONTWAIT)
+
+    def receive_with_descriptor(self) -> tuple[bytes, list[int]]:
+        return socket.recv_fds(self.line, _MAX_BYTES, 1)[:2]
+
+    def wait(self, seconds: float) -> None:
+        spin_until = time.monotonic() + min(self._spin_seconds, seconds)
+        while time.monotonic() < spin_until:
+            if self._poller.poll(0):
+                return
+        if not self._poller.poll(
+            None if seconds == math.inf else max(0.0, seconds - self._spin_seconds) * 1000
+        ):
+            raise TimeoutError

@@ -1,0 +1,78 @@
+"""The runner's dealings with CUDA: where outputs are allocated, which kernels ran, and unchecked errors."""
+
+import contextlib
+import ctypes
+import re
+from pathlib import Path
+
+import torch
+
+_MAX_KERNELS = 256
+
+
+class _Kernel(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("captured", ctypes.c_int))
+
+
+class Gpu:
+    def __init__(self, native_library: Path) -> None:
+        self._path = str(native_library)
+        self._native = ctypes.CDLL(self._path)
+        self._counting, self._graph_launched, self._streams_seen, self._kernel_count = (
+            ctypes.c_int.in_dll(self._native, name)
+            for name in ("counting", "graph_launched", "streams_seen", "kernel_count")
+        )
+        self._runtimes: list[ctypes.CDLL] = []
+        self.sees_launches = any(
+            self._native.watch_launches(path.encode()) == 0 for path in _loaded("libcupti")
+        )
+        # Unsplit blocks keep a temporary from carving up the block that the next output needs.
+        torch._C._accelerator_setAllocatorSettings("max_split_size_mb:21")
+        self._token = torch.zeros(1, device="cuda")
+        torch.cuda.synchronize()
+
+    def open_heap(self, heap: torch.Tensor, output_bytes: int) -> None:
+        bounds = (heap.data_ptr(), heap.data_ptr() + heap.nbytes, output_bytes)
+        self._native.heap_open(*map(ctypes.c_size_t, bounds))
+        self._allocator = torch.cuda.memory.CUDAPluggableAllocator(self._path, "heap_allocate", "heap_free")
+        self._pool = torch.cuda.MemPool(self._allocator.allocator())
+
+    def allocating_in_heap(self) -> contextlib.AbstractContextManager[None]:
+        return torch.cuda.use_mem_pool(self._pool)
+
+    def touch(self) -> None:
+        """The least work that still makes the GPU switch to this process."""
+        self._token.zero_()
+
+    def find_runtimes(self) -> None:
+        """An extension may bring a CUDA runtime other than torch's, with a last error of its own."""
+        self._runtimes = [ctypes.CDLL(path) for path in _loaded("libcudart")]
+        for runtime in self._runtimes:
+            runtime.cudaGetErrorString.restype = ctypes.c_char_p
+
+    def unchecked_error(self) -> str | None:
+        for runtime in self._runtimes:
+            if status := runtime.cudaGetLastError():
+                return str(runtime.cudaGetErrorString(status).decode())
+        return None
+
+    def start_counting(self) -> None:
+        self._counting.value = 1
+
+    @property
+    def uses_several_streams(self) -> bool:
+        return self._streams_seen.value > 1
+
+    @property
+    def launched_graph(self) -> bool:
+        return bool(self._graph_launched.value)
+
+    def kernel_names(self) -> list[str]:
+        kernels = (_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value]
+        return [
+            each.name.decode(errors="replace") for each in kernels if self.launched_graph or not each.captured
+        ]
+
+
+def _loaded(library: str) -> set[str]:
+    return set(re.findall(rf"/\S*/{library}[^/\s]*\.so\S*", Path("/proc/self/maps").read_text()))

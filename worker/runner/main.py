@@ -1,0 +1,150 @@
+"""The runner: loads a submission and calls it whenever the referee says so.
+
+The submission can replace any of this. The referee takes all that it says as a claim.
+"""
+
+import contextlib
+import json
+import os
+import socket
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import torch
+
+from problems import get_problem
+from worker.common.arena import open_arena
+from worker.common.channel import Channel, encode
+from worker.common.layout import Layout
+from worker.extension import SCRIPT_FILE, ExtensionSpec
+from worker.runner import extensions, files
+from worker.runner.gpu import Gpu
+from worker.runner.label import Observer, label
+from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
+from worker.runner.script import describe, load_script
+
+_OK = encode({})
+
+
+class Runner:
+    def __init__(self, channel: Channel, gpu: Gpu | None) -> None:
+        """Runs none of the submission's code: a failure up to here is the judge's."""
+        self.channel = channel
+        self.gpu = gpu
+        self.folder = Path.cwd()
+        packet, descriptors = channel.receive_with_descriptor()
+        if not packet:
+            raise SystemExit
+        order = json.loads(packet)
+        self.layout = layout = Layout(get_problem(order["problem"]), order["size"], "cuda" if gpu else "cpu")
+        self.arena = open_arena(layout, descriptors[0])
+        self.outputs = Outputs(self.arena, layout)
+        self.observer = Observer()
+        self.slots = [
+            [self.arena.tensor(*place) for place in layout.inputs(slot)] for slot in range(layout.slots)
+        ]
+        self.answer = _OK
+        self.windows = 0
+        if gpu:
+            heap = self.arena.tensor(layout.heap_start, [layout.length - layout.heap_start])
+            gpu.open_heap(heap, layout.output_length * heap.element_size())
+        extensions.install(self.folder, self._ask_for_build)
+        channel.send(_OK)
+
+    def serve(self) -> None:
+        script = self.folder / SCRIPT_FILE
+        if not self.channel.receive():
+            return
+        try:
+            source = script.read_text()
+            model = load_script(script).ModelNew()
+            self.model: Callable[..., object] = (
+                model.to(self.layout.device) if isinstance(model, torch.nn.Module) else model
+            )
+            self.channel.send(_OK)
+            while packet := self.channel.receive():
+                order = json.loads(packet)
+                if order["do"] == "window":
+                    self.window(order["calls"], observe=order["observe"])
+                elif order["do"] == "empty_window":
+                    self.empty_window()
+                else:
+                    seen = label(self.observer, self.gpu, source, self.folder)
+                    self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
+        except BaseException as error:
+            traceback.print_exc()
+            self.channel.send(encode({"failure": _failure(error, script)}))
+
+    def window(self, calls: int, *, observe: bool) -> None:
+        arguments = self.prepare(calls)
+        with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else contextlib.nullcontext():
+            self.channel.send(_OK)
+            self.channel.receive()
+            with self.observer.watching() if observe else contextlib.nullcontext():
+                self.answer = self.call(arguments)
+            self.arena.synchronize()
+            if self.gpu and (error := self.gpu.unchecked_error()):
+                raise RuntimeError(
+                    f"CUDA error that the script did not check, as from a failed launch: {error}"
+                )
+            self.channel.send(self.answer)
+
+    def prepare(self, calls: int) -> list[list[object]]:
+        self.outputs.release()
+        self.windows += 1
+        if self.gpu and self.windows <= 2:
+            self.gpu.find_runtimes()
+            # The first call may tune or test itself against torch, which is not doing the product.
+            if self.windows == 2:
+                self.gpu.start_counting()
+        self.arena.synchronize()
+        scalar = [] if self.layout.problem.scalar is None else [self.layout.problem.scalar]
+        return [[*(tensor.detach() for tensor in slot), *scalar] for slot in self.slots[:calls]]
+
+    def call(self, arguments: list[list[object]]) -> bytes:
+        # Calls on different streams would overlap, and so look shorter than any one of them is.
+        one_at_a_time = self.gpu is not None and self.gpu.uses_several_streams
+        places = []
+        try:
+            for slot, values in enumerate(arguments):
+                places.append(self.outputs.take(self.model(*values), slot))
+                if one_at_a_time:
+                    self.arena.synchronize()
+        except BufferReused:
+            return self.call(arguments)
+        return encode({"outputs": places})
+
+    def empty_window(self) -> None:
+        """All of a window but its calls. Only a runner with no submission in it is asked."""
+        self.channel.send(_OK)
+        self.channel.receive()
+        if self.gpu:
+            self.gpu.touch()
+        self.arena.synchronize()
+        self.channel.send(self.answer)
+
+    def _ask_for_build(self, spec: ExtensionSpec) -> NoReturn:
+        (self.folder / files.WANTED_BUILD).write_text(json.dumps(spec.to_json()))
+        self.channel.send(encode({"failure": {"kind": "needs_build"}}))
+        # Not an exception, which the script could catch and answer with a fallback.
+        os._exit(0)
+
+
+def _failure(error: BaseException, script: Path) -> dict[str, Any]:
+    if isinstance(error, NotAnOutput):
+        return {"kind": "not_an_output", "message": str(error)}
+    message, line = describe(error, script)
+    if isinstance(error, extensions.BuildFailed):
+        return {"kind": "build_failed", "message": message, "line": line, "digest": error.digest}
+    exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        words in message for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
+    )
+    return {"kind": "out_of_memory" if exhausted else "exception", "message": message, "line": line}
+
+
+def run(descriptor: int) -> None:
+    on_gpu = bool(os.environ["CUDA_VISIBLE_DEVICES"])
+    gpu = Gpu(Path(files.NATIVE_LIBRARY).absolute()) if on_gpu else None
+    Runner(Channel(socket.socket(fileno=descriptor), spin=on_gpu), gpu).serve()

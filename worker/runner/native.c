@@ -1,0 +1,113 @@
+// The two parts of the runner that are called from inside CUDA, where Python would be slow or deadlock.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ---- An allocator for torch that puts segments of about the output's size into the shared heap.
+
+enum { SEGMENT_SLACK = 22 << 20 };  // torch rounds segments up, and reuses blocks, by up to 20 MiB.
+
+static char *heap_start, *heap_next, *heap_end;
+static size_t output_bytes;
+static int (*device_allocate)(void **, size_t);
+static int (*device_free)(void *);
+
+void heap_open(char *start, char *end, size_t output) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    device_allocate = dlsym(driver, "cuMemAlloc_v2");
+    device_free = dlsym(driver, "cuMemFree_v2");
+    heap_start = heap_next = start;
+    heap_end = end;
+    output_bytes = output;
+}
+
+// torch holds its allocator's lock during both calls.
+void *heap_allocate(size_t size, int device, void *stream) {
+    void *block = heap_next;
+    int like_output = size + SEGMENT_SLACK >= output_bytes && size <= output_bytes + SEGMENT_SLACK;
+    if (like_output && size <= (size_t)(heap_end - heap_next)) {
+        heap_next += size;
+        return block;
+    }
+    return device_allocate(&block, size) == 0 ? block : NULL;
+}
+
+void heap_free(void *block, size_t size, int device, void *stream) {
+    if ((char *)block < heap_start || (char *)block >= heap_end) device_free(block);
+}
+
+// ---- A CUPTI subscriber that lists the kernels launched. Layouts and numbers are CUPTI's stable ABI.
+
+enum { DRIVER_API = 1, API_ENTER = 0, MAX_KERNELS = 256 };
+enum Call { LAUNCH, LAUNCH_WITH_CONFIG, LAUNCH_GRAPH, BEGIN_CAPTURE, END_CAPTURE };
+
+static const struct { uint32_t id; enum Call call; } watched[] = {
+    {307, LAUNCH}, {442, LAUNCH}, {477, LAUNCH}, {478, LAUNCH},
+    {652, LAUNCH_WITH_CONFIG}, {653, LAUNCH_WITH_CONFIG}, {514, LAUNCH_GRAPH}, {515, LAUNCH_GRAPH},
+    {495, BEGIN_CAPTURE}, {496, BEGIN_CAPTURE}, {539, BEGIN_CAPTURE}, {540, BEGIN_CAPTURE},
+    {720, BEGIN_CAPTURE}, {721, BEGIN_CAPTURE}, {497, END_CAPTURE}, {498, END_CAPTURE},
+};
+enum { WATCHED = sizeof watched / sizeof *watched };
+
+struct Callback { int site; const char *function; const void *arguments; void *result; const char *symbol; };
+struct Shape { unsigned grid[3], block[3], shared_bytes; void *stream; };
+struct Launch { void *function; struct Shape shape; };
+struct LaunchWithConfig { const struct Shape *shape; };
+struct GraphLaunch { void *graph, *stream; };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int capturing;
+static void *first_stream;
+
+int counting, graph_launched, streams_seen, kernel_count;
+struct { char *name; int captured; } kernels[MAX_KERNELS];
+
+static void note_stream(void *stream) {
+    if ((uintptr_t)stream == 1) stream = NULL;  // The default stream has two names.
+    if (!streams_seen) first_stream = stream;
+    if (streams_seen < 2) streams_seen = stream == first_stream ? 1 : 2;
+}
+
+static void note_kernel(const char *name, void *stream) {
+    if (!name || !(counting || capturing)) return;
+    if (!capturing) note_stream(stream);
+    for (int i = 0; i < kernel_count; i++)
+        if (kernels[i].captured == capturing && !strcmp(kernels[i].name, name)) return;
+    if (kernel_count == MAX_KERNELS) return;
+    kernels[kernel_count].name = strdup(name);
+    kernels[kernel_count++].captured = capturing;
+}
+
+static void on_call(void *user, int domain, uint32_t id, const struct Callback *call) {
+    int index = 0;
+    while (index < WATCHED && watched[index].id != id) index++;
+    if (domain != DRIVER_API || index == WATCHED || call->site != API_ENTER) return;
+    pthread_mutex_lock(&lock);
+    switch (watched[index].call) {
+    case LAUNCH: note_kernel(call->symbol, ((const struct Launch *)call->arguments)->shape.stream); break;
+    case LAUNCH_WITH_CONFIG:
+        note_kernel(call->symbol, ((const struct LaunchWithConfig *)call->arguments)->shape->stream);
+        break;
+    case LAUNCH_GRAPH:
+        graph_launched |= counting;
+        if (counting) note_stream(((const struct GraphLaunch *)call->arguments)->stream);
+        break;
+    case BEGIN_CAPTURE: capturing = 1; break;
+    case END_CAPTURE: capturing = 0; break;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+// Returns CUPTI's status, or -1 without the library.
+int watch_launches(const char *cupti_path) {
+    void *cupti = dlopen(cupti_path, RTLD_NOW), *subscriber;
+    if (!cupti) return -1;
+    int (*subscribe)(void **, void *, void *) = dlsym(cupti, "cuptiSubscribe");
+    int (*enable)(uint32_t, void *, int, uint32_t) = dlsym(cupti, "cuptiEnableCallback");
+    int status = subscribe(&subscriber, on_call, NULL);
+    // An older CUPTI refuses the calls that it does not know, which its driver cannot make either.
+    for (int i = 0; status == 0 && i < WATCHED; i++) enable(1, subscriber, DRIVER_API, watched[i].id);
+    return status;
+}
