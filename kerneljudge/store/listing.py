@@ -9,7 +9,7 @@ from kerneljudge.store.tables import Submission
 
 def list_submissions(
     session: Session,
-    caller: Caller | None,
+    caller: Caller,
     *,
     before: str | None = None,
     limit: int = 50,

@@ -1,0 +1,53 @@
+"""How numbers, times and addresses are written."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from math import floor, isfinite, log10
+from urllib.parse import urlencode
+
+MISSING = "\N{EN DASH}"
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """At least `digits` significant digits, and no exponent."""
+    if value is None or not isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    magnitude = floor(log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
+
+
+def milliseconds(value: float | None) -> str:
+    return MISSING if value is None else f"{figure(value, 4)} ms"
+
+
+def speedup(value: float | None) -> str:
+    return MISSING if value is None else figure(value) + TIMES
+
+
+def percent(share: float) -> str:
+    return f"{figure(100 * share, 2)}%"
+
+
+def byte_size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.4g} {unit}"
+        count /= 1024
+    return f"{count:.3g} GiB"
+
+
+def shape(dimensions: Iterable[int]) -> str:
+    return TIMES.join(map(str, dimensions))
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def address(path: str, **query: object) -> str:
+    """Leaves out parameters that are None, False or empty."""
+    kept = {name: value for name, value in query.items() if value is not False and value not in (None, "")}
+    return f"{path}?{urlencode(kept)}" if kept else path

@@ -1,0 +1,56 @@
+// Every page works without this file. It adds live updates, a copy button and an early size check.
+"use strict";
+
+async function refresh(main) {
+  const response = await fetch(location.href, { headers: { Accept: "text/html" } });
+  if (!response.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.querySelector("main");
+  main.dataset.refreshMs = fresh.dataset.refreshMs ?? "";
+  if (fresh.innerHTML === main.innerHTML) return;
+
+  const focusable = () => [...main.querySelectorAll("a, button, summary, [tabindex]")];
+  const focused = focusable().indexOf(document.activeElement);
+  main.replaceChildren(...fresh.childNodes);
+  focusable()[focused]?.focus({ preventScroll: true });
+  document.title = page.title;
+  document.getElementById("announcer").textContent = main.querySelector("[data-announce]")?.textContent;
+}
+
+async function keepFresh(main) {
+  while (main.dataset.refreshMs) {
+    await new Promise((wake) => setTimeout(wake, Number(main.dataset.refreshMs)));
+    // A server that is restarting is simply asked again.
+    if (!document.hidden) await refresh(main).catch(() => {});
+  }
+}
+
+function offerCopy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Over plain HTTP there is no clipboard.
+      getSelection().selectAllChildren(source);
+      button.textContent = "Selected: now copy it";
+    }
+  });
+}
+
+// The server drops a body that is far too large, and the form's text with it.
+function checkSize(form) {
+  form.addEventListener("input", () => {
+    const limit = Number(form.dataset.maxBytes);
+    const { code, file } = form.elements;
+    for (const [field, bytes] of [[code, new Blob([code.value]).size], [file, file.files[0]?.size]]) {
+      field.setCustomValidity(bytes > limit ? `This is over the limit of ${limit / 2 ** 20} MiB.` : "");
+    }
+  });
+}
+
+keepFresh(document.querySelector("main"));
+document.querySelectorAll("[data-copy]").forEach(offerCopy);
+document.querySelectorAll("form[data-max-bytes]").forEach(checkSize);

@@ -1,0 +1,121 @@
+"""The list of submissions, one submission, and two side by side."""
+
+from typing import Annotated, Any, get_args
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy.orm import Session
+
+from app.api.context import CallerDep, SessionDep
+from app.api.leaderboard import SIZES
+from app.pages import charts
+from app.pages.rendering import page
+from app.pages.source import MAX_DIFF_LINES, diff, listing
+from kerneljudge.request import Size
+from kerneljudge.result import Result, Verdict
+from kerneljudge.store.access import Caller
+from kerneljudge.store.listing import list_submissions
+from kerneljudge.store.submissions import code_of, find_submission, result_of
+from kerneljudge.store.tables import Submission
+from kerneljudge.store.views import submission_view
+from kerneljudge.wire import Status
+from problems import Problem, all_problems, get_problem
+
+PAGE_ROWS = 50
+
+router = APIRouter()
+
+
+class Filters(BaseModel):
+    problem: int | None = Field(None, ge=0, lt=1 << 30)
+    size: Size | None = None
+    verdict: Verdict | None = None
+    status: Status | None = None
+    author: str | None = None
+    model: str | None = None
+    batch_id: str | None = None
+    before: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A form sends its empty fields too."""
+        return {name: value for name, value in fields.items() if value != ""}
+
+
+@router.get("/submissions")
+def submissions_page(
+    request: Request, session: SessionDep, caller: CallerDep, filters: Annotated[Filters, Query()]
+) -> HTMLResponse:
+    found = list_submissions(session, caller, limit=PAGE_ROWS + 1, **filters.model_dump(mode="json"))
+    return page(
+        request,
+        "submissions",
+        submissions=found[:PAGE_ROWS],
+        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
+        before=filters.before,
+        filters=filters.model_dump(mode="json", exclude={"before"}),
+        problems=all_problems(),
+        sizes=SIZES,
+        verdicts=list(Verdict),
+        statuses=get_args(Status),
+    )
+
+
+def _visible(session: Session, caller: Caller, submission_id: str) -> Submission:
+    submission = find_submission(session, caller, submission_id.strip())
+    if submission is None:
+        raise HTTPException(404, "There is no such submission, or it is private.")
+    return submission
+
+
+def _script(session: Session, submission: Submission, result: Result | None) -> str:
+    return result.script if result and result.script else code_of(session, submission)
+
+
+def _measurements(problem: Problem, result: Result | None) -> dict[str, Any] | None:
+    if result is None or not result.runtime_ms:
+        return None
+    return {
+        "spread": result.timing and charts.spread_chart(result.timing, result.baseline_timing),
+        "roofline": charts.roofline(problem, result),
+        "intensity": charts.intensity(problem, result),
+    }
+
+
+@router.get("/submissions/{submission_id}")
+def submission_page(
+    request: Request, session: SessionDep, caller: CallerDep, submission_id: str
+) -> HTMLResponse:
+    submission = _visible(session, caller, submission_id)
+    view = submission_view(session, submission)
+    problem, result = get_problem(view.problem), view.result
+    pending = view.status not in ("done", "cancelled")
+    extracted = bool(result and result.script)
+    return page(
+        request,
+        "submission",
+        submission=view,
+        problem=problem,
+        result=result,
+        pending=pending,
+        extracted=extracted,
+        # A pending page is asked for every second, so it leaves out the source.
+        source=None if pending else listing(_script(session, submission, result), python=extracted),
+        measured=_measurements(problem, result),
+    )
+
+
+@router.get("/compare")
+def compare_page(
+    request: Request, session: SessionDep, caller: CallerDep, a: str, b: str = ""
+) -> HTMLResponse:
+    first = _visible(session, caller, a)
+    if not b:
+        recent = list_submissions(session, caller, problem=first.problem, status="done", limit=PAGE_ROWS)
+        others = [other for other in recent if other.id != first.id]
+        return page(request, "compare_pick", first=first, submissions=others)
+    pair = [(one, result_of(session, one)) for one in (first, _visible(session, caller, b))]
+    left, right = (_script(session, *side) for side in pair)
+    return page(request, "compare", pair=pair, hunks=diff(left, right), max_lines=MAX_DIFF_LINES)

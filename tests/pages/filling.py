@@ -1,0 +1,65 @@
+"""Made-up results, stored the way a worker stores real ones."""
+
+from kerneljudge.result import Result, Timing
+from kerneljudge.store.access import Caller
+from kerneljudge.store.results import save_result
+from kerneljudge.store.submissions import add_submission, find_submission
+from kerneljudge.wire import SubmissionRequest
+from problems import get_problem
+
+H100 = "NVIDIA H100 80GB HBM3"
+SCRIPT = "class ModelNew:\n    pass\n"
+
+
+def timing(ms, spread=0.001):
+    samples = [ms * (1 + spread * step / 4) for step in range(-5, 6)]
+    return Timing(samples_ms=samples, calls_per_window=1, median_ms=ms, p10_ms=samples[1], p90_ms=samples[-2])
+
+
+def correct(ms, problem=2, size="full", baseline_ms=2.0, spread=0.001, **fields):
+    usual = {
+        "message": "Every call was right.",
+        "device": "cuda",
+        "hardware": H100,
+        "precision": "fp32",
+        "implementation": "custom",
+        "ranked": True,
+        "script": SCRIPT,
+        "speedup": baseline_ms / ms,
+        "speedup_vs_fp32": baseline_ms / ms,
+        "tflops": get_problem(problem).flops(size) / ms / 1e9,
+        "gbps": get_problem(problem).bytes_moved(size) / ms / 1e6,
+        "timing": timing(ms, spread),
+        "baseline_timing": timing(baseline_ms),
+    }
+    return Result(
+        verdict="correct",
+        problem=problem,
+        size=size,
+        runtime_ms=ms,
+        baseline_ms=baseline_ms,
+        **usual | fields,
+    )
+
+
+def failed(verdict="wrong_answer", problem=2, **fields):
+    usual = {"message": "It failed.", "script": SCRIPT}
+    return Result(verdict=verdict, problem=problem, size="full", **usual | fields)
+
+
+def queue(database, problem=2, code=SCRIPT, caller=None, **fields):
+    """The id of a submission that has no result yet."""
+    with database.transaction() as session:
+        request = SubmissionRequest(problem=problem, code=code, **fields)
+        return add_submission(session, request, caller or Caller()).id
+
+
+def grade(database, submission_id, result, caller=None):
+    with database.transaction() as session:
+        save_result(session, find_submission(session, caller or Caller(), submission_id), result)
+
+
+def store(database, result, caller=None, **fields):
+    submission_id = queue(database, result.problem, caller=caller, size=result.size, **fields)
+    grade(database, submission_id, result, caller)
+    return submission_id
