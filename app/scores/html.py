@@ -11,6 +11,8 @@ from app.scores import curves
 from app.scores.tables import VIEWS, Runs, Table, detail_tables, samples_table, successes_table
 
 SCORES_CSS = Path(__file__).with_name("scores.css")
+PAGE_MARK = Markup("""<meta name="generator" content="kerneljudge">""")
+"""Tells a page that we wrote, and may write again, from any other file."""
 
 
 @cache
@@ -43,5 +45,9 @@ def render_page(runs: Runs, notes: Sequence[str], more: Sequence[Table] = ()) ->
     """The same as one file that needs nothing else."""
     page = _templates().get_template("page.html")
     return page.render(
-        names=list(runs), notes=notes, css=Markup(SCORES_CSS.read_text()), scores=render_scores(runs, more)
+        names=list(runs),
+        mark=PAGE_MARK,
+        notes=notes,
+        css=Markup(SCORES_CSS.read_text()),
+        scores=render_scores(runs, more),
     )

@@ -15,7 +15,7 @@ class Rate(BaseModel):
         return self.count / self.total if self.total else None
 
     def __str__(self) -> str:
-        return f"{self.count}/{self.total}" + ("" if self.value is None else f" ({self.value:.1%})")
+        return f"{self.count}/{self.total} ({self.value:.1%})" if self.total else "-"
 
 
 class Mean(BaseModel):

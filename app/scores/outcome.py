@@ -21,7 +21,8 @@ class Outcome:
     problem: int
     sample: int
     verdict: Verdict
-    ranked: bool
+    ranked: bool | None
+    """None in results from KernelBench, which does not tell a kernel from a library call."""
     speedup: float | None
     """Against torch in fp32, as KernelBench's is."""
     message: str = ""

@@ -54,13 +54,14 @@ def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
     verdicts = Counter(outcome.verdict for outcome in everything)
     causes = Counter((outcome.verdict, outcome.cause) for outcome in scored if not outcome.correct)
     commonest = sorted(causes.items(), key=lambda entry: (-entry[1], entry[0]))[:_CAUSES]
+    rankable = groups if all(outcome.ranked is not None for outcome in scored) else []
     return Tally(
         samples=len(everything),
         scored=len(scored),
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
         compile_rate=Rate(count=sum(o.verdict not in NOT_COMPILED for o in scored), total=len(scored)),
         kernelbench=_successes(groups, first, ks, lambda outcome: outcome.correct),
-        ranked=_successes(groups, first, ks, lambda outcome: outcome.correct and outcome.ranked),
+        ranked=_successes(rankable, first, ks, lambda outcome: outcome.correct and bool(outcome.ranked)),
         causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],
     )
 
@@ -72,7 +73,10 @@ def _successes(groups: _Groups, first: int, ks: list[int], succeeds: Callable[[O
     speedups = [outcome.speedup for won in winners for outcome in won if outcome.speedup]
     firsts = [next((outcome for outcome in group if outcome.sample == first), None) for group in groups]
     judged = sum(outcome is None or outcome.verdict not in UNSCORED for outcome in firsts)
-    first_speedups = sorted(o.speedup for o in firsts if o and succeeds(o) and o.speedup)
+    first_winners = [outcome for outcome in firsts if outcome and succeeds(outcome)]
+    first_speedups = sorted(outcome.speedup for outcome in first_winners if outcome.speedup)
+    if len(first_speedups) < len(first_winners):
+        judged, first_speedups = 0, []  # Without every speedup, fast_p is unknown, not low.
     chances = {k: [pass_at_k(n, c, k) for n, c in counts if n >= k] + missing for k in ks}
     return Successes(
         correct=Rate(count=sum(c for _, c in counts), total=sum(n for n, _ in counts)),

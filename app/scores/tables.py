@@ -76,7 +76,10 @@ def problems_table(name: str, scores: Scores) -> Table:
         rows.append(
             [
                 f"{number:>2} {titles.get(number, '')}",
-                *(f"{r.count}/{r.total}" for r in (tally.compile_rate, correct.correct, ranked.correct)),
+                *(
+                    f"{r.count}/{r.total}" if r.total else "-"
+                    for r in (tally.compile_rate, correct.correct, ranked.correct)
+                ),
                 "-" if chance is None else f"{chance:.0%}",
                 *map(_times, (correct.geomean_speedup.value, correct.geomean_speedup_all.value)),
                 _times(ranked.best_speedup),

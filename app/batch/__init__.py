@@ -1,0 +1,1 @@
+"""Grading many submissions from files: reading them, resuming, and writing the results."""

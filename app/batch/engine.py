@@ -1,0 +1,145 @@
+"""Feeds generations to a backend, each distinct script once, and hands on results as they arrive."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from typing import Literal, Protocol
+
+from app.batch.entries import Entry, Generation, Skipped, Unreadable
+from app.batch.journal import Journal
+from kerneljudge.extract import NoScript, extract_script
+from kerneljudge.request import DeviceKind, GradeRequest
+from kerneljudge.result import Result, Verdict
+from kerneljudge.text import normalise
+
+Origin = Literal["graded", "identical", "resumed"]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Who grades. A result is reused only under the same hardware and rules."""
+
+    device: DeviceKind
+    hardware: tuple[str, ...]
+    rules_version: int
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    key: str
+    sample: int
+    request: GradeRequest
+
+
+class Backend(Protocol):
+    @property
+    def has_room(self) -> bool: ...
+
+    def add(self, job: Job) -> None: ...
+
+    def collect(self, wait: bool) -> Iterable[tuple[str, Result]]:
+        """Keys and results of the jobs that have finished. With `wait`, it may block for a while."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    index: int
+    source: str
+    sample: int
+
+
+@dataclass(frozen=True, slots=True)
+class Graded:
+    index: int
+    """Its place among the generations, counted from 0."""
+    sample: int
+    result: Result
+    origin: Origin
+
+
+class SampleNumbers:
+    """Keeps a given number if it is free. Otherwise gives the problem's lowest free one."""
+
+    def __init__(self) -> None:
+        self._taken: defaultdict[int, set[int]] = defaultdict(set)
+        self._lowest = Counter[int]()
+        self.changed = 0
+
+    def take(self, problem: int, wanted: int | None) -> int:
+        taken = self._taken[problem]
+        if wanted is None or wanted in taken:
+            self.changed += wanted is not None
+            while self._lowest[problem] in taken:
+                self._lowest[problem] += 1
+            wanted = self._lowest[problem]
+        taken.add(wanted)
+        return wanted
+
+
+class Engine:
+    def __init__(self, backend: Backend, journal: Journal, options: GradeRequest, judge: Judge) -> None:
+        """`options` is a request whose problem and code are ignored."""
+        self._backend, self._journal, self._options = backend, journal, options
+        self._conditions = json.dumps([astuple(judge), options.model_dump(exclude={"problem", "code"})])
+        self._waiting: dict[str, list[_Place]] = {}
+        self._graded: set[str] = set()
+        self.samples = SampleNumbers()
+
+    def run(self, entries: Iterable[Entry]) -> Iterator[Graded | Skipped | Unreadable]:
+        index = 0
+        for entry in entries:
+            if not isinstance(entry, Generation):
+                yield entry
+                continue
+            sample = self.samples.take(entry.problem, entry.sample)
+            yield from self._start(entry, _Place(index, normalise(entry.source), sample))
+            index += 1
+            yield from self._collect(wait=False)
+            while not self._backend.has_room:
+                yield from self._collect(wait=True)
+        while self._waiting:
+            yield from self._collect(wait=True)
+
+    def _start(self, generation: Generation, place: _Place) -> Iterator[Graded]:
+        problem, size = generation.problem, self._options.size
+        if generation.refusal:
+            refused = Result(verdict=Verdict.INVALID, message=generation.refusal, problem=problem, size=size)
+            yield _graded(place, refused, "graded")
+        elif (key := self._key(generation)) in self._journal:
+            yield _graded(place, self._journal.result(key), "identical" if key in self._graded else "resumed")
+        elif key in self._waiting:
+            self._waiting[key].append(place)
+        else:
+            self._waiting[key] = [place]
+            request = self._options.model_copy(update={"problem": problem, "code": generation.code})
+            self._backend.add(Job(key, place.sample, request))
+
+    def _collect(self, wait: bool) -> Iterator[Graded]:
+        for key, result in self._backend.collect(wait):
+            # Our own failure is not kept, so the next run tries again.
+            if result.verdict is not Verdict.INTERNAL_ERROR and key not in self._journal:
+                self._journal.add_result(key, result)
+                self._graded.add(key)
+            for number, place in enumerate(self._waiting.pop(key, [])):
+                yield _graded(place, result, "identical" if number else "graded")
+
+    def _key(self, generation: Generation) -> str:
+        """Responses that differ only outside their script share a key, and so a result."""
+        text_key = self._digest("text", generation.problem, generation.code)
+        if key := self._journal.key_of(text_key):
+            return key
+        try:
+            key = self._digest("script", generation.problem, extract_script(generation.code).rstrip())
+        except NoScript as error:
+            key = self._digest("no script", generation.problem, str(error))
+        self._journal.add_text(text_key, key)
+        return key
+
+    def _digest(self, kind: str, problem: int, text: str) -> str:
+        return hashlib.sha256(f"{self._conditions}\0{kind}\0{problem}\0{text}".encode()).hexdigest()[:32]
+
+
+def _graded(place: _Place, result: Result, origin: Origin) -> Graded:
+    return Graded(place.index, place.sample, result.model_copy(update={"source": place.source}), origin)

@@ -1,0 +1,156 @@
+"""The generations in a set of files, as a stream."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from app.batch.csv_rows import csv_rows, find_header
+from app.batch.discovery import READ_ERRORS, InputFile, describe, open_table
+from app.batch.entries import Entry, Generation, Skipped, Unreadable, UsageError
+from app.batch.fields import BadRow, Fields, Row
+from app.batch.json_rows import Rows, json_rows
+from app.batch.names import Label, label_of
+from kerneljudge.request import MAX_CODE_BYTES
+from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long, normalise
+from problems import all_problems
+
+_ROWS_CHECKED_FIRST = 100
+_WIDEST_CHARACTER = 4
+
+
+class Inputs:
+    """`problem` is the user's choice: the problem of whatever names none, and a filter on the rest.
+
+    For a script that is named on the command line it overrides the name.
+    """
+
+    def __init__(self, files: Sequence[InputFile], fields: Fields, problem: int | None) -> None:
+        self._files, self._fields, self._problem = files, fields, problem
+        self._known = {known.number for known in all_problems()}
+
+    def __iter__(self) -> Iterator[Entry]:
+        for file in self._files:
+            yield from self._table(file) if file.kind != "script" else [self._script(file)]
+
+    def check(self) -> None:
+        """Raises UsageError for a mistake that concerns a whole file, before anything is graded."""
+        for file in self._files:
+            if file.kind != "script":
+                first = list(islice(self._table(file), _ROWS_CHECKED_FIRST))
+                faults = [entry for entry in first if isinstance(entry, Unreadable)]
+                if not first:
+                    raise UsageError(f"{file.source} has no rows.")
+                if len(faults) == len(first):
+                    raise UsageError(f"{faults[0].source}: {faults[0].reason}.")
+        scripts = [file for file in self._files if file.kind == "script"]
+        unnamed = [file for file in scripts if self._label(file).problem is None]
+        stuck = [file for file in unnamed if file.named or len(unnamed) == len(self._files)]
+        if stuck and self._problem is None:
+            raise UsageError(
+                f"Which problem does {stuck[0].source} solve? Give --problem N, or put the number in its "
+                "name, as in problem2_tiled.py. `kerneljudge problems` lists them."
+            )
+
+    def count(self) -> Iterator[bool]:
+        """For each entry, whether it is a generation; quicker than reading them."""
+        for file in self._files:
+            if file.kind == "script":
+                yield isinstance(self._choose(self._label(file)), int)
+            else:
+                yield from (isinstance(entry, Generation) for entry in self._table(file))
+
+    def _label(self, file: InputFile) -> Label:
+        label = label_of(Path(file.source).absolute())
+        return Label(None, self._problem, label.sample) if file.named and self._problem else label
+
+    def _choose(self, label: Label) -> int | Skipped:
+        problem = self._problem if label.problem is None else label.problem
+        if label.level not in (None, 1):
+            return Skipped("of another level")
+        if problem is None:
+            return Skipped("with no problem number in the name")
+        if problem not in self._known or self._problem not in (None, problem):
+            return Skipped("for other problems")
+        return problem
+
+    def _script(self, file: InputFile) -> Entry:
+        label = self._label(file)
+        problem = self._choose(label)
+        if isinstance(problem, Skipped):
+            return problem
+        return _from_file(file.source, problem, label.sample, file.path)
+
+    def _table(self, file: InputFile) -> Iterator[Entry]:
+        whole = label_of(Path(Path(file.source).name))
+        try:
+            for place, values in self._rows(file):
+                source = f"{file.source}:{place}"
+                try:
+                    if isinstance(values, BadRow):
+                        raise values
+                    yield self._row(source, self._fields.read(values), whole, file.path.parent)
+                except BadRow as error:
+                    yield Unreadable(source, str(error))
+        except (*READ_ERRORS, NotText, BadRow) as error:
+            yield Unreadable(file.source, describe(error))
+
+    def _rows(self, file: InputFile) -> Rows:
+        with open_table(file.path) as text:
+            if file.kind == "json":
+                yield from json_rows(text, self._fields)
+                return
+            header = find_header(iter(text.readline, ""), self._fields)
+            text.seek(0)
+            if header:
+                yield from csv_rows(text, header)
+            elif first := next(filter(None, map(str.strip, text)), None):
+                raise BadRow(f"no header: {self._fields.no_code(first.split(','))}")
+
+    def _row(self, source: str, row: Row, whole: Label, folder: Path) -> Entry:
+        named = label_of(Path(row.path.replace("\\", "/"))) if row.path else Label()
+        label = Label(
+            _first(row.label.level, named.level, whole.level),
+            _first(row.label.problem, named.problem, self._problem, whole.problem),
+            _first(row.label.sample, named.sample),
+        )
+        if label.problem is None:
+            raise BadRow("no problem number; give --problem N, or name the field with --field problem=NAME")
+        problem = self._choose(label)
+        if isinstance(problem, Skipped):
+            return problem
+        if row.code is not None:
+            return _generation(source, problem, label.sample, normalise(row.code))
+        assert row.path is not None
+        return _from_file(source, problem, label.sample, _locate(row.path, folder))
+
+
+def _first(*numbers: int | None) -> int | None:
+    return next((number for number in numbers if number is not None), None)
+
+
+def _locate(path: str, folder: Path) -> Path:
+    """Beside the table, else in the working folder."""
+    for candidate in (folder / path, Path(path), folder / path.replace("\\", "/")):
+        try:
+            if candidate.is_file():
+                return candidate
+        except OSError as error:
+            raise BadRow(f"{path[:200]}: {describe(error)}") from None
+    raise BadRow(f"there is no file {path[:200]}")
+
+
+def _from_file(source: str, problem: int, sample: int | None, path: Path) -> Entry:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_WIDEST_CHARACTER * (MAX_CODE_BYTES + 2))
+        return _generation(source, problem, sample, decode_text(data))
+    except NotText as error:
+        return Generation(source, problem, sample, "", refusal=str(error))
+    except OSError as error:
+        return Unreadable(source, describe(error))
+
+
+def _generation(source: str, problem: int, sample: int | None, code: str) -> Generation:
+    if is_too_long(code):
+        return Generation(source, problem, sample, "", refusal=TOO_LONG)
+    return Generation(source, problem, sample, code)

@@ -1,0 +1,127 @@
+"""What has been graded, on disk, so that the same command can go on after any kind of stop.
+
+One JSON object a line, only ever appended. A line that a crash tore is ignored.
+"""
+
+import fcntl
+import json
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from app.batch.entries import UsageError
+from kerneljudge.result import Result
+
+FORMAT = 1
+_ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+
+
+class Busy(UsageError):
+    """Another process holds the journal."""
+
+
+class _NewerFormat(Exception):
+    """Not a ValueError, which reading a journal takes for a torn line."""
+
+
+class Journal:
+    """Holds offsets in memory and results on disk. A key names a script and all that bears on its result."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._results: dict[str, int] = {}
+        self._keys: dict[str, str] = {}
+        self.batches: dict[str, list[str]] = {}
+        """The keys in each batch that was sent to a server and not heard out."""
+        self.batches_sent = 0
+        self.id = ""
+        file.seek(0)
+        self._end = 0
+        for line in file:
+            if not line.endswith(b"\n"):
+                break
+            with suppress(ValueError, KeyError, TypeError):
+                self._take(json.loads(line))
+            self._end += len(line)
+        file.truncate(self._end)
+        if not self.id:
+            self._append({"format": FORMAT, "id": uuid.uuid4().hex})
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._results
+
+    def result(self, key: str) -> Result:
+        self._file.seek(self._results[key])
+        return Result.model_validate(json.loads(self._file.readline())["result"])
+
+    def key_of(self, text_key: str) -> str | None:
+        """Spares a resumed run the extraction of every response that it has seen."""
+        return self._keys.get(text_key)
+
+    def add_text(self, text_key: str, key: str) -> None:
+        self._append({"text": text_key, "key": key})
+
+    def add_result(self, key: str, result: Result) -> None:
+        self._append({"key": key, "result": result.model_dump(mode="json")})
+
+    def add_batch(self, batch: str, keys: list[str]) -> None:
+        """With no keys, marks the batch as over."""
+        self._append({"batch": batch, "keys": keys})
+
+    def _append(self, record: Mapping[str, Any]) -> None:
+        line = json.dumps(record).encode() + b"\n"
+        self._file.write(line)
+        self._file.flush()
+        self._take(record)
+        self._end += len(line)
+
+    def _take(self, record: Mapping[str, Any]) -> None:
+        if "format" in record:
+            if record["format"] > FORMAT:
+                raise _NewerFormat
+            self.id = record["id"]
+        elif "result" in record:
+            self._results[record["key"]] = self._end
+        elif "text" in record:
+            self._keys[record["text"]] = record["key"]
+        elif record["keys"]:
+            self.batches[record["batch"]] = record["keys"]
+            self.batches_sent += 1
+        else:
+            self.batches.pop(record["batch"], None)
+
+
+@contextmanager
+def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Busy(f"Another `kerneljudge grade` is writing to {path.parent.parent}.") from None
+        if fresh:
+            file.truncate(0)
+        try:
+            journal = Journal(file)
+        except _NewerFormat:
+            raise UsageError(f"{path} is from a newer kerneljudge. Upgrade, or give --fresh.") from None
+        yield journal
+
+
+@contextmanager
+def passing_journal(folder: Path, name: str, *, fresh: bool = False) -> Iterator[Journal]:
+    """For a run without --out: kept if the run is stopped, and gone once it has finished."""
+    for old in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                old.unlink()
+    with ExitStack() as stack:
+        try:
+            journal = stack.enter_context(open_journal(path := folder / f"{name}.jsonl", fresh=fresh))
+        except Busy:
+            journal = stack.enter_context(open_journal(path := folder / f"{uuid.uuid4().hex}.jsonl"))
+        yield journal
+        path.unlink(missing_ok=True)

@@ -1,0 +1,141 @@
+"""What a person sees while a batch is graded: results on stdout, progress and remarks on stderr."""
+
+import re
+import sys
+import textwrap
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+from rich.table import Column
+from rich.text import Text
+
+from app.batch.engine import Graded
+from kerneljudge.feedback import quoted_errors
+from kerneljudge.result import Result, Verdict
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_STYLES = {Verdict.CORRECT: "green", Verdict.COMPILED: "cyan", Verdict.INTERNAL_ERROR: "magenta"}
+_VERDICT_WIDTH = max(map(len, Verdict))
+_FEW = 25
+"""Up to so many submissions, each is shown in full."""
+_PLAIN_PROGRESS_SECONDS = 10
+
+
+def printable(text: str) -> str:
+    """A submission chooses its own messages, and must not get to drive the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def remark(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def tally(verdicts: Counter[Verdict]) -> str:
+    return ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
+
+
+class Display:
+    def __init__(self, counting: Iterator[bool], show_results: bool) -> None:
+        """`counting` yields True for each generation. It runs beside the grading, which does not wait."""
+        self.verdicts = Counter[Verdict]()
+        self.origins = Counter[str]()
+        self._show_results = show_results
+        self._total: int | None = None
+        self._started = self._reported = time.monotonic()
+        self._stopping = threading.Event()
+        self._counter = threading.Thread(target=self._count, args=(counting,), daemon=True)
+        self._colours = sys.stdout.isatty()
+        self._bar = Progress(
+            SpinnerColumn(),
+            BarColumn(bar_width=20),
+            TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold")),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._out = self._bar.console if sys.stderr.isatty() else Console()
+        self._task = self._bar.add_task("Starting", total=None)
+
+    def __enter__(self) -> Self:
+        self._counter.start()
+        self._counter.join(0.2)
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stopping.set()
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def add(self, graded: Graded) -> None:
+        self.verdicts[graded.result.verdict] += 1
+        self.origins[graded.origin] += 1
+        if graded.origin == "resumed" and not self.origins["graded"]:
+            self._started = time.monotonic()
+        if self._show_results:
+            self._show(graded)
+        if not self._bar.disable:
+            self._refresh()
+        elif time.monotonic() - self._reported > _PLAIN_PROGRESS_SECONDS:
+            self._reported = time.monotonic()
+            remark(self._status())
+
+    def _count(self, counting: Iterator[bool]) -> None:
+        total = 0
+        for is_generation in counting:
+            if self._stopping.is_set():
+                return
+            total += is_generation
+        self._total = total
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._bar.update(
+            self._task, total=self._total, completed=self.verdicts.total(), description=self._status()
+        )
+
+    def _status(self) -> str:
+        done = self.verdicts.total()
+        parts = [f"{done}/{'?' if self._total is None else self._total}"]
+        if self._total and done < self._total and (fresh := done - self.origins["resumed"]):
+            left = (time.monotonic() - self._started) / fresh * (self._total - done)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        return ", ".join(filter(None, [*parts, tally(self.verdicts)]))
+
+    def _show(self, graded: Graded) -> None:
+        result = graded.result
+        verdict = f"{result.verdict:<{_VERDICT_WIDTH}}"
+        if self._total is not None and self._total <= _FEW:
+            earlier = ", from an earlier run" if graded.origin == "resumed" else ""
+            details = textwrap.indent("\n".join(_details(result)), "    ")
+            rest = f" {result.source} (problem {result.problem}{earlier})\n{details}"
+        else:
+            rest = f" {result.source}: {_details(result)[0].partition(chr(10))[0][:160]}"
+        if self._colours:
+            style = _STYLES.get(result.verdict, "red")
+            self._out.print(Text.assemble((verdict, f"bold {style}"), printable(rest)), soft_wrap=True)
+        else:
+            print(verdict + printable(rest), flush=True)
+
+
+def _details(result: Result) -> list[str]:
+    if result.runtime_ms and result.baseline_ms and result.speedup:
+        lines = [
+            f"{result.runtime_ms:.4g} ms against torch's {result.baseline_ms:.4g} ms: "
+            f"speedup {result.speedup:.3g} ({result.precision}, {result.implementation})"
+        ]
+        if result.precision != "fp32" and result.speedup_vs_fp32:
+            lines[0] += f", {result.speedup_vs_fp32:.3g} against fp32"
+        if not result.ranked:
+            lines.append(f"Not ranked: {result.unranked_reason}")
+    else:
+        lines = [result.message, *quoted_errors(result)]
+    return lines + [f"Repaired: {repair}" for repair in result.repairs]

@@ -1,0 +1,103 @@
+"""kerneljudge report"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import rich.table
+import typer
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from app.batch.discovery import describe
+from app.batch.entries import UsageError
+from app.batch.report import Report, make_report, parse_problems
+from app.batch.runs import read_runs
+from app.batch.session import EXIT_USAGE
+from app.batch.terminal import printable, remark
+from app.scores.html import PAGE_MARK, render_page
+from app.scores.tables import VIEWS, Table, detail_tables, samples_table, successes_table
+from problems import UnknownProblem
+
+_PIPED_WIDTH = 160
+
+
+def command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="Folders from `grade --out` or KernelBench, or their files."),
+    ],
+    problems: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Those that count, as 1-6,9 or all. Default: those in any run."),
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one HTML page.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="torch's times for KernelBench's own results.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each run's scores as a line of JSON.")
+    ] = False,
+) -> None:
+    """Score graded runs: compile rate, pass@k, fast_p and the commonest failures."""
+    try:
+        counted = None if problems is None else parse_problems(problems)
+        runs = {run.file.resolve(): run for path in paths for run in read_runs(path, baseline)}
+        report = make_report(list(runs.values()), counted)
+        if html:
+            _write_page(html, render_page(report.scores, report.notes, report.differences))
+    except (UsageError, UnknownProblem) as error:
+        remark(str(error))
+        raise typer.Exit(EXIT_USAGE) from None
+    if as_json:
+        remark("\n".join(report.notes))
+        for name, scores in report.scores.items():
+            print(json.dumps({"run": name, **scores.model_dump(mode="json")}))
+    else:
+        _print(report)
+    if html:
+        remark(f"Wrote {html}")
+
+
+def _write_page(path: Path, page: str) -> None:
+    try:
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as existing:
+                if PAGE_MARK.encode() not in existing.read(1024):
+                    raise UsageError(f"{path} exists and is not a kerneljudge report. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise UsageError(f"--html {path}: {describe(error)}.") from None
+
+
+def _print(report: Report) -> None:
+    console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+    runs = report.scores
+    for note in report.notes:
+        console.print(_text(note))
+    summary = [samples_table(runs), *(successes_table(runs, view) for view in VIEWS)]
+    for table in (*summary, *detail_tables(runs), *report.differences):
+        console.print()
+        console.print(_text(table.title), style="bold")
+        if table.rows:
+            console.print(_drawn(table))
+        if table.note:
+            console.print(_text(table.note), style="dim")
+
+
+def _drawn(table: Table) -> rich.table.Table:
+    drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, heading in enumerate(table.header):
+        drawn.add_column(
+            _text(heading), justify="left" if column in table.text_columns else "right", overflow="fold"
+        )
+    for row in table.rows:
+        drawn.add_row(*map(_text, row))
+    return drawn
+
+
+def _text(text: str) -> Text:
+    return Text(printable(str(text)))
