@@ -35,7 +35,7 @@ def celery_app(settings: Settings) -> Celery:
         celery.conf.update(broker_url=settings.broker_url, broker_transport_options=options)
     else:
         celery.conf.update(
-            broker_url="memory://",
+            broker_url="memory://localhost/",
             broker_transport="kerneljudge.store.folder_transport:Transport",
             broker_transport_options={"folder": str(settings.home / "broker")},
         )

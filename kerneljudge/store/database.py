@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import Engine, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -45,7 +45,7 @@ class Database:
                     "connect_timeout": 5,
                     "tcp_user_timeout": 30_000,
                     # A machine that vanishes in mid-transaction must not keep its row locks.
-                    "options": "-c idle_in_transaction_session_timeout=30s",
+                    "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
                 },
             )
 
@@ -125,3 +125,9 @@ def clock(session: Session) -> float:
     if session.get_bind().dialect.name == "sqlite":
         return time.time()
     return float(session.execute(select(func.extract("epoch", func.clock_timestamp()))).scalar_one())
+
+
+def follow_index_order(session: Session) -> None:
+    """For this transaction. A queue outgrows its statistics at once, and PostgreSQL then sorts all of it."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(text("SET LOCAL enable_sort = off"))

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result, Verdict
-from kerneljudge.store.database import clock, upsert
+from kerneljudge.store.database import clock, follow_index_order, upsert
 from kerneljudge.store.results import save_result
 from kerneljudge.store.submissions import request_of
 from kerneljudge.store.tables import Job, Stage, StoredBundle, Submission, Worker
@@ -39,6 +39,7 @@ class Claim:
 
 def claim_next(session: Session, worker: Worker, seconds: float, *, retries: bool = True) -> Claim | None:
     """Leases the first job that this worker can take. Without `retries`, only one that never failed."""
+    follow_index_order(session)
     now = clock(session)
     ready = (Job.stage == worker.role) & WAITING & (Job.not_before <= now)
     if not retries:

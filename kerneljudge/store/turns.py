@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, insert, select, tuple_
 from sqlalchemy.orm import Session
 
-from kerneljudge.store.database import clock
+from kerneljudge.store.database import clock, follow_index_order
 from kerneljudge.store.tables import Job
 from kerneljudge.store.workers import live_workers, offers_among
 
@@ -15,6 +15,7 @@ IN_ORDER = (Job.turn, Job.submission_seq)
 
 def enqueue(session: Session, lane: str, key_id: str | None, jobs: Sequence[tuple[int, str]]) -> None:
     """Queues (submission's seq, wants) pairs. A lane with nothing waiting joins at the front."""
+    follow_index_order(session)
     front = _front(session, offers_among(live_workers(session)) | {wants for _, wants in jobs})
     last = session.scalar(select(func.max(Job.turn)).where(Job.lane == lane))
     first = front if last is None else max(front, last + 1)

@@ -79,6 +79,7 @@ def _consume(celery: Celery, queue: str, name: str, slots: Slots) -> None:
         # Holding this message while the slots are full leaves the next one to a worker with room.
         slots.wait_for_room()
 
+    celery.set_current()  # For this thread, in which the solo pool looks its tasks up.
     # WorkController is Celery's worker without its banner and signal handlers.
     celery.WorkController(
         hostname=name,

@@ -1,0 +1,58 @@
+"""A queue worker whose grading takes no time, which leaves the cost of the queue and the database.
+
+python -m benchmarks.load_worker build|run
+"""
+
+import os
+import secrets
+import signal
+import sys
+
+from kerneljudge.logs import configure_logs
+from kerneljudge.result import Result, Verdict
+from kerneljudge.settings import Settings
+from kerneljudge.store.jobs import Claim
+from kerneljudge.store.tables import Worker
+from worker.queue.serving import StopRequest, serve_queue
+
+BUNDLE_BYTES = 100_000
+HARDWARE = "Instant Card"
+
+
+class InstantStage:
+    """Moves as much data as real grading does, and updates the leaderboard."""
+
+    def handle(self, claim: Claim) -> Result | bytes:
+        if claim.stage == "build":
+            return os.urandom(BUNDLE_BYTES)
+        return Result(
+            verdict=Verdict.CORRECT,
+            message="Nothing was graded.",
+            problem=claim.request.problem,
+            size=claim.request.size,
+            device="cuda",
+            hardware=HARDWARE,
+            precision="fp32",
+            runtime_ms=1 + secrets.randbelow(1000) / 100,
+            baseline_ms=1,
+            ranked=True,
+            script=claim.request.code,
+        )
+
+    def close(self) -> None:
+        pass
+
+
+def main(role: str) -> None:
+    settings = Settings()
+    configure_logs(settings, role)
+    card = {"device": "cuda", "hardware": HARDWARE, "arch": "9.0"} if role == "run" else {}
+    worker = Worker(id=secrets.token_hex(4), role=role, toolchain={}, abi="none", slots=1, **card)
+    stop = StopRequest()
+    signal.signal(signal.SIGINT, lambda *_: stop.within(0))
+    serve_queue(settings, worker, InstantStage(), stop)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
+    os._exit(0)
