@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 MAX_SPEC_BYTES = 4 << 20
+MAX_EXTENSIONS = 8
 
 SCRIPT_FILE = "submission.py"
 MANIFEST_FILE = "extensions.json"

@@ -4,7 +4,6 @@ import ctypes
 import importlib.util
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -104,9 +103,6 @@ def _load(spec: ExtensionSpec, entry: Entry, folder: Path) -> ModuleType | str:
         ctypes.CDLL(str(folder / entry["bridge"]))
     found = importlib.util.spec_from_file_location(spec.name, library)
     assert found and found.loader
-    shadowed = sys.modules.get(spec.name)
     module = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
-    if shadowed:
-        sys.modules[spec.name] = shadowed
     return module

@@ -1,0 +1,120 @@
+"""What compiling one extension leaves, and the last step that both build paths share."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import TypeAdapter
+
+from kerneljudge.result import KernelResources, Verdict
+from worker.build.diagnostics import CompileError, read_errors, read_kernels
+from worker.build.workshop import Bench
+from worker.extension import ExtensionSpec
+from worker.sandbox import Limits, read_untrusted
+from worker.sandbox.policy import Limit
+
+BuildPath = Literal["fast", "stock"]
+RESOURCE_FLAG = "--resource-usage"
+
+MAX_LIBRARY_BYTES = 64 << 20
+_MAX_LOG_BYTES = 8 << 20
+_KEPT_LOG_CHARACTERS = 20_000
+_MACHINE_TROUBLE = re.compile(
+    r"Killed signal|died due to signal|No space left|out of memory|Cannot allocate|cannot fork"
+)
+
+# Compilers keep running when the log is full, so that it is the limits that stop them and not a broken pipe.
+_BUILD = f"""cd build
+{{ ninja -j 3 2>&1; echo $? > ../status; }} | c++filt | {{ head -c {_MAX_LOG_BYTES} > ../log; cat > /dev/null; }}
+nm -DuC "./$1.so" > ../undefined 2> /dev/null
+exit "$(cat ../status)"
+"""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    path: BuildPath
+    reason: str
+    errors: list[CompileError] = field(default_factory=list)
+    log: str = ""
+    kernels: list[KernelResources] = field(default_factory=list)
+    verdict: Verdict = Verdict.COMPILE_ERROR
+    """What its errors amount to, if it has any."""
+    library: bytes = field(default=b"", repr=False)
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(_ADAPTER.dump_python(self, exclude={"library"})).encode() + b"\n" + self.library
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        description, _, library = data.partition(b"\n")
+        return replace(_ADAPTER.validate_json(description), library=library)  # type: ignore[return-value]
+
+
+_ADAPTER = TypeAdapter(Artifact)
+
+
+class Interrupted(Exception):
+    """The build met a limit. Another day it might not, so this outcome is never cached."""
+
+    def __init__(self, artifact: Artifact) -> None:
+        super().__init__(artifact.errors[0].message)
+        self.artifact = artifact
+
+
+def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
+    return {"time": Verdict.TIMEOUT, "memory": Verdict.OUT_OF_MEMORY}.get(limit, otherwise)
+
+
+def run_ninja(bench: Bench, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()) -> Artifact:
+    """Builds build/build.ninja. From here on a script's flags may run anything, so all that is read is a claim."""
+    settings = bench.workshop.settings
+    ended = bench.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
+    log = _text(bench, "log").replace(f"{bench.folder}/build/", "").replace(f"{bench.folder}/", "")
+    # ninja repeats each failed command, which holds nothing that the script's author does not know.
+    log = re.sub(r"^(?:FAILED: .*\n.*|\[\d+/\d+\] .*|ninja: build stopped.*)\n", "", log, flags=re.MULTILINE)
+    done = replace(start, log=log[:_KEPT_LOG_CHARACTERS], kernels=read_kernels(log))
+    if ended.limit:
+        limit = Limits.of(settings, settings.build_seconds).describe(ended.limit)
+        error = CompileError(f"the build went past its limit of {limit}")
+        raise Interrupted(
+            replace(done, errors=[error], verdict=limit_verdict(ended.limit, Verdict.COMPILE_ERROR))
+        )
+    if ended.code != 0:
+        errors = read_errors(log)
+        last_words = (log.strip() or f"the build {ended.describe()}").splitlines()[-1][:300]
+        failed = replace(done, errors=errors or [CompileError(last_words)])
+        if not errors or _MACHINE_TROUBLE.search(log):
+            raise Interrupted(failed)
+        return failed
+    if errors := _undefined_functions(spec, _text(bench, "undefined")):
+        return replace(done, errors=errors)
+    try:
+        return replace(
+            done, library=read_untrusted(bench.folder / "build" / f"{spec.name}.so", MAX_LIBRARY_BYTES)
+        )
+    except OSError as error:
+        cause = error.strerror or error
+        raise Interrupted(
+            replace(done, errors=[CompileError(f"the build left no usable library: {cause}")])
+        ) from None
+
+
+def _text(bench: Bench, name: str) -> str:
+    try:
+        return read_untrusted(bench.folder / name, _MAX_LOG_BYTES).decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def _undefined_functions(spec: ExtensionSpec, symbols: str) -> list[CompileError]:
+    """The linker lets these pass, and load_inline then fails as it imports the library."""
+    undefined = set(re.findall(r"^ +U (\w+)\(", symbols, re.MULTILINE))
+    return [
+        CompileError(f"'{name}' is declared but never defined with the same parameters")
+        for name, _ in spec.functions or ()
+        if name in undefined
+    ][:1]

@@ -1,0 +1,149 @@
+"""The build stage: from a script to a bundle that holds every extension it asks for."""
+
+import os
+import time
+from dataclasses import replace
+
+from kerneljudge.request import DeviceKind
+from kerneljudge.result import BuildInfo, Verdict
+from kerneljudge.settings import Settings
+from worker.build.artifact import Artifact
+from worker.build.bundle import Bundle, Extension, Failure
+from worker.build.cache import BuildCache
+from worker.build.compiler import compile_extension
+from worker.build.kit import Kit
+from worker.build.locate import locate
+from worker.build.reading import read_script
+from worker.build.recipe import DEVICE_UNIT, HOST_UNIT
+from worker.build.recorder import record
+from worker.build.repair import hint, repaired
+from worker.build.toolchain import find_toolchain
+from worker.build.workshop import SetUpFailed, Workshop
+from worker.extension import BRIDGE_FILE, MAX_EXTENSIONS, ExtensionSpec
+from worker.sandbox import Launcher, SandboxFailed
+
+_BYTES_PER_JOB = 4 << 30
+"""A stock build's two compilers need about this much together."""
+_TOO_MANY = Failure(
+    Verdict.COMPILE_ERROR, f"The script builds more than the limit of {MAX_EXTENSIONS} extensions."
+)
+_CURED_BY_REPAIR = ("-std", "or later", "gpu architecture", "CUDA arch", "requires .target")
+
+
+def default_jobs(settings: Settings) -> int:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return settings.build_jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _BYTES_PER_JOB))
+
+
+class Builder:
+    """Thread-safe. `launcher` is a warm one to share; otherwise one is started when a script has to be run."""
+
+    def __init__(self, settings: Settings, launcher: Launcher | None = None) -> None:
+        self._workshop = Workshop(settings, find_toolchain(settings), launcher)
+        self.kit = Kit(self._workshop, BuildCache(settings.cache, settings.cache_mb << 20))
+
+    def build(
+        self,
+        script: str,
+        arch: str,
+        *,
+        repair: bool = False,
+        resume: Bundle | None = None,
+        device: DeviceKind = "cuda",
+    ) -> Bundle:
+        """`resume` is a bundle whose runner wanted another extension. `device` is what the script will run on."""
+        started = time.monotonic()
+        bundle = resume or Bundle(script, arch, toolchain=self._workshop.toolchain.versions)
+        try:
+            if resume is None:
+                bundle = self._build_anew(bundle, repair, device)
+            elif resume.wanted:
+                bundle = self._add(replace(resume, wanted=None), resume.wanted, repair)
+        except (SetUpFailed, SandboxFailed, OSError) as error:
+            bundle = replace(bundle, failure=Failure(Verdict.INTERNAL_ERROR, str(error)))
+        seconds = bundle.stage_seconds.get("build", 0) + time.monotonic() - started
+        return replace(bundle, stage_seconds=bundle.stage_seconds | {"build": seconds})
+
+    def prepare(self) -> None:
+        """Does the one-time set-up now, so that no submission waits for it. Raises SetUpFailed."""
+        toolchain = self._workshop.toolchain
+        if missing := toolchain.missing(cuda=False):
+            raise SetUpFailed(missing)
+        units = [HOST_UNIT] if toolchain.missing(cuda=True) else [HOST_UNIT, DEVICE_UNIT]
+        self.kit.recipe()
+        self.kit.bridge(meanwhile_survey=units)
+        for unit in units:
+            self.kit.survey(unit)
+
+    def close(self) -> None:
+        self._workshop.close()
+
+    def _build_anew(self, bundle: Bundle, repair: bool, device: DeviceKind) -> Bundle:
+        reading = read_script(bundle.script)
+        bundle = replace(bundle, needs_gpu=reading.uses_triton, failure=reading.failure)
+        if reading.failure:
+            return bundle
+        if reading.specs is not None:
+            for spec in dict.fromkeys(reading.specs):
+                bundle = self._add(bundle, spec, repair)
+                if failure := bundle.failure or bundle.failure_of(spec.digest):
+                    return replace(bundle, failure=failure)
+            return bundle
+        while True:
+            recording = record(self._workshop, bundle, device)
+            if recording.failure:
+                return replace(bundle, failure=recording.failure)
+            for spec in recording.missing:
+                bundle = self._add(bundle, spec, repair)
+                if bundle.failure:
+                    return bundle
+                # Only running the script again shows whether it catches the error, and what it builds instead.
+                if bundle.failure_of(spec.digest):
+                    break
+            else:
+                return bundle
+
+    def _add(self, bundle: Bundle, spec: ExtensionSpec, repair: bool) -> Bundle:
+        if len(bundle.extensions) >= MAX_EXTENSIONS:
+            return replace(bundle, failure=_TOO_MANY)
+        started = time.monotonic()
+        mended, dropped = repaired(spec, bundle.arch, self._workshop.toolchain)
+        artifact, cached = compile_extension(self.kit, mended if repair else spec, bundle.arch)
+        advice = None if repair else hint(dropped)
+        info = BuildInfo(
+            name=spec.name[:200],
+            path=artifact.path,
+            reason=artifact.reason,
+            cached=cached,
+            seconds=time.monotonic() - started,
+            kernels=artifact.kernels,
+        )
+        extension = Extension(spec, info, self._failure(artifact, spec, bundle.script, advice))
+        libraries = {} if extension.failure else {extension.library_file: artifact.library}
+        if libraries and artifact.path == "fast":
+            libraries[BRIDGE_FILE] = self.kit.bridge()
+        # A script can catch a compile error, but not a limit.
+        at_limit = artifact.verdict != Verdict.COMPILE_ERROR
+        return replace(
+            bundle,
+            extensions=[*bundle.extensions, extension],
+            libraries=bundle.libraries | libraries,
+            needs_gpu=bundle.needs_gpu or spec.uses_cuda,
+            repairs=bundle.repairs + [f"Dropped {flag}." for flag in dropped if repair],
+            repair_hint=bundle.repair_hint or advice,
+            log=bundle.log + artifact.log,
+            failure=extension.failure if at_limit else None,
+        )
+
+    def _failure(
+        self, artifact: Artifact, spec: ExtensionSpec, script: str, advice: str | None
+    ) -> Failure | None:
+        if not artifact.errors:
+            return None
+        units = self.kit.recipe().units(spec) if any(error.unit for error in artifact.errors) else {}
+        diagnostics = [locate(error, spec, units, script) for error in artifact.errors]
+        first = diagnostics[0]
+        message = f"{f'Line {first.line}: ' if first.line else ''}{first.message.rstrip('.')}."
+        if advice and any(cause in first.message for cause in _CURED_BY_REPAIR):
+            message += f" {advice}"
+        return Failure(artifact.verdict, message, diagnostics)

@@ -1,0 +1,59 @@
+"""Compiles one extension by whichever path fits, through the cache."""
+
+import re
+from dataclasses import replace
+
+from worker.build.artifact import Artifact, Interrupted
+from worker.build.cache import cache_key
+from worker.build.diagnostics import CompileError
+from worker.build.fast import build_fast
+from worker.build.fit import Unfit
+from worker.build.flags import aimed_at, oldest_standard, refused_standard
+from worker.build.kit import Kit
+from worker.build.stock import build_stock
+from worker.build.workshop import SetUpFailed
+from worker.extension import ExtensionSpec
+
+
+def compile_extension(kit: Kit, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
+    """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault that is not the script's."""
+    if missing := kit.workshop.toolchain.missing(cuda=spec.uses_cuda):
+        raise SetUpFailed(missing)
+    spec = aimed_at(spec, arch)
+    if error := _plain_refusal(kit, spec):
+        return Artifact("fast", "The arguments alone show the error.", [CompileError(error)]), False
+    # Flags reach a shell, so whatever a build leaves is stored under all of its arguments and serves no other.
+    key = cache_key(kit.identity, kit.version, kit.workshop.settings.fast_build, spec.digest)
+    try:
+        stored, cached = kit.cache.get_or_make(key, lambda: _compile(kit, spec).to_bytes())
+    except Interrupted as interrupted:
+        return interrupted.artifact, False
+    return Artifact.from_bytes(stored), cached
+
+
+def _plain_refusal(kit: Kit, spec: ExtensionSpec) -> str | None:
+    needs_identifier = spec.is_python_module and spec.functions is not None
+    if not re.fullmatch(r"\w{1,200}" if needs_identifier else r"\w[\w.+-]{0,199}", spec.name, re.ASCII):
+        return f"name={spec.name[:80]!r} cannot name a module: use only letters, digits and underscores"
+    toolchain = kit.workshop.toolchain
+    if kit.workshop.settings.fast_build and (flag := refused_standard(spec, toolchain.torch_dir)):
+        oldest = oldest_standard(toolchain.torch_dir)
+        return f"{flag} is too old: the headers of torch {toolchain.torch_version} need C++{oldest} or later"
+    return None
+
+
+def _compile(kit: Kit, spec: ExtensionSpec) -> Artifact:
+    if not kit.workshop.settings.fast_build:
+        return build_stock(kit, spec, "The fast path is switched off.")
+    try:
+        built = build_fast(kit, spec)
+    except Unfit as unfit:
+        return build_stock(
+            kit, spec, f"The fast path does not cover it: {_in_torchs_words(str(unfit)).rstrip('.')}."
+        )
+    errors = [replace(error, message=_in_torchs_words(error.message)) for error in built.errors]
+    return replace(built, errors=errors, log=_in_torchs_words(built.log))
+
+
+def _in_torchs_words(text: str) -> str:
+    return re.sub(r"kerneljudge_\w+::", "", text).replace("kj_fill_", "pybind11_init_")

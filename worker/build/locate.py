@@ -1,0 +1,62 @@
+"""Finds the line of the submitted script that a compiler's error points to."""
+
+import difflib
+import re
+from collections.abc import Mapping
+
+from kerneljudge.result import Diagnostic
+from worker.build.diagnostics import CompileError
+from worker.extension import ExtensionSpec
+
+_CONTEXT_LINES = 40
+_MAX_CANDIDATES = 2000
+_MAX_COMPARED = 200
+
+
+def locate(error: CompileError, spec: ExtensionSpec, units: Mapping[str, str], script: str) -> Diagnostic:
+    lines = script.split("\n")
+    unit = units.get(error.unit or "", "").split("\n")
+    if error.line and error.line <= len(unit) and error.unit in units:
+        blamed = unit[error.line - 1]
+        if any(blamed.strip() in source for source in (*spec.cpp_sources, *spec.cuda_sources)):
+            return Diagnostic(line=_source_line(unit, error.line - 1, lines), message=error.message)
+        if bound := re.match(r'm\.def\("(\w+)"', blamed):
+            advice = ". Every name in functions needs a declaration in cpp_sources" * (
+                "not declared" in error.message
+            )
+            line = _first(lines, rf"""["']{bound[1]}["']""", after=_first(lines, r"\bfunctions\s*="))
+            return Diagnostic(line=line or _first(lines, r"\bfunctions\s*="), message=error.message + advice)
+    return Diagnostic(line=_argument_line(error.message, lines), message=error.message)
+
+
+def _source_line(unit: list[str], index: int, script: list[str]) -> int | None:
+    """Of the script's lines that hold the blamed text, the one whose neighbours agree furthest."""
+    # Formatting doubles braces and escapes change backslashes, so neither is compared.
+    unit, script = ([re.sub(r"[\s{}\\]", "", line) for line in lines] for lines in (unit, script))
+
+    def agreement(at: int) -> int:
+        shifts = range(
+            max(-_CONTEXT_LINES, -index, -at), min(_CONTEXT_LINES, len(unit) - index, len(script) - at)
+        )
+        pairs = ((unit[index + shift], script[at + shift]) for shift in shifts)
+        return sum(bool(ours) and ours in theirs for ours, theirs in pairs)
+
+    holding = [at for at, line in enumerate(script) if unit[index] in line][:_MAX_CANDIDATES]
+    if holding:
+        return 1 + max(holding, key=agreement)
+    # The script filled something into this line, so its neighbours have to show where it is.
+    at = max(range(min(len(script), _MAX_CANDIDATES)), key=agreement)
+    alike = difflib.SequenceMatcher(None, unit[index][:_MAX_COMPARED], script[at][:_MAX_COMPARED]).ratio()
+    return at + 1 if agreement(at) > 1 or alike > 0.6 else None
+
+
+def _argument_line(message: str, script: list[str]) -> int | None:
+    """For an error that no source line caused: the flag or function that it names, or else the call."""
+    named = re.findall(r"(?<!\w)-[\w+=-]+|(?<=compute)_\d+|(?<=')\w+(?=')|(?<=function ')\w+|^name=", message)
+    found = (_first(script, re.escape(word)) for word in named)
+    return next(filter(None, found), None) or _first(script, r"\bload_inline\s*\(")
+
+
+def _first(script: list[str], pattern: str, after: int | None = None) -> int | None:
+    numbered = list(enumerate(script, 1))[(after or 1) - 1 :]
+    return next((number for number, line in numbered if re.search(pattern, line)), None)

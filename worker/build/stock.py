@@ -1,0 +1,85 @@
+"""The stock path: the installed torch's own load_inline, with its main header precompiled where that pays."""
+
+import contextlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from worker.build.artifact import RESOURCE_FLAG, Artifact, run_ninja
+from worker.build.cache import cache_key
+from worker.build.diagnostics import CompileError
+from worker.build.flags import unusual_flag, words
+from worker.build.kit import Kit
+from worker.build.recipe import HOST_UNIT, write_ninja_files
+from worker.build.workshop import SetUpFailed
+from worker.extension import ExtensionSpec
+
+BUILDS_BEFORE_PRECOMPILING = 3
+"""Precompiling takes as long as two builds, so it waits until the same flags have come this often."""
+_PRECOMPILED_BYTES = 700 << 20
+_SHARED_FLAGS = re.compile(r"-O[0-3]|-std=c\+\+\d\d|-fopenmp")
+_FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
+
+
+def build_stock(kit: Kit, spec: ExtensionSpec, reason: str) -> Artifact:
+    start = Artifact("stock", reason)
+    precompiled = _precompiled_header(kit, spec)
+    asked = replace(spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags))
+    with kit.workshop.bench({}) as bench:
+        try:
+            bench.write({f"own/{path}": text for path, text in spec.headers})
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            return replace(start, errors=[CompileError("a header has the name of a folder")])
+        paths = [
+            f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
+        ]
+        if precompiled:
+            bench.write({"precompiled/torch/extension.h": _FORWARD})
+            bench.link("precompiled/torch/extension.h.gch", precompiled)
+            paths.append("precompiled")
+            start = replace(start, reason=f"{reason} torch's header was precompiled.")
+        for refusal in write_ninja_files(
+            bench, {"build": replace(asked, extra_include_paths=tuple(paths))}
+        ).values():
+            return replace(start, errors=[CompileError(refusal[:500])])
+        built = run_ninja(bench, spec, start, [precompiled] if precompiled else [])
+    if built.errors and (built.errors[0].in_header or built.errors[0].unit is None):
+        kit.check_compilers(cuda=spec.uses_cuda)
+    return built
+
+
+def _precompiled_header(kit: Kit, spec: ExtensionSpec) -> Path | None:
+    """Made from our own few flags and never from a script's text, because other builds share it."""
+    flags = tuple(words(spec.extra_cflags))
+    if (
+        spec.no_implicit_headers
+        or spec.headers
+        or unusual_flag(spec)
+        or kit.cache.max_bytes < 2 * _PRECOMPILED_BYTES
+    ):
+        return None
+    if len(flags) > 3 or not all(map(_SHARED_FLAGS.fullmatch, flags)):
+        return None
+    sample = ExtensionSpec("precompiled", extra_cflags=flags, with_cuda=spec.uses_cuda)
+    key = cache_key(kit.identity, "precompiled header", sample)
+    # While another build makes it, this one goes without.
+    with contextlib.suppress(BlockingIOError, SetUpFailed), kit.cache.lock(key, wait=False):
+        if not kit.cache.path(key) and _count_use(kit, key) > BUILDS_BEFORE_PRECOMPILING:
+            kit.cache.store(f"{key}.uses", b"")
+            command = [
+                kit.compiler(HOST_UNIT),
+                *kit.recipe().flags(sample, HOST_UNIT)[1:],
+                "-x",
+                "c++-header",
+                "all.h",
+            ]
+            with kit.workshop.bench({"all.h": "#include <torch/extension.h>\n"}) as bench:
+                kit.cache.store(key, bench.set_up("Precompiling torch's header", command, "all.h.gch"))
+    return kit.cache.path(key)
+
+
+def _count_use(kit: Kit, key: str) -> int:
+    tally = kit.cache.path(f"{key}.uses")
+    uses = 1 + (tally.stat().st_size if tally else 0)
+    kit.cache.store(f"{key}.uses", b"|" * uses)
+    return uses

@@ -1,0 +1,111 @@
+// What load_inline puts before every C++ source: the tensor library, and bindings for plain functions.
+#pragma once
+
+// Python.h brings these two, and with them the overloads of abs and sqrt in the global namespace.
+#include <math.h>
+#include <stdlib.h>
+
+#include <torch/types.h>
+
+namespace kerneljudge {
+
+template <class T> constexpr Kind kind_of() {
+  if constexpr (std::is_same_v<T, at::Tensor>) {
+    return Kind::Tensor;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return Kind::Bool;
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return Kind::Real;
+  } else {
+    static_assert(std::is_same_v<T, int> || std::is_same_v<T, unsigned> || (std::is_integral_v<T> && sizeof(T) == 8),
+                  "the thin headers cannot bind this type");
+    if constexpr (sizeof(T) == 4) return std::is_signed_v<T> ? Kind::Int32 : Kind::UInt32;
+    else return std::is_signed_v<T> ? Kind::Int64 : Kind::UInt64;
+  }
+}
+
+template <class T> std::conditional_t<std::is_class_v<T>, T&, T> argument(Value& given) {
+  if constexpr (std::is_class_v<T>) return *reinterpret_cast<T*>(given.tensor);
+  else if constexpr (std::is_floating_point_v<T>) return static_cast<T>(given.real);
+  else return static_cast<T>(given.integer);
+}
+
+template <class T> struct Result {
+  static constexpr Returns returns = Returns::One;
+  static void add(void* results, const T& result) {
+    kind_of<T>();
+    add_result(results, at::Tensor::kj_value(result));
+  }
+};
+template <> struct Result<void> { static constexpr Returns returns = Returns::Nothing; };
+#ifdef _GLIBCXX_VECTOR
+template <class T> struct Result<std::vector<T>> {
+  static constexpr Returns returns = Returns::List;
+  static void add(void* results, const std::vector<T>& all) {
+    for (const T& each : all) Result<T>::add(results, each);
+    static_assert(Result<T>::returns == Returns::One);
+  }
+};
+#endif
+#ifdef _GLIBCXX_TUPLE
+template <class... T> struct Result<std::tuple<T...>> {
+  static constexpr Returns returns = Returns::Tuple;
+  static void add(void* results, const std::tuple<T...>& all) {
+    std::apply([&](const T&... each) { (Result<T>::add(results, each), ...); }, all);
+    static_assert(((Result<T>::returns == Returns::One) && ...));
+  }
+};
+#endif
+
+template <class F> struct Signature;
+template <class R, class... A> struct Signature<R (*)(A...)> {
+  template <size_t... I> static void spread(void (*erased)(), Value* given, void* results, std::index_sequence<I...>) {
+    const auto function = reinterpret_cast<R (*)(A...)>(erased);
+    if constexpr (std::is_void_v<R>) function(argument<std::decay_t<A>>(given[I])...);
+    else Result<R>::add(results, function(argument<std::decay_t<A>>(given[I])...));
+  }
+  static void invoke(void (*erased)(), Value* given, void* results) {
+    spread(erased, given, results, std::index_sequence_for<A...>());
+  }
+  static void define(void* module, const char* name, R (*function)(A...), const char* doc, bool wrapped) {
+    static constexpr Kind kinds[] = {kind_of<std::decay_t<A>>()..., Kind::None};
+    bind(module, {name, doc, kinds, sizeof...(A), Result<R>::returns, wrapped,
+                  reinterpret_cast<void (*)()>(function), invoke});
+  }
+};
+
+template <class F> struct Wrapped { F* function; };
+
+struct Module {
+  template <class F> Module& def(const char* name, F* function, const char* doc = "") {
+    Signature<F*>::define(kj_module, name, function, doc, false);
+    return *this;
+  }
+  template <class F> Module& def(const char* name, Wrapped<F> wrapped, const char* doc = "") {
+    Signature<F*>::define(kj_module, name, wrapped.function, doc, true);
+    return *this;
+  }
+  void* kj_module;
+};
+
+}  // namespace kerneljudge
+
+namespace torch {
+template <class F> kerneljudge::Wrapped<F> wrap_pybind_function(F& function) { return {function}; }
+
+namespace cuda {
+void synchronize(int64_t device_index = -1);
+}
+}  // namespace torch
+
+#define KJ_STRING(kj_name) #kj_name
+#define KJ_MODULE(kj_name, kj_variable)                                                  \
+  static void kj_fill_##kj_name(::kerneljudge::Module&);                                 \
+  extern "C" __attribute__((visibility("default"))) void* PyInit_##kj_name() {           \
+    return ::kerneljudge::define_module(KJ_STRING(kj_name), [](void* kj_raw) {           \
+      ::kerneljudge::Module kj_made{kj_raw};                                             \
+      kj_fill_##kj_name(kj_made);                                                        \
+    });                                                                                  \
+  }                                                                                      \
+  void kj_fill_##kj_name(::kerneljudge::Module& kj_variable)
+#define PYBIND11_MODULE(kj_name, kj_variable) KJ_MODULE(kj_name, kj_variable)

@@ -1,0 +1,41 @@
+"""Runs in a sandbox: has the installed torch's load_inline write its sources and ninja file, and stops there.
+
+Reads jobs.json, a map from folder to arguments, and writes refusals.json, a map from folder to torch's
+complaint. No code or flag of a submission runs in this process.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from torch.utils import cpp_extension
+
+
+class _Written(Exception):
+    pass
+
+
+def _stop(*args: Any, **kwargs: Any) -> None:
+    raise _Written
+
+
+def main() -> None:
+    cpp_extension._run_ninja_build = _stop
+    # It would delete, from torch's own folder, a header that some other program precompiled.
+    cpp_extension.remove_extension_h_precompiler_headers = lambda: None
+    refusals = {}
+    for folder, arguments in json.loads(Path("jobs.json").read_text()).items():
+        os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
+        os.makedirs(folder, exist_ok=True)
+        try:
+            cpp_extension.load_inline(**arguments, build_directory=os.path.abspath(folder))
+        except _Written:
+            pass
+        except Exception as error:
+            refusals[folder] = f"{type(error).__name__}: {error}"
+    Path("refusals.json").write_text(json.dumps(refusals))
+
+
+if __name__ == "__main__":
+    main()
