@@ -85,15 +85,23 @@ def _without_prose(block: Block) -> Block:
 def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
     if blocks and _is_cut(blocks[-1]):
         raise NoScript(CUT_IN_CODE)
-    models = [block for block in blocks if block.outline.has_model]
-    answers = [block for block in models if not is_example(block.code)]
-    if answers:
-        return next((block for block in reversed(answers) if not block.outline.stub), answers[-1])
+    sketch, example = None, False
+    for block in reversed(blocks):
+        if "ModelNew" not in block.code or not block.outline.has_model:
+            continue
+        if is_example(block.code):
+            example = True
+        elif block.outline.stub:
+            sketch = sketch or block
+        else:
+            return block
+    if sketch:
+        return sketch
     if not reasoned and _DELIBERATION.search(answer):
         raise NoScript(CUT_IN_REASONING)
     if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0):
         return unfenced
-    if models:
+    if example:
         raise NoScript(ONLY_EXAMPLE)
     if blocks:
         raise NoScript(NO_MODEL)
@@ -135,8 +143,10 @@ def _still_reasoning(answer: str, final: Block) -> bool:
 
 def _with_definitions(final: Block, blocks: list[Block]) -> str:
     """The final block, after the blocks that define what it uses: the nearest before it, else after it."""
-    others = [block for block in blocks if block is not final and _may_lend(block, final)]
-    others.sort(key=lambda block: (block.end > final.end, abs(block.end - final.end)))
+    if not final.outline.needs:
+        return final.code
+    nearest = sorted(blocks, key=lambda block: (block.end > final.end, abs(block.end - final.end)))
+    others = [block for block in nearest if block is not final and _may_lend(block, final)]
     chosen, known, needs = [], final.outline.defines | final.outline.imports, final.outline.needs
     while lender := next((block for block in others if _offers(block) & needs), None):
         others.remove(lender)

@@ -11,11 +11,11 @@ MODEL_CLASS = re.compile(r"^[ \t]*+(?:class[ \t]++ModelNew[ \t]*+[(:]|ModelNew[ 
 _MAX_DEPTH = 8
 _MAX_SKELETON = 100_000
 _LEXEME = re.compile(
-    r"""(?P<comment>\#[^\n]*+)
+    r"""(?=[\#"'()\[\]{}]|[rRbBuUfF]{1,2}["'])(?:(?P<comment>\#[^\n]*+)
     |(?P<string>(?:\b[rRbBuUfF]{1,2})?
         (?:\"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"|'''(?:[^'\\]++|\\.|'(?!''))*+'''
         |"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!'')(?:[^'\\\n]++|\\.)*+'))
-    |(?P<unterminated>["'])|(?P<open>[(\[{])|(?P<close>[)\]}])""",
+    |(?P<unterminated>["'])|(?P<open>[(\[{])|(?P<close>[)\]}]))""",
     re.VERBOSE | re.DOTALL,
 )
 _FORMAT_FIELD = re.compile(r"(?<!\{)\{([A-Za-z_]\w*+)")

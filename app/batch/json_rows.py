@@ -11,6 +11,7 @@ Rows = Iterator[tuple[str, object]]
 """Each row's place in its file, and the row or a BadRow."""
 
 _CHUNK = 1 << 18
+_LONGEST_INDENT = 64
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*+")
 _DOCUMENT = re.compile(r"\s*+(?:\[|\{[ \t]*+\n|\{[^\n]*[\[{,][ \t]*+\n\s*+[\"\]])")
 
@@ -54,17 +55,18 @@ def _document_values(text: TextIO) -> Iterator[tuple[int, object]]:
         try:
             value, end = decoder.raw_decode(buffer, position)
         except (ValueError, RecursionError) as error:
-            if not ended:
+            end, fault = _next_row(buffer, position), getattr(error, "pos", position)
+            if not ended and (end == len(buffer) or fault > end or "Unterminated" in str(error)):
                 # Doubling keeps the work linear when one value is far longer than a chunk.
                 more = text.read(max(_CHUNK, len(buffer) - position))
-                buffer, position, ended = buffer[position:] + more, 0, not more
+                kept = min(position, _LONGEST_INDENT)
+                buffer, position, ended = buffer[position - kept :] + more, kept, not more
                 continue
             if position == len(buffer):
                 if open_arrays > 0:
                     yield line, BadRow("the file ends before its list does, so rows may be missing")
                 return
-            end = _next_row(buffer, position)
-            fault = line + buffer.count("\n", position, getattr(error, "pos", position))
+            fault = line + buffer.count("\n", position, fault)
             lost = "; the rest of the file was not read" if end == len(buffer) else ""
             value, open_arrays = BadRow(f"not JSON at line {fault}: {_reason(error)}{lost}"), 0
         yield line, value

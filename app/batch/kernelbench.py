@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from app.scores import Scores
-from app.scores.outcome import NOT_COMPILED, UNSCORED
+from app.scores.outcome import UNSCORED, Outcome
 from kerneljudge.result import Result, Timing, Verdict
 from problems import get_problem
 
@@ -31,7 +31,7 @@ class KernelBenchFiles:
             return
         entry = {
             "sample_id": sample,
-            "compiled": result.verdict not in NOT_COMPILED,
+            "compiled": Outcome.of(result, sample).compiled,
             "correctness": result.verdict is Verdict.CORRECT,
             "metadata": {name: getattr(result, name) for name in _METADATA},
             "runtime": result.runtime_ms or UNMEASURED,
@@ -40,8 +40,10 @@ class KernelBenchFiles:
         self._entries[result.problem][sample] = json.dumps(entry)
         # The script divides this by sample 0's runtime, and must arrive at that sample's speedup_vs_fp32.
         if result.baseline_fp32_ms and sample <= self._baselines.get(result.problem, (sample,))[0]:
-            baseline = {"mean": result.baseline_fp32_ms, "hardware": result.hardware}
-            self._baselines[result.problem] = (sample, baseline)
+            self._baselines[result.problem] = (
+                sample,
+                {"mean": result.baseline_fp32_ms, "hardware": result.hardware},
+            )
 
     def contents(self, scores: Scores) -> dict[str, Iterable[str]]:
         return {

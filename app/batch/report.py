@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from app.batch.entries import UsageError
 from app.batch.runs import Run
 from app.scores import Outcome, Scores, score
-from app.scores.outcome import NOT_COMPILED, UNSCORED
+from app.scores.outcome import UNSCORED
 from app.scores.tables import Table
 from kerneljudge.text import normalise
 from problems import all_problems, get_problem
@@ -101,9 +101,7 @@ def _differences(name: str, ours: Run, their_name: str, theirs: Run, problems: l
 
 def _stage(outcome: Outcome) -> str:
     """As much of a verdict as KernelBench records."""
-    return (
-        "correct" if outcome.correct else "not compiled" if outcome.verdict in NOT_COMPILED else "not correct"
-    )
+    return "correct" if outcome.correct else "not correct" if outcome.compiled else "not compiled"
 
 
 def _explained(outcome: Outcome, verdict: str) -> str:

@@ -118,7 +118,7 @@ class Display:
             details = textwrap.indent("\n".join(_details(result)), "    ")
             rest = f" {result.source} (problem {result.problem}{earlier})\n{details}"
         else:
-            rest = f" {result.source}: {_details(result)[0].partition(chr(10))[0][:160]}"
+            rest = f" {result.source}: {result.message.partition(chr(10))[0][:160]}"
         if self._colours:
             style = _STYLES.get(result.verdict, "red")
             self._out.print(Text.assemble((verdict, f"bold {style}"), printable(rest)), soft_wrap=True)
@@ -127,15 +127,4 @@ class Display:
 
 
 def _details(result: Result) -> list[str]:
-    if result.runtime_ms and result.baseline_ms and result.speedup:
-        lines = [
-            f"{result.runtime_ms:.4g} ms against torch's {result.baseline_ms:.4g} ms: "
-            f"speedup {result.speedup:.3g} ({result.precision}, {result.implementation})"
-        ]
-        if result.precision != "fp32" and result.speedup_vs_fp32:
-            lines[0] += f", {result.speedup_vs_fp32:.3g} against fp32"
-        if not result.ranked:
-            lines.append(f"Not ranked: {result.unranked_reason}")
-    else:
-        lines = [result.message, *quoted_errors(result)]
-    return lines + [f"Repaired: {repair}" for repair in result.repairs]
+    return [result.message, *quoted_errors(result), *(f"Repaired: {repair}" for repair in result.repairs)]

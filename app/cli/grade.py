@@ -53,9 +53,7 @@ def _server_option(*names: str, help: str, metavar: str | None = None) -> typer.
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Scripts, responses, folders, JSONL, JSON or CSV; - is stdin."
-        ),
+        typer.Argument(metavar="PATH", help="Scripts, responses, folders, JSONL, JSON or CSV; - is stdin."),
     ],
     problem: Annotated[int | None, _option(metavar="N", help="Default: from each name or row.")] = None,
     size: Annotated[Size | None, _option(help="Default: full on a GPU, small on the CPU.")] = None,

@@ -27,7 +27,7 @@ _PIPED_WIDTH = 160
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="DIR...", help="Folders from `grade --out` or KernelBench, or their files."),
+        typer.Argument(metavar="DIR", help="Folders from `grade --out` or KernelBench, or their files."),
     ],
     problems: Annotated[
         str | None,

@@ -7,7 +7,6 @@ from kerneljudge.result import Result, Verdict
 
 UNSCORED = (Verdict.INTERNAL_ERROR, Verdict.COMPILED)
 """Verdicts that say nothing about the model, and so stand in no denominator."""
-NOT_COMPILED = (Verdict.COMPILE_ERROR, Verdict.INVALID)
 
 _CAUSE_CHARACTERS = 110
 _PLACE = re.compile(r"^(?:line \d+|[\w./]+[:(]\d+[:\d)]*):\s*|\s*\((?:script )?line \d+\)", re.IGNORECASE)
@@ -26,16 +25,25 @@ class Outcome:
     speedup: float | None
     """Against torch in fp32, as KernelBench's is."""
     message: str = ""
+    ran: bool = True
+    """Whether it reached a device. A build that passes a limit does not."""
 
     @classmethod
     def of(cls, result: Result, sample: int) -> "Outcome":
         assert result.problem is not None
         message = "" if result.verdict is Verdict.CORRECT else _first_line(result.message)
-        return cls(result.problem, sample, result.verdict, result.ranked, result.speedup_vs_fp32, message)
+        ran = result.hardware is not None
+        return cls(
+            result.problem, sample, result.verdict, result.ranked, result.speedup_vs_fp32, message, ran
+        )
 
     @property
     def correct(self) -> bool:
         return self.verdict == Verdict.CORRECT
+
+    @property
+    def compiled(self) -> bool:
+        return self.ran and self.verdict not in (Verdict.COMPILE_ERROR, Verdict.INVALID)
 
     @property
     def cause(self) -> str:

@@ -6,7 +6,7 @@ from math import prod
 from statistics import fmean, geometric_mean
 
 from app.scores.model import Cause, Mean, Rate, Scores, Successes, Tally
-from app.scores.outcome import NOT_COMPILED, UNSCORED, Outcome
+from app.scores.outcome import UNSCORED, Outcome
 from kerneljudge.result import Verdict
 
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
@@ -59,7 +59,7 @@ def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
         samples=len(everything),
         scored=len(scored),
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        compile_rate=Rate(count=sum(o.verdict not in NOT_COMPILED for o in scored), total=len(scored)),
+        compile_rate=Rate(count=sum(outcome.compiled for outcome in scored), total=len(scored)),
         kernelbench=_successes(groups, first, ks, lambda outcome: outcome.correct),
         ranked=_successes(rankable, first, ks, lambda outcome: outcome.correct and bool(outcome.ranked)),
         causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],

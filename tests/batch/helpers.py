@@ -1,0 +1,60 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from app.batch.engine import Graded
+from kerneljudge import Result, Verdict
+from kerneljudge.result import Timing
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = [sys.executable, "-P", "-m", "app.cli.main"]
+
+
+def script(expression="A @ B", note=""):
+    return (
+        f"import torch  # {note}\n\n\nclass ModelNew(torch.nn.Module):\n"
+        f"    def forward(self, A, B):\n        return {expression}\n"
+    )
+
+
+def write_jsonl(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def read_jsonl(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def environment(settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERNELJUDGE_")}
+    return inherited | {
+        "KERNELJUDGE_HOME": str(settings.home),
+        "KERNELJUDGE_CACHE_DIR": str(settings.cache),
+        "PYTHONPATH": str(ROOT),
+    }
+
+
+def kerneljudge(settings, *arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=environment(settings), capture_output=True, text=True, **options)
+
+
+def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):
+    """An input for the code that writes and scores results."""
+    if verdict == "correct":
+        ms = 2 / speedup
+        timing = Timing(
+            samples_ms=[ms - 0.1, ms + 0.1], calls_per_window=1, median_ms=ms, p10_ms=ms, p90_ms=ms
+        )
+        fields |= {"runtime_ms": ms, "baseline_fp32_ms": 2, "speedup_vs_fp32": speedup}
+        fields |= {"timing": timing, "ranked": ranked}
+    built = verdict not in ("compile_error", "invalid", "compiled")
+    defaults = {"message": "Why.", "source": "a.py", "hardware": "H100" if built else None}
+    return Result(verdict=Verdict(verdict), problem=problem, size="full", **defaults | fields)
+
+
+def graded(results):
+    problems = [each.problem for each in results]
+    return [Graded(i, problems[:i].count(each.problem), each, "graded") for i, each in enumerate(results)]

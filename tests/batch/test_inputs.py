@@ -1,0 +1,271 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from app.batch.discovery import discover
+from app.batch.entries import Generation, Skipped, Unreadable, UsageError
+from app.batch.fields import Fields
+from app.batch.inputs import Inputs
+from app.batch.names import Label, label_of
+from tests.batch.helpers import script, write_jsonl
+
+pytestmark = pytest.mark.usefixtures("here")
+
+FIRST, SECOND = script(note='a, "b"; é'), script("torch.mm(A, B)")
+ROWS = [
+    {"level": 1, "problem_id": 2, "sample_id": 0, "code": FIRST},
+    {"level": 1, "problem_id": 6, "sample_id": 3, "code": SECOND},
+]
+EXPECTED = [(2, 0, FIRST), (6, 3, SECOND)]
+
+
+def read(*paths, problem=None, fields=()):
+    names = Fields(fields)
+    inputs = Inputs(discover([Path(path) for path in paths], names, Path.cwd()), names, problem)
+    inputs.check()
+    entries = list(inputs)
+    assert sum(inputs.count()) == len(generations(entries))
+    return entries
+
+
+def generations(entries):
+    return [(entry.problem, entry.sample, entry.code) for entry in entries if isinstance(entry, Generation)]
+
+
+def unreadable(entries):
+    return {entry.source: entry.reason for entry in entries if isinstance(entry, Unreadable)}
+
+
+def table(rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", **dialect).writerows([rows[0], *(row.values() for row in rows)])
+    return text.getvalue()
+
+
+def lines(rows=ROWS):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def renamed(*names):
+    return [dict(zip(names, row.values(), strict=True)) for row in ROWS]
+
+
+def retyped(change):
+    return [{name: value if name == "code" else change(value) for name, value in row.items()} for row in ROWS]
+
+
+SAVED = {
+    "plain.jsonl": lines(),
+    "blank-lines.jsonl": "\n" + lines().replace("}\n", "}\n \n"),
+    "strings.jsonl": lines(retyped(str)),
+    "floats.jsonl": lines(retyped(float)),
+    "names.jsonl": lines(renamed("Level", "Problem ID", "sampleId", "Completion")),
+    "reference-beside.jsonl": lines(
+        [row | {"code": "class Model: 1", "response": row["code"]} for row in ROWS]
+    ),
+    "chat.jsonl": lines([row | {"code": [{"role": "assistant", "content": row["code"]}]} for row in ROWS]),
+    "windows-code.jsonl": lines([row | {"code": row["code"].replace("\n", "\r\n")} for row in ROWS]),
+    "really-a-list.jsonl": json.dumps(ROWS),
+    "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in ROWS),
+    "really-lines.json": lines(),
+    "list.json": json.dumps(ROWS, indent=1),
+    "wrapped.json": json.dumps({"model": "m", "results": ROWS}),
+    "wrapped-indented.json": json.dumps({"results": ROWS}, indent=2),
+    "by-number.json": json.dumps({"2": {"sample": 0, "code": FIRST}, "6": [{"sample": 3, "code": SECOND}]}),
+    "plain.csv": table(),
+    "semicolons.csv": table(delimiter=";"),
+    "tabs.tsv": table(delimiter="\t"),
+    "bars.csv": table(delimiter="|", quoting=csv.QUOTE_ALL),
+    "title.csv": f"Code\nExported on Monday,,,\n\n{table()},,,\n",
+    "hint.csv": "sep=;\n" + table(delimiter=";"),
+    "names.csv": table(renamed(" LEVEL", "Problem-Id ", "Sample", "Response")),
+    "floats.csv": table(retyped(float)),
+    "joined.csv": table(ROWS[:1]) + table(ROWS[1:]),
+    "spreadsheet.txt": table(delimiter="\t"),
+    "no-suffix": lines(),
+    "UPPER.CSV": table(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_every_way_of_saving_a_table_gives_the_same_rows(name, encoding, end):
+    Path(name).write_text(SAVED[name], encoding=encoding, newline=end)
+    entries = read(name)
+    assert generations(entries) == EXPECTED and len(entries) == 2
+
+
+def test_a_compressed_table_is_read():
+    Path("a.jsonl.gz").write_bytes(gzip.compress(lines().encode()))
+    assert generations(read("a.jsonl.gz")) == EXPECTED
+
+
+@pytest.mark.parametrize(("name", "save"), [("a.csv", table), ("a.jsonl", lines), ("a.json", json.dumps)])
+def test_a_long_response_is_read_and_one_past_the_limit_is_refused(name, save):
+    long, too_long = "x" * 600_000, "é" * 600_000
+    Path(name).write_text(save([ROWS[0] | {"code": code} for code in (long, too_long, FIRST)]))
+    entries = read(name)
+    assert [entry.code for entry in entries] == [long, "", FIRST]
+    assert "1 MiB" in entries[1].refusal
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from('\n\n"",;\t')), min_size=1
+    )
+)
+def test_any_code_survives_each_format(codes):
+    rows = [{"problem": 2, "sample": number, "code": f"#{code}"} for number, code in enumerate(codes)]
+    for name, text in {
+        "a.csv": table(rows),
+        "a.jsonl": lines(rows),
+        "a.json": json.dumps(rows, indent=1),
+    }.items():
+        Path(name).write_text(text)
+        assert generations(read(name)) == [tuple(row.values()) for row in rows]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(sorted(SAVED)), st.integers(0, 400), st.integers(0, 9), st.binary(max_size=4))
+def test_a_damaged_file_never_crashes_the_reader(name, place, removed, added):
+    data = SAVED[name].encode()
+    Path(name).write_bytes(data[:place] + added + data[place + removed :])
+    try:
+        assert read(name, problem=2)
+    except UsageError as error:
+        assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ('{"problem": 2, "code": "cut', "not JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ("7", "expected an object"),
+        ('{"problem": "two", "code": "x"}', "'two', not a whole number"),
+        ('{"problem": 2.5, "code": "x"}', "2.5, not a whole number"),
+        ('{"problem": true, "code": "x"}', "True, not a whole number"),
+        ('{"problem": 2, "sample": -1, "code": "x"}', "-1, not a whole number"),
+        ('{"code": "x"}', "no problem number"),
+        ('{"problem": 2, "answer": "x"}', "--field code=NAME"),
+        ('{"problem": 2, "code": ["a", "b"]}', "not text"),
+        ('{"problem": 2, "path": "gone.py"}', "no file gone.py"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_line_is_named_and_the_rest_are_read(bad, cause):
+    Path("a.jsonl").write_text(f"{lines(ROWS[:1])}\n{bad}\n{lines(ROWS[1:])}")
+    entries = read("a.jsonl")
+    assert generations(entries) == EXPECTED
+    assert cause in unreadable(entries)["a.jsonl:3"]
+
+
+@pytest.mark.parametrize("bad", ['1,2,1,"never closed\nf(a, b, c, d)\n', "1,2\n", "1,2,1,a,b\n", "1,x,1,a\n"])
+def test_a_bad_csv_row_costs_no_other(bad):
+    before = table(ROWS[:1])
+    Path("a.csv").write_text(before + bad + table(ROWS[1:]).partition("\n")[2])
+    entries = read("a.csv")
+    assert generations(entries) == EXPECTED
+    assert list(unreadable(entries)) == [f"a.csv:{before.count(chr(10)) + 1}"]
+
+
+def test_a_bad_element_of_a_json_list_costs_no_other():
+    Path("a.json").write_text(json.dumps([ROWS[0], {"oops": 0}, ROWS[1]], indent=2).replace('"oops"', "oops"))
+    entries = read("a.json")
+    assert generations(entries) == EXPECTED
+    assert "line 9" in unreadable(entries)["a.json:8"]
+
+
+@pytest.mark.parametrize("cut", [-1, -20])
+def test_a_json_list_that_was_cut_is_reported(cut):
+    Path("a.json").write_text(json.dumps(ROWS)[:cut])
+    entries = read("a.json")
+    assert generations(entries)[0] == EXPECTED[0] and len(unreadable(entries)) == 1
+
+
+def test_a_model_that_gave_nothing_is_graded():
+    write_jsonl("a.jsonl", [{"problem": 2, "response": None}, {"problem": 2, "response": ""}])
+    assert generations(read("a.jsonl")) == [(2, None, "")] * 2
+
+
+def test_the_user_can_name_the_fields():
+    write_jsonl("a.jsonl", [{"task": "2", "code": "unused", "reply": {"choices": [{"text": FIRST}]}}])
+    entries = read("a.jsonl", fields=["problem=Task", "code=reply.choices.0.text"])
+    assert generations(entries) == [(2, None, FIRST)]
+
+
+def test_a_row_can_point_at_a_file_beside_the_table():
+    Path("run/kernels").mkdir(parents=True)
+    Path("run/kernels/problem6.py").write_text(SECOND)
+    Path("run/index.csv").write_text("path\nkernels/problem6.py\nkernels\\problem6.py\n")
+    assert generations(read("run/index.csv")) == [(6, None, SECOND)] * 2
+
+
+def test_a_kernelbench_run_gives_its_kernels_in_order_and_skips_other_problems():
+    Path("run").mkdir()
+    for level, problem, sample in [(1, 10, 0), (1, 2, 1), (1, 2, 0), (1, 19, 0), (2, 2, 0)]:
+        Path(f"run/level_{level}_problem_{problem}_sample_{sample}_kernel.py").write_text(FIRST)
+    for other in ("level_1_problem_2_sample_0_prompt.txt", "eval_results.json", "notes.txt"):
+        Path("run", other).write_text("{}")
+    entries = read("run")
+    assert generations(entries) == [(2, 0, FIRST), (2, 1, FIRST), (10, 0, FIRST)]
+    assert entries[3:] == [Skipped("for other problems"), Skipped("of another level")]
+    assert generations(read("run", problem=10)) == [(10, 0, FIRST)]
+
+
+def test_the_real_responses_folder_is_read_without_its_readme(responses):
+    assert [entry.problem for entry in read(responses)] == [2, 2, 6, 6, 9]
+
+
+def test_the_problem_option_overrides_the_name_of_a_file_given_by_itself():
+    Path("problem6.py").write_text(FIRST)
+    assert generations(read("problem6.py", problem=2)) == [(2, None, FIRST)]
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("problem2_tiled.txt", Label(None, 2, None)),
+        ("Problem-07.py", Label(None, 7, None)),
+        ("gemini__level_1_problem_12_sample_3_kernel.py", Label(1, 12, 3)),
+        ("level1/problem_4/sample_2.py", Label(None, 4, 2)),
+        ("2_Standard_matrix_multiplication_.py", Label(None, 2, None)),
+        ("matmul_v2.py", Label()),
+    ],
+)
+def test_names(name, label):
+    assert label_of(Path(name)) == label
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.py", b"x", "Which problem does a.py solve"),
+        ("a.jsonl", b"\n", "has no rows"),
+        ("a.csv", b"problem,code\n", "has no rows"),
+        ("a.csv", b"problem,answer\n2,x\n", "found problem, answer"),
+        ("a.jsonl", b'{"code": "x"}\n', "--problem N"),
+        ("a.csv", bytes(50), "binary"),
+        ("a.jsonl.gz", b"{}", "gzip"),
+        ("a.xlsx", b"PK", "Save it as CSV"),
+    ],
+)
+def test_a_file_that_cannot_work_is_refused_before_any_grading(name, content, cause):
+    Path(name).write_bytes(content)
+    with pytest.raises(UsageError, match=cause):
+        read(name)
+
+
+def test_a_missing_path_and_a_folder_of_runs_are_refused():
+    with pytest.raises(UsageError, match="No such file"):
+        read("gone.py")
+    Path("runs/one").mkdir(parents=True)
+    with pytest.raises(UsageError, match="such as runs/one"):
+        read("runs")

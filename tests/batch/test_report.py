@@ -1,0 +1,135 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
+
+from app.cli.report import command
+from tests.batch.helpers import read_jsonl, result
+from tests.batch.test_outputs import write
+
+pytestmark = pytest.mark.usefixtures("here")
+
+OURS = [result(1, speedup=1.6), result(2, "wrong_answer", message="Off by one."), result(3, ranked=False)]
+THEIRS = {
+    1: {"sample_id": 0, "compiled": True, "correctness": True, "metadata": {}, "runtime": 4.0},
+    2: {"sample_id": 0, "compiled": True, "correctness": True, "metadata": {}, "runtime": 1.0},
+    3: {"sample_id": 0, "compiled": False, "correctness": False, "metadata": {"error": "No memory"}},
+    50: {"sample_id": 0, "compiled": True, "correctness": True, "metadata": {}, "runtime": 1.0},
+}
+SHAPES = {
+    "lists": {problem: [entry] for problem, entry in THEIRS.items()},
+    "objects": THEIRS,
+    "flat": [{"problem_id": problem, **entry} for problem, entry in THEIRS.items()],
+}
+
+
+def report(*arguments):
+    cli = typer.Typer()
+    cli.command()(command)
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+
+
+def row(output, label):
+    return next(line for line in output.splitlines() if line.startswith(label)).split()[len(label.split()) :]
+
+
+def publish(folder, shape="lists"):
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "eval_results.json").write_text(json.dumps(SHAPES[shape]))
+
+
+def test_runs_stand_side_by_side_on_one_set_of_problems():
+    write(OURS, "a")
+    write([result(4, speedup=3), result(4, "internal_error")], "b")
+    output = report("a", "b").stdout
+    assert row(output, "fast_1.5") == ["1/4", "(25.0%)", "1/4", "(25.0%)"]
+    assert row(output, "Not scored: internal_error") == ["0", "1"]
+    assert row(report("a", "b", "--problems", "1-2").stdout, "fast_0") == ["1/2", "(50.0%)", "0/2", "(0.0%)"]
+    (scores,) = read_jsonl(report("a", "--problems", "all", "--json").stdout)
+    assert scores["ranked"]["fast_p"]["0"] == {"count": 1, "total": 18, "value": 1 / 18}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_kernelbenchs_verdicts_in_the_same_folder_are_compared_with_ours(shape):
+    publish("run", shape)
+    write(OURS, "run")
+    output = report("run").stdout
+    differences = [" ".join(line.split()) for line in output.partition("Different verdicts")[2].splitlines()]
+    assert differences[3:] == [
+        "2 0 wrong_answer: Off by one. correct",
+        "3 0 correct not compiled: No memory",
+        "They differ on 2 of the 3 samples that both judged.",
+    ]
+
+
+def test_kernelbenchs_speedups_are_unknown_until_a_baseline_is_given():
+    publish("run")
+    output = report("run").stdout
+    assert row(output, "fast_1") == ["-"] and "--baseline" in output
+    Path("times.json").write_text(json.dumps({"level1": {"1_a.py": {"mean": 2}, "2_b.py": {"mean": 2}}}))
+    assert row(report("run", "--baseline", "times.json").stdout, "fast_1") == ["1/3", "(33.3%)"]
+
+
+def test_a_copy_of_a_run_without_its_hidden_folder_reads_the_same():
+    write(OURS, "a")
+    shutil.copytree("a", "copy/a", ignore=shutil.ignore_patterns(".*"))
+    assert report("copy/a").stdout == report("a").stdout
+
+
+def test_an_unfinished_run_and_a_torn_line_are_pointed_out():
+    write(OURS, "a", finish=False).close()
+    with open("a/results.jsonl", "a") as file:
+        file.write('{"sample_id": 0, "verd')
+    output = report("a").stdout
+    assert "unfinished" in output and "results.jsonl:4" in output
+
+
+def test_a_message_cannot_drive_the_terminal():
+    write([result(2, "runtime_error", message="\x1b[H[/bold]gone")], "a")
+    output = report("a").stdout
+    assert "\x1b" not in output and "[/bold]gone" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["gone"], "No such file"),
+        (["."], "has no results.jsonl"),
+        (["mine.json"], "is not KernelBench's"),
+        (["a", "--problems", "x"], "such as 1-6,9"),
+        (["a", "--problems", "1-999999999"], "no problem 19"),
+        (["a", "--html", "mine.json"], "is not a kerneljudge report"),
+        (["second"], "level 2"),
+    ],
+)
+def test_bad_usage_names_its_cause(arguments, cause):
+    write(OURS, "a")
+    publish("second")
+    Path("second/level_2_problem_1_sample_0_kernel.py").touch()
+    Path("mine.json").write_text("[1]")
+    outcome = report(*arguments)
+    assert (outcome.exit_code, outcome.stdout) == (2, "") and cause in outcome.stderr
+    assert Path("mine.json").read_text() == "[1]"
+
+
+def test_the_page_needs_no_other_file_and_draws_each_run(here):
+    write([*OURS, result(4, "runtime_error", message="<img src=x>")], "a")
+    write([result(1, speedup=0.3)], "b")
+    assert [report("a", "b", "--html", "report.html").exit_code for _ in range(2)] == [0, 0]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url))
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto((here / "report.html").as_uri())
+        strokes = page.eval_on_selector_all(
+            ".chart .curve", "all => all.map(c => getComputedStyle(c).stroke)"
+        )
+        assert len(strokes) == 4 and len(set(strokes)) == 2 and "none" not in strokes
+        assert page.get_by_role("cell", name="<img src=x>").count() == 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert len(fetched) == 1

@@ -1,0 +1,94 @@
+from math import comb
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.scores import Outcome, Scores, render_scores, score
+from app.scores.curves import fast_p_chart
+from app.scores.scoring import pass_at_k
+from tests.batch.helpers import graded, result
+
+RUN = [
+    result(1, speedup=2.0),
+    result(1, "wrong_answer"),
+    result(2, speedup=0.5),
+    result(2, speedup=8.0),
+    result(3, speedup=1.0, ranked=False),
+    result(3, "compile_error"),
+    result(4, "invalid"),
+    result(4, "timeout", hardware=None),
+]
+
+
+def scored(results, problems=None):
+    return score([Outcome.of(each.result, each.sample) for each in graded(results)], problems)
+
+
+def counts(rate):
+    return rate.count, rate.total
+
+
+def test_the_figures_of_a_small_run():
+    scores = scored(RUN)
+    assert counts(scores.compile_rate) == (5, 8)
+    assert counts(scores.kernelbench.correct) == (4, 8)
+    assert {k: mean.value for k, mean in scores.kernelbench.pass_at_k.items()} == {1: 0.5, 2: 0.75}
+    fast_p = {p: rate.count for p, rate in scores.kernelbench.fast_p.items()}
+    assert fast_p == {"0": 3, "0.5": 2, "0.8": 2, "1": 1, "1.5": 1, "2": 0}
+    assert scores.kernelbench.geomean_speedup.value == pytest.approx(1)
+    assert scores.kernelbench.geomean_speedup_all.value == pytest.approx(8**0.25)
+    assert scores.problems[2].kernelbench.best_speedup == 8
+    assert Scores.model_validate_json(scores.model_dump_json()) == scores
+
+
+def test_a_library_call_is_no_ranked_success():
+    ranked = scored(RUN).ranked
+    assert counts(ranked.correct) == (3, 8)
+    assert counts(ranked.fast_p["0"]) == (2, 4)
+    assert ranked.pass_at_k[2].value == 0.5
+
+
+def test_a_problem_that_counts_and_is_missing_fails():
+    scores = scored(RUN, [1, 2, 9, 10])
+    assert scores.samples == 4
+    assert counts(scores.kernelbench.fast_p["0"]) == (2, 4)
+    assert scores.kernelbench.pass_at_k[2].value == 0.5
+
+
+def test_our_failures_and_unrun_builds_change_no_rate():
+    plain, masked = scored(RUN), scored([*RUN, result(5, "internal_error"), result(6, "compiled")])
+    for name in ("compile_rate", "kernelbench", "ranked", "causes"):
+        assert getattr(masked, name) == getattr(plain, name)
+    assert (masked.samples, masked.scored) == (10, 8)
+
+
+def test_samples_that_are_counted_from_one_still_have_a_first():
+    scores = score([Outcome.of(result(2), 1)])
+    assert scores.first_sample == 1 and counts(scores.kernelbench.fast_p["0"]) == (1, 1)
+
+
+@given(st.integers(1, 200).flatmap(lambda n: st.tuples(st.just(n), st.integers(0, n), st.integers(1, n))))
+def test_pass_at_k_is_the_unbiased_estimate(numbers):
+    n, c, k = numbers
+    assert pass_at_k(n, c, k) == pytest.approx(1 - comb(n - c, k) / comb(n, k))
+
+
+def test_one_mistake_in_different_places_is_one_cause():
+    messages = ["Line 12: index 7 is out of bounds", "Line 90: index -31 is out of bounds", "Other."]
+    causes = scored([result(2, "runtime_error", message=message) for message in messages]).causes
+    assert [(cause.cause, cause.count) for cause in causes] == [("index N is out of bounds", 2), ("Other", 1)]
+
+
+def test_the_curve_steps_down_at_each_speedup():
+    chart = fast_p_chart([scored(RUN).kernelbench])
+    x, y = ({label: place for place, label in ticks} for ticks in (chart.x_ticks, chart.y_ticks))
+    steps = f"H{x['0.5']}V{y['50%']}H{x['1']}V{y['25%']}H{x['2']}V{y['0%']}"
+    assert chart.paths == [f"M48 {y['75%']}{steps}H468"]
+
+
+def test_the_fragment_keeps_text_as_text_and_has_no_inline_style():
+    scores = scored([*RUN, result(2, "runtime_error", message="<script>alert()</script>")])
+    html = render_scores({"<b>run</b>": scores, "empty": score([])})
+    assert "&lt;script&gt;alert()" in html and "&lt;b&gt;run" in html
+    assert not any(mark in html for mark in ("<script", "<b>", "<style", "style="))
