@@ -36,7 +36,7 @@ def quoted_errors(result: Result) -> list[str]:
             lines.append(_clip(diagnostic.message, _LINE_CHARACTERS))
         if diagnostic.line and 0 < diagnostic.line <= len(script):
             code = script[diagnostic.line - 1].strip()
-            if code and code not in result.message:
+            if code and f" {code}\n" not in f"{result.message}\n":
                 lines.append(f"  line {diagnostic.line}: {_clip(code, _LINE_CHARACTERS)}")
     return lines
 

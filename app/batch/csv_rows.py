@@ -75,11 +75,11 @@ def csv_rows(text: TextIO, header: Header) -> Rows:
                 yield place, BadRow(f"a quote is unclosed or stray ({error})")
             recovering = True
             continue
-        if not any(cell.strip(" \t\x1a") for cell in cells) or _repeats(cells, names):
+        if not any(cell.strip(" \t\x1a`") for cell in cells) or _repeats(cells, names):
             continue
         if len(cells) < columns or any(cell.strip() for cell in cells[len(names) :]):
             if not recovering:
-                yield place, BadRow(f"{len(cells)} cells under {columns} headings")
+                yield place, BadRow(f"the header has {columns} cells, and this row {len(cells)}")
         # The lines of a broken row's code are no rows, though some have the right number of commas.
         elif not recovering or len(lines.record) > 1 or any(cell.strip().isdecimal() for cell in cells):
             recovering = False

@@ -16,6 +16,7 @@ USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
     "path": ("path", "code_path", "kernel_path", "file", "file_path", "filename"),
 }
 _NUMBER = re.compile(r"(?:[a-z]++[-_ ]?+)?'?(\d{1,9})(?:[.,]0++|_[a-z0-9]++_.*+)?", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d(?:\.\d++)?[eE]\+?0?[0-8]")
 
 
 class BadRow(ValueError):
@@ -109,6 +110,8 @@ def _number(role: str, values: list[object]) -> int | None:
         return None
     if isinstance(value, str | int | float) and (match := _NUMBER.fullmatch(str(value).strip())):
         return int(match[1])
+    if isinstance(value, str) and _SCIENTIFIC.fullmatch(value) and float(value).is_integer():
+        return int(float(value))
     raise BadRow(f"the {role} is {_shown(value)}, not a whole number")
 
 

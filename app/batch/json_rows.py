@@ -12,8 +12,8 @@ Rows = Iterator[tuple[str, object]]
 
 _CHUNK = 1 << 18
 _LONGEST_INDENT = 64
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*+")
-_DOCUMENT = re.compile(r"\s*+(?:\[|\{[ \t]*+\n|\{[^\n]*[\[{,][ \t]*+\n\s*+[\"\]])")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]++|(?://|```)[^\n\[\]]*+\n)*+")
+_DOCUMENT = re.compile(r"\s*+(?:(?://|```).*+\s*+)*+(?:\[|\{[ \t]*+\n|\{[^\n]*[\[{,][ \t]*+\n\s*+[\"\]])")
 
 
 def json_rows(text: TextIO, fields: Fields) -> Rows:
@@ -35,7 +35,7 @@ def _line_values(text: TextIO) -> Iterator[tuple[int, object]]:
     decoder = _decoder()
     for number, line in enumerate(text, 1):
         line = line.strip().strip("\ufeff\x1a").removesuffix(",")
-        if not line or line.startswith(("#", "//")):
+        if not line or line.startswith(("#", "//", "```")):
             continue
         try:
             yield number, decoder.decode(line)

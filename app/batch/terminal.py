@@ -29,7 +29,8 @@ _PLAIN_PROGRESS_SECONDS = 10
 
 def printable(text: str) -> str:
     """A submission chooses its own messages, and must not get to drive the terminal."""
-    return _CONTROL.sub("\ufffd", text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub("\ufffd", text).encode(encoding, "replace").decode(encoding)
 
 
 def remark(text: str) -> None:
