@@ -11,6 +11,7 @@ from app.api.context import ServiceDep, SessionDep
 from app.api.leaderboard import SIZES, BoardQuery, LeagueFilter, LeagueView, leaderboard, ordered_leagues
 from app.api.problems import current_prompt
 from app.pages.charts import record_chart
+from app.pages.fleet import Fleet
 from app.pages.rendering import page
 from app.pages.source import listing
 from kerneljudge.result import RULES_VERSION
@@ -82,7 +83,8 @@ def home(
 ) -> HTMLResponse:
     leagues = ordered_leagues(session)
     league = query.choose(leagues)
-    shown = league and LeagueView.model_validate(league)
+    shown = LeagueView.model_validate(league) if league else None
+    fleet = Fleet.alive(session)
     limit = MAX_STANDINGS if query.all else STANDINGS_SHOWN
     numbers = [problem.number for problem in all_problems()]
     standings = {
@@ -94,12 +96,13 @@ def home(
         request,
         "home",
         problems=all_problems(),
-        size=league.size if league else query.size or "full",
+        size=league.size if league else query.size or fleet.default_size,
         league=league_query(shown),
         choices=league_choices([LeagueView.model_validate(other) for other in leagues], shown),
         leaders=board_queries.leaders(session, league, numbers) if league else {},
         standings={kind: rows[:limit] for kind, rows in standings.items() if rows},
         more=not query.all and any(len(rows) > limit for rows in standings.values()),
+        cpu_only=fleet.cpu_only,
         keys_required=service.keys_required,
     )
 
@@ -113,7 +116,9 @@ def problem_page(
     except UnknownProblem as error:
         raise HTTPException(404, str(error)) from None
     board = leaderboard(session, number, query)
-    size = board.league.size if board.league else query.size or "full"
+    fleet = Fleet.alive(session)
+    gpu = board.league.hardware if board.league and board.league.hardware in fleet.gpus else None
+    size = board.league.size if board.league else query.size or fleet.default_size
     has_chart = board.records and board.baseline_ms
     return page(
         request,
@@ -127,5 +132,6 @@ def problem_page(
         choices=league_choices(board.leagues, board.league),
         chart=record_chart(board.records, board.baseline_ms or 0, utc_now()) if has_chart else None,
         reference=listing(problem.reference_script()),
-        prompt=current_prompt(session, problem, size),
+        gpu=gpu,
+        prompt=current_prompt(session, problem, size, gpu=gpu),
     )

@@ -49,7 +49,7 @@ def spread_chart(kernel: Timing, torch: Timing | None) -> Plot:
     ticks = {reach * step / 2: f"{reach * step / 2:+g}%" if step else "median" for step in range(-2, 3)}
     plot = Plot(
         "The time of each window, as its distance from the median.",
-        Axis("each dot is one timed window; those beyond the ends lie on them", -reach, reach, ticks),
+        Axis("distance from the median", -reach, reach, ticks),
         Axis("", 0, 2, {}),
     )
     for style, name, timing, floor in rows:
@@ -98,6 +98,6 @@ def roofline(problem: Problem, result: Result) -> Roofline | None:
         ("kernel", "this kernel", result.tflops, torch * 1.000001),
     ):
         plot.dot(here, tflops, style, f"{name}: {figure(tflops)} TFLOP/s")
-        crowded = tflops < other and plot.down(tflops) - plot.down(other) < 14
-        plot.label(here, other if crowded else tflops, f"{style} {anchor}", name, dx, 26 if crowded else 12)
+        crowded = tflops < other and plot.down(tflops) - plot.down(other) < 12
+        plot.label(here, other if crowded else tflops, f"{style} {anchor}", name, dx, 22 if crowded else 10)
     return Roofline(plot, here < ridge, share)

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 
 from app.pages.rendering import page
 
@@ -20,9 +21,13 @@ def _as_page(handler: Any) -> Any:
         response = handler(request, error)
         response = await response if inspect.isawaitable(response) else response
         for_browser = "text/html" in request.headers.get("accept", "")
-        if not for_browser or request.url.path.startswith("/v1/") or response is None:
+        if not for_browser or request.url.path.startswith("/v1/") or not isinstance(response, JSONResponse):
             return response
         status = HTTPStatus(response.status_code)
-        return page(request, "error", status, status=status, detail=json.loads(response.body)["detail"])
+        detail = json.loads(bytes(response.body))["detail"]
+        shown = page(request, "error", status, status=status, detail=detail)
+        for name, value in response.headers.items():
+            shown.headers.setdefault(name, value)
+        return shown
 
     return handle

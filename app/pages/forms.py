@@ -6,19 +6,18 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
-from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
 from app.api.context import KEY_COOKIE, CallerDep, Service, ServiceDep, SessionDep
 from app.api.errors import explain
 from app.api.intake import accept_submission
 from app.api.leaderboard import SIZES
+from app.pages.fleet import Fleet
 from app.pages.rendering import page
 from kerneljudge.request import MAX_CODE_BYTES, PRECISIONS
 from kerneljudge.store.access import Caller
 from kerneljudge.store.database import UNAVAILABLE
 from kerneljudge.store.keys import find_caller
-from kerneljudge.store.workers import live_workers
 from kerneljudge.text import NotText, decode_text, normalise
 from kerneljudge.wire import SubmissionRequest
 from problems import all_problems
@@ -54,12 +53,6 @@ def _form_page(
     return response
 
 
-def _default_size(session: Session) -> str:
-    """A CPU would time out on the full sizes."""
-    devices = {worker.device for worker in live_workers(session) if worker.role == "run"}
-    return "small" if devices == {"cpu"} else "full"
-
-
 @router.get("/submit")
 def submit_form(
     request: Request,
@@ -68,8 +61,10 @@ def submit_form(
     caller: CallerDep,
     problem: str = "2",
     size: str = "",
+    gpu: str = "",
 ) -> HTMLResponse:
-    return _form_page(request, service, caller, {"problem": problem, "size": size or _default_size(session)})
+    fields = {"problem": problem, "size": size or Fleet.alive(session).default_size, "gpu": gpu}
+    return _form_page(request, service, caller, fields)
 
 
 async def _posted(request: Request) -> AsyncIterator[FormData]:

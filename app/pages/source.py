@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,7 +18,8 @@ MAX_LINES = 5000
 MAX_DIFF_LINES = 2000
 MAX_HIGHLIGHTED_CHARACTERS = 100_000
 MAX_HIGHLIGHTED_LINE = 1000
-HIGHLIGHT_SECONDS = 1.0
+PATIENCE_SECONDS = 1.0
+"""CPU time for highlighting one script, and for matching two."""
 CONTEXT_LINES = 4
 
 STYLES = (
@@ -72,7 +73,7 @@ def listing(text: str, *, python: bool = True) -> Listing:
 
 
 def _highlight(script: str) -> list[Markup] | None:
-    deadline = time.thread_time() + HIGHLIGHT_SECONDS
+    deadline = time.thread_time() + PATIENCE_SECONDS
     lines: list[list[str]] = [[]]
     try:
         for token, text in _tokens(script, deadline):
@@ -117,6 +118,19 @@ def _lex(lexer: Any, text: str, deadline: float) -> Iterator[tuple[Any, str]]:
     yield Text, text[done:]
 
 
+class _Matcher(SequenceMatcher[str]):
+    """difflib can take cubic time. What is unmatched at the deadline is shown as changed."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        self._deadline = time.thread_time() + PATIENCE_SECONDS
+
+    def find_longest_match(self, *bounds: Any, **named: Any) -> Match:
+        if time.thread_time() > self._deadline:
+            return Match(0, 0, 0)
+        return super().find_longest_match(*bounds, **named)
+
+
 class DiffRow(NamedTuple):
     left: Line | None
     right: Line | None
@@ -129,7 +143,7 @@ def diff(left: str, right: str) -> list[list[DiffRow]] | None:
     if max(map(len, texts)) > MAX_DIFF_LINES:
         return None
     old, new = listing(left).lines, listing(right).lines
-    groups = SequenceMatcher(None, *texts).get_grouped_opcodes(CONTEXT_LINES)
+    groups = _Matcher(*texts).get_grouped_opcodes(CONTEXT_LINES)
     return [
         [row for kind, a, b, c, d in group for row in _rows(old[a:b], new[c:d], kind != "equal")]
         for group in groups

@@ -1,0 +1,26 @@
+"""What the live workers can run, which decides a page's defaults."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy.orm import Session
+
+from kerneljudge.request import Size
+from kerneljudge.store.workers import live_workers
+
+
+@dataclass(frozen=True)
+class Fleet:
+    gpus: frozenset[str | None]
+    cpu_only: bool
+
+    @classmethod
+    def alive(cls, session: Session) -> Self:
+        runners = [worker for worker in live_workers(session) if worker.role == "run"]
+        gpus = frozenset(worker.hardware for worker in runners if worker.device == "cuda")
+        return cls(gpus, cpu_only=bool(runners) and not gpus)
+
+    @property
+    def default_size(self) -> Size:
+        """A CPU would time out on the full sizes."""
+        return "small" if self.cpu_only else "full"

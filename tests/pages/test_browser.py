@@ -1,0 +1,163 @@
+"""Chromium against a real `kerneljudge serve` on the CPU device."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from kerneljudge.result import BuildInfo, Diagnostic, KernelResources
+from kerneljudge.store.database import Database
+from tests.pages.filling import correct, failed, store
+from tests.service.harness import Server
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "cpu_tiled.py"
+MARKUP = """"'></textarea></title><img id=injected src=x><script>window.injected=1</script>"""
+PATIENCE_MS = 480_000
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, shared_cache):
+    with Server(tmp_path_factory.mktemp("home"), shared_cache) as server:
+        yield server
+
+
+@pytest.fixture
+def open_page(browser, server):
+    """Pages that fail their test on a script error, a breach of the CSP or a request to another host."""
+    contexts, faults = [], []
+
+    def open_page(**options):
+        contexts.append(browser.new_context(base_url=server.url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(120_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
+        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def marked_up(server):
+    """Every page that shows a user's text, with markup in each field, and how often it must appear."""
+    names = {"author": MARKUP, "model": MARKUP}
+    kernel = KernelResources(name=MARKUP, registers=1, shared_bytes=0, spill_bytes=8)
+    build = BuildInfo(name=MARKUP, path="stock", reason=MARKUP, cached=False, seconds=1, kernels=[kernel])
+    fault = Diagnostic(line=1, message=MARKUP)
+    texts = {"message": MARKUP, "script": MARKUP, "builds": [build], "logs": {"run": MARKUP}}
+    with closing(Database(server.settings)) as database:
+        right = store(database, correct(3.0, 3, **texts), **names)
+        unranked = store(database, correct(2.0, 3, ranked=False, unranked_reason=MARKUP), **names)
+        wrong = store(database, failed(problem=3, diagnostics=[fault], repairs=[MARKUP], **texts), **names)
+    waiting = server.submit("x", gpu=MARKUP, **names)
+    body = {"items": [{"problem": 3, "size": "small", "code": MARKUP}], "name": MARKUP, **names}
+    batch = server.http.post("/v1/batches", json=body).json()["id"]
+    server.http.get(f"/v1/batches/{batch}", params={"after": 0, "wait": 60})
+    return {
+        "/?gpu=H100": 6,
+        "/problems/3?unranked=true": 6,
+        "/submissions?problem=3": 6,
+        f"/submissions/{right}": 8,
+        f"/submissions/{unranked}": 3,
+        f"/submissions/{wrong}": 10,
+        f"/submissions/{waiting}": 3,
+        f"/compare?a={right}": 4,
+        f"/compare?a={wrong}&b={unranked}": 7,
+        f"/batches/{batch}": 4,
+    }
+
+
+def test_from_the_form_to_the_board(open_page):
+    page = open_page()
+    page.goto("/")
+    page.get_by_role("link", name="Submit", exact=True).click()
+    expect(page.get_by_label("Size")).to_have_value("small")
+    page.get_by_label("Script or response").fill(f"Here it is:\n```python\n{EXAMPLE.read_text()}```\nEnjoy.")
+    page.get_by_label("Model", exact=True).fill("from-the-form")
+    page.get_by_role("button", name="Grade it").click()
+
+    expect(page.locator("#verdict h2")).to_have_text("Correct", timeout=PATIENCE_MS)
+    expect(page.get_by_role("status")).to_have_text("Correct")
+    assert page.locator("#spread circle.kernel").count() >= 3
+    assert "Enjoy" not in page.locator("#source").inner_text()
+    submission = page.url
+
+    page.get_by_role("link", name="2. Matrix product").click()
+    expect(page.locator("#board .baseline")).to_contain_text("torch")
+    page.locator("#board").get_by_role("link", name="from-the-form").click()
+    expect(page).to_have_url(submission)
+
+
+def test_a_missed_edge_shows_on_the_map_without_javascript(open_page, tmp_path):
+    script = tmp_path / "edge.py"
+    script.write_text(
+        "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B):\n"
+        "        C = A @ B\n        C[:, -8:] = 0\n        return C\n"
+    )
+    page = open_page(java_script_enabled=False)
+    page.goto("/submit")
+    page.get_by_label("Or a file").set_input_files(script)
+    page.get_by_role("button", name="Grade it").click()
+    expect(page.locator("#verdict h2")).to_have_text("Wrong answer", timeout=PATIENCE_MS)
+    assert [cell.get_attribute("x") for cell in page.locator(".heatmap .wrong").all()] == ["31"] * 32
+
+
+def test_markup_comes_out_as_text(open_page, marked_up):
+    # With the CSP off, escaping alone must hold.
+    page = open_page(bypass_csp=True)
+    for address, times in marked_up.items():
+        page.goto(address)
+        assert page.locator("main").text_content().count(MARKUP) >= times, address
+        assert page.locator("#injected").count() == 0, address
+        assert page.evaluate("window.injected") is None, address
+
+
+def test_a_refused_form_keeps_its_text(open_page):
+    page = open_page(bypass_csp=True)
+    page.goto("/submit")
+    typed = {"code": f"\n{MARKUP}\n", "model": MARKUP, "author": MARKUP, "gpu": MARKUP, "timeout": MARKUP}
+    for name, text in typed.items():
+        page.locator(f"[name={name}]").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("timeout", timeout=PATIENCE_MS)
+    assert {name: page.locator(f"[name={name}]").input_value() for name in typed} == typed
+
+    huge = {"name": "huge.py", "mimeType": "text/plain", "buffer": b"x" * ((1 << 20) + 1)}
+    page.get_by_label("Or a file").set_input_files(huge)
+    assert "over the limit" in page.get_by_label("Or a file").evaluate("field => field.validationMessage")
+
+
+def test_the_policy_stops_a_script_that_gets_into_a_page(browser, server):
+    with closing(browser.new_page()) as page:
+        page.goto(server.url)
+        page.evaluate(
+            "document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'}))"
+        )
+        assert page.evaluate("window.ran") is None
+
+
+def test_every_page_fits_a_phone(open_page, marked_up):
+    page = open_page(viewport={"width": 360, "height": 700})
+    for address in [*marked_up, "/submit", "/workers", "/key", "/nowhere"]:
+        page.goto(address)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+
+
+def test_the_prompt_is_copied_by_keyboard(open_page, server):
+    page = open_page(permissions=["clipboard-read", "clipboard-write"])
+    page.goto("/problems/7")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if page.locator(":focus").text_content() == "Copy":
+            break
+    page.keyboard.press("Enter")
+    expect(page.locator(":focus")).to_have_text("Copied", timeout=60_000)
+    prompt = server.http.get("/v1/problems/7/prompt?size=small").text
+    assert page.evaluate("navigator.clipboard.readText()") == prompt

@@ -1,0 +1,78 @@
+"""The form that submits code."""
+
+import html
+import re
+
+import pytest
+
+from kerneljudge.request import MAX_CODE_BYTES
+from kerneljudge.store.keys import create_key
+
+CODE = "\n</textarea> é\nclass ModelNew: ...\n"
+
+
+def post(client, file=("", b""), **fields):
+    return client.post("/submit", data={"problem": "2", "code": CODE} | fields, files={"file": file})
+
+
+def kept_text(answer):
+    return html.unescape(re.search(r"<textarea[^>]*>\n(.*?)</textarea>", answer.text, re.DOTALL)[1])
+
+
+def stored(client, answer):
+    path = f"/v1{answer.url.path}"
+    return client.get(path).json(), client.get(f"{path}/code").text
+
+
+def test_pasted_text_and_options_arrive(client):
+    options = {"size": "v0", "precision": "bf16", "model": "m", "author": "a", "gpu": "H100"}
+    view, code = stored(client, post(client, code=CODE.replace("\n", "\r\n"), timeout="", **options))
+    assert code == CODE
+    assert options.items() <= view.items()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_replaces_the_text(client, encoding):
+    assert stored(client, post(client, ("a.py", CODE.encode(encoding)), code="old"))[1] == CODE
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "sentence"),
+    [
+        ({"problem": "99"}, 422, "There is no problem 99"),
+        ({"timeout": "soon"}, 422, "timeout: Input should be"),
+        ({"model": "m" * 101}, 422, "model: "),
+        ({"private": "on"}, 401, "needs a key"),
+        ({"code": " \n"}, 422, "Paste a script"),
+        ({"code": "x" * (MAX_CODE_BYTES + 1)}, 413, "over the limit of 1 MiB"),
+        ({"file": ("a.so", b"\x7fELF\0\0\0\x01\xff")}, 422, "a.so: "),
+    ],
+)
+def test_an_error_names_its_cause_and_keeps_the_text(client, fields, status, sentence):
+    answer = post(client, author="me", **fields)
+    assert answer.status_code == status and sentence in answer.text
+    assert kept_text(answer) == fields.get("code", CODE)
+    assert 'value="me"' in answer.text
+    assert client.get("/v1/submissions").json()["submissions"] == []
+
+
+@pytest.fixture
+def keys_required(settings):
+    settings.require_keys = True
+
+
+def test_a_key_opens_the_form_and_names_the_author(keys_required, client, database):
+    with database.transaction() as session:
+        _, secret = create_key(session, "owner", rate_per_minute=1)
+    refused = post(client, ("a.py", b"from a file"))
+    assert (refused.status_code, kept_text(refused)) == (401, "from a file")
+    assert client.post("/key", data={"key": "kj_wrong"}).status_code == 401
+
+    cookie = client.post("/key", data={"key": f" {secret} "}, follow_redirects=False).headers["set-cookie"]
+    assert "HttpOnly" in cookie and "SameSite=strict" in cookie
+    view, _ = stored(client, post(client, author="someone else", private="on"))
+    assert (view["author"], view["private"]) == ("owner", True)
+
+    limited = post(client)
+    assert (limited.status_code, kept_text(limited)) == (429, CODE)
+    assert int(limited.headers["retry-after"]) > 0
