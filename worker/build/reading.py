@@ -12,6 +12,7 @@ from worker.extension import MAX_SPEC_BYTES, ExtensionSpec
 
 _FILE = "<submission>"
 _LOADER = "torch.utils.cpp_extension.load_inline"
+_MAX_NODES = 1000
 _SAFE_IMPORTS = {
     *("torch", "torch.nn", "torch.nn.functional", "torch.utils.cpp_extension", _LOADER),
     *("torch.Tensor", "torch.utils.cpp_extension.load", "math", "numpy", "os", "sys", "time"),
@@ -70,6 +71,8 @@ class _Imported:
 def _plain_calls(tree: ast.Module) -> list[ExtensionSpec]:
     """Follows the top-level statements up to the last that may build, and gives up at any with an unknown effect."""
     last = max((index for index, statement in enumerate(tree.body) if _may_build(statement)), default=-1)
+    if sum(1 for statement in tree.body[: last + 1] for _ in ast.walk(statement)) > _MAX_NODES:
+        raise _NotPlain
     names: dict[str, Any] = {}
     specs: list[ExtensionSpec] = []
     for statement in tree.body[: last + 1]:

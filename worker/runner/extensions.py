@@ -96,13 +96,28 @@ def is_extension_function(candidate: object) -> bool:
 
 def _load(spec: ExtensionSpec, entry: Entry, folder: Path) -> ModuleType | str:
     library = str(folder / entry["library"])
+    if entry["bridge"]:
+        ctypes.CDLL(str(folder / entry["bridge"]))
+    _open(library)
     if not spec.is_python_module:
         torch.ops.load_library(library)
         return library
-    if entry["bridge"]:
-        ctypes.CDLL(str(folder / entry["bridge"]))
     found = importlib.util.spec_from_file_location(spec.name, library)
     assert found and found.loader
     module = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
     return module
+
+
+def _open(library: str, opened: frozenset[str] = frozenset()) -> None:
+    """The dynamic loader read LD_LIBRARY_PATH before this process was forked, so today's is searched here."""
+    try:
+        ctypes.CDLL(library)
+    except OSError as error:
+        needed = str(error).partition(": cannot open shared object")[0]
+        folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        found = next(filter(os.path.isfile, (os.path.join(folder, needed) for folder in folders)), None)
+        # Any other fault is left for the import, which words it as a stock build does.
+        if found and found not in opened:
+            _open(found, opened | {found})
+            _open(library, opened | {found})

@@ -1,0 +1,142 @@
+"""kerneljudge build"""
+
+import contextlib
+import re
+import signal
+import tempfile
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.batch.discovery import InputFile, describe, discover
+from app.batch.entries import UsageError
+from app.batch.fields import Fields
+from app.batch.terminal import printable, remark
+from kerneljudge.extract import NoScript, extract_script
+from kerneljudge.feedback import quoted_errors
+from kerneljudge.request import MAX_CODE_BYTES
+from kerneljudge.result import Result, Verdict
+from kerneljudge.settings import Settings
+from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long
+from worker.build.builder import Builder, default_jobs
+from worker.build.toolchain import find_toolchain
+from worker.devices import DEFAULT_ARCH, find_devices
+from worker.sandbox import SandboxUnavailable
+
+_MAX_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
+"""UTF-32 with its mark is the longest way to save a submission."""
+
+
+def command(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Scripts, responses or folders; - is stdin.")
+    ],
+    arch: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X.Y", help=f"The GPU's compute capability. Default: this machine's, or {DEFAULT_ARCH}."
+        ),
+    ] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Drop flags meant for another toolchain.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one result a line, in input order.")] = False,
+) -> None:
+    """Compile submissions without running them. Needs no GPU.
+
+    Exits 0 when each got a verdict, 1 after an internal_error, 2 on bad usage.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings, status = Settings(), 0
+    try:
+        with contextlib.ExitStack() as stack:
+            target = _checked_arch(arch, settings) if arch is not None else find_devices()[0].arch
+            files = discover(paths, Fields([]), Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            for table in (file for file in files if file.kind != "script"):
+                raise UsageError(
+                    f"{table.source} is a table. build takes scripts and responses; grade takes tables."
+                )
+            pool = stack.enter_context(ThreadPoolExecutor(default_jobs(settings)))
+            builder = stack.enter_context(contextlib.closing(Builder(settings)))
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            for result in pool.map(lambda file: _build(builder, file, target, repair), files):
+                print(result.model_dump_json() if as_json else _shown(result), flush=True)
+                status |= result.verdict == Verdict.INTERNAL_ERROR
+    except (UsageError, SandboxUnavailable) as error:
+        remark(str(error))
+        status = 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        status = 130
+    raise typer.Exit(status)
+
+
+def _checked_arch(arch: str, settings: Settings) -> str:
+    if not re.fullmatch(r"[0-9]{1,2}\.[0-9]a?", arch):
+        raise UsageError(f"--arch takes a compute capability such as 8.0 or 9.0, not {arch!r}.")
+    cuda = find_toolchain(settings).cuda
+    if cuda and arch.rstrip("a").replace(".", "") not in cuda.architectures:
+        known = ", ".join(f"{name[:-1]}.{name[-1]}" for name in sorted(cuda.architectures, key=int))
+        raise UsageError(f"--arch {arch}: nvcc {cuda.version} compiles for {known}.")
+    return arch
+
+
+def _build(builder: Builder, file: InputFile, arch: str, repair: bool) -> Result:
+    about = Result(
+        verdict=Verdict.INVALID, message="", problem=None, size=None, source=printable(file.source)
+    )
+    try:
+        bundle = builder.build(_script(file), arch, repair=repair)
+    except (NoScript, NotText) as error:
+        return about.model_copy(update={"message": str(error)})
+    failure = bundle.failure
+    built = [extension.info.name for extension in bundle.extensions if not extension.failure]
+    caught = [extension.failure for extension in bundle.extensions if extension.failure]
+    if failure:
+        message = failure.message
+    elif caught:
+        message = f"An extension does not compile, and the script catches the error. {caught[0].message}"
+    elif built:
+        for_gpu = any(extension.spec.uses_cuda for extension in bundle.extensions)
+        message = f"Built {', '.join(built)}{f' for compute capability {arch}' if for_gpu else ''}."
+        message += f" It may not run on that GPU. {bundle.repair_hint}" if bundle.repair_hint else ""
+    else:
+        message = "Nothing was built: importing the script and calling ModelNew() did not reach load_inline."
+    return Result(
+        verdict=failure.verdict if failure else Verdict.COMPILED,
+        message=message,
+        problem=None,
+        size=None,
+        source=about.source,
+        script=bundle.script,
+        diagnostics=failure.diagnostics if failure else [],
+        builds=bundle.builds,
+        repairs=bundle.repairs,
+        stage_seconds={stage: round(seconds, 4) for stage, seconds in bundle.stage_seconds.items()},
+        logs={"build": bundle.log} if bundle.log else {},
+        toolchain=bundle.toolchain,
+    )
+
+
+def _script(file: InputFile) -> str:
+    try:
+        with file.path.open("rb") as stream:
+            data = stream.read(_MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{file.source}: {describe(error)}.") from None
+    if len(data) > _MAX_FILE_BYTES or is_too_long(text := decode_text(data)):
+        raise NoScript(TOO_LONG)
+    return extract_script(text)
+
+
+def _shown(result: Result) -> str:
+    lines = [result.message, *quoted_errors(result), *result.repairs]
+    for build in result.builds:
+        how = "from the cache" if build.cached else f"{build.seconds:.1f} s"
+        lines.append(f"{build.name}: {build.path} path, {how}. {build.reason}")
+        lines += [
+            f"  {kernel.name}: {kernel.registers} registers, {kernel.shared_bytes} bytes shared, "
+            f"{kernel.spill_bytes} bytes spilled"
+            for kernel in build.kernels
+        ]
+    return printable(f"{result.verdict:<14} {result.source}\n" + textwrap.indent("\n".join(lines), "    "))
