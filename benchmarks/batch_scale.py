@@ -2,7 +2,7 @@
 
     python -m benchmarks.batch_scale [--rows 10000 100000] [--format jsonl|csv|json]
 
-Every row is a different response of about 3 KB. The real command runs, twice for each size: from nothing, then
+Every row is a different response of about 3 KB. The real command runs twice a size: from nothing, then
 resuming. So that only its own work is measured, the grader is replaced by one that hands back, at once, a
 result that was really graded at the start. The time to the first result is measured with the real grader.
 """

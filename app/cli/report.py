@@ -22,6 +22,7 @@ from app.scores.tables import VIEWS, Table, detail_tables, samples_table, succes
 from problems import UnknownProblem
 
 _PIPED_WIDTH = 160
+_SHORTEST_LABEL = 26
 
 
 def command(
@@ -83,19 +84,23 @@ def _print(report: Report) -> None:
         console.print()
         console.print(_text(table.title), style="bold")
         if table.rows:
-            console.print(_drawn(table))
+            console.print(_drawn(table, console.width))
         if table.note:
             console.print(_text(table.note), style="dim")
 
 
-def _drawn(table: Table) -> rich.table.Table:
+def _drawn(table: Table, width: int) -> rich.table.Table:
     drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, heading in enumerate(table.header):
         drawn.add_column(
             _text(heading), justify="left" if column in table.text_columns else "right", overflow="fold"
         )
-    for row in table.rows:
-        drawn.add_row(*map(_text, row))
+    # A long label is clipped, where wrapping it would tear the rows of figures apart.
+    widths = [max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True)]
+    room = max(width - sum(widths[1:]), _SHORTEST_LABEL)
+    for label, *cells in table.rows:
+        (clipped := _text(label)).truncate(room, overflow="ellipsis")
+        drawn.add_row(clipped, *map(_text, cells))
     return drawn
 
 

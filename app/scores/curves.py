@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
 
 from app.scores.model import Successes
 
 LEFT, RIGHT, TOP, BOTTOM = 48, 468, 12, 212
 _TICKS = 4
-_LARGEST_P = 8
+_LARGEST_P = 2
+"""The same for every chart, so that they compare, and one outlier does not squeeze the rest."""
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,8 @@ class Chart:
 
 
 def fast_p_chart(runs: Sequence[Successes]) -> Chart:
-    fastest = max((speedup for run in runs for speedup in run.first_speedups), default=0)
-    limit = min(2 * max(1, ceil(fastest / 2)), _LARGEST_P)
-
     def x(p: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * min(p, limit) / limit, 1)
+        return round(LEFT + (RIGHT - LEFT) * p / _LARGEST_P, 1)
 
     def y(share: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * share, 1)
@@ -37,14 +34,14 @@ def fast_p_chart(runs: Sequence[Successes]) -> Chart:
         steps = [
             f"H{x(speedup)}V{y((len(speedups) - passed) / total)}"
             for passed, speedup in enumerate(speedups, 1)
-            if speedup <= limit
+            if speedup <= _LARGEST_P
         ]
         return f"M{LEFT} {y(len(speedups) / total)}{''.join(steps)}H{RIGHT}"
 
     shares = [tick / _TICKS for tick in range(_TICKS + 1)]
     return Chart(
         paths=[path(run) for run in runs],
-        x_ticks=[(x(share * limit), f"{share * limit:g}") for share in shares],
+        x_ticks=[(x(share * _LARGEST_P), f"{share * _LARGEST_P:g}") for share in shares],
         y_ticks=[(y(share), f"{share:.0%}") for share in shares],
         parity_x=x(1),
     )

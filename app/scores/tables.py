@@ -68,7 +68,7 @@ def successes_table(runs: Runs, view: View) -> Table:
 def problems_table(name: str, scores: Scores) -> Table:
     titles = {problem.number: problem.title for problem in all_problems()}
     k = max(scores.kernelbench.pass_at_k)
-    header = ["Problem", "Compiled", "Correct", "Ranked", f"pass@{k}", "First", "Geomean", "Best ranked"]
+    header = ["Problem", "Compiled", "Correct", "Ranked", f"pass@{k}", "Geomean", "Best"]
     rows = []
     for number, tally in scores.problems.items():
         correct, ranked = tally.kernelbench, tally.ranked
@@ -81,11 +81,11 @@ def problems_table(name: str, scores: Scores) -> Table:
                     for r in (tally.compile_rate, correct.correct, ranked.correct)
                 ),
                 "-" if chance is None else f"{chance:.0%}",
-                *map(_times, (correct.geomean_speedup.value, correct.geomean_speedup_all.value)),
+                _times(correct.geomean_speedup_all.value),
                 _times(ranked.best_speedup),
             ]
         )
-    note = "Speedups are against torch in fp32: of the first sample, over the correct ones, and the best."
+    note = "Speedups against torch in fp32: the geomean of the correct samples, and the best ranked one."
     return Table(f"By problem: {name}", header, rows, note)
 
 

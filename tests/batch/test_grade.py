@@ -151,3 +151,11 @@ def test_a_gpu_is_used_at_full_size_by_default(settings):
     )
     (row,) = read_jsonl(run.stdout)
     assert (row["verdict"], row["device"], row["size"], row["ranked"]) == ("correct", "cuda", "full", True)
+
+
+def test_a_batch_past_a_keys_quota_is_sent_in_parts(settings, server):
+    write_jsonl("rows.jsonl", [{"problem": problem, "code": ""} for problem in range(1, 8)])
+    env = environment(settings) | {"KERNELJUDGE_KEY": server.create_key("small", max_queued=3)}
+    command = [*COMMAND, "grade", "rows.jsonl", "--server", server.url, "--json"]
+    printed = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert [row["problem"] for row in read_jsonl(printed)] == list(range(1, 8))
