@@ -107,7 +107,12 @@ def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
         raise NoScript(NO_MODEL)
     if MODEL_CLASS.search(answer) and not is_example(answer):
         return Block(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
-    raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.")
+    hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
+    raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.{hint}")
+
+
+def _stops_short(prose: str) -> bool:
+    return " " in (prose := prose.strip()) and prose[-1] not in ".!?`>*)"
 
 
 def _is_cut(last: Block) -> bool:
@@ -138,7 +143,7 @@ def _still_reasoning(answer: str, final: Block) -> bool:
     after = answer[final.end :].strip()
     if _DELIBERATION.search(after):
         return True
-    return bool(after) and after[-1] not in ".!`>*)" and _DELIBERATION.search(answer) is not None
+    return _stops_short(after) and _DELIBERATION.search(answer) is not None
 
 
 def _with_definitions(final: Block, blocks: list[Block]) -> str:

@@ -67,6 +67,9 @@ def outline(code: str) -> Outline:
     bound = {name for node in ast.walk(tree) for name in _bound(node)}
     models = [node for node in top if isinstance(node, ast.ClassDef) and node.name == "ModelNew"]
     stub, whole = _judge_model(max(models, key=lambda m: m.lineno), defines) if models else (False, True)
+    match tree.body[-1:]:
+        case [ast.Expr(value=ast.Name())]:
+            whole = False  # The start of a word, such as `de` of `def`.
     needs = (used | formatted) - bound - _PREDEFINED
     return Outline(True, frozenset(defines), frozenset(imports), frozenset(needs), False, stub, whole)
 

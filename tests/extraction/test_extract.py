@@ -70,6 +70,8 @@ REFUSED = {
     "cut at the fence": (f"{fenced(DRAFT)}Better:\n```python", "middle of its code"),
     "cut before the class": (f"{fenced(DRAFT)}```python\n{KERNEL}", "middle of its code"),
     "cut before the kernel": (f"```python\nimport torch\n{MODEL}", "middle of its code"),
+    "cut in a word": (f"```python\n{SCRIPT}\nde", "middle of its code"),
+    "cut before any code": ("First, the tiles must", "cut off"),
     "our prompt alone": (PROMPT, "example from the prompt"),
     "KernelBench's example": (fenced(ADDITION, ""), "example from the prompt"),
     "KernelBench's other examples": (
