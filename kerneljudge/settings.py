@@ -2,9 +2,15 @@
 
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_URL_STARTS = {
+    "database_url": ("postgresql://", "postgres://", "sqlite:///"),
+    "broker_url": ("redis://", "rediss://"),
+}
 
 
 class Settings(BaseSettings):
@@ -32,18 +38,17 @@ class Settings(BaseSettings):
     stop_seconds: float = Field(20, ge=0, description="Time a worker gets after SIGTERM to finish its jobs.")
     log_format: Literal["text", "json"] | None = Field(None, description="Default: text on a terminal.")
 
-    @field_validator("database_url")
+    @field_validator("database_url", "broker_url")
     @classmethod
-    def _known_database(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("postgresql://", "postgres://", "sqlite:///")):
-            raise ValueError("must start with postgresql:// or sqlite:///")
-        return url
-
-    @field_validator("broker_url")
-    @classmethod
-    def _known_broker(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("redis://", "rediss://")):
-            raise ValueError("must start with redis:// or rediss://")
+    def _usable(cls, url: str | None, field: ValidationInfo) -> str | None:
+        starts = _URL_STARTS[str(field.field_name)]
+        if url and not url.startswith(starts):
+            raise ValueError(f"must start with one of {', '.join(starts)}")
+        try:
+            _ = urlsplit(url or "").port
+        except ValueError:
+            # Python's own message would show part of the password.
+            raise ValueError("has a bad port, or a password that needs percent-encoding") from None
         return url
 
     @field_validator("home", "cache_dir")

@@ -31,11 +31,12 @@ def batch_scores(session: Session, batch: Batch) -> Scores:
         Submission.ranked,
         Submission.speedup_vs_fp32,
         Submission.message,
+        Submission.hardware.is_not(None),
     )
     done = session.execute(columns.where(Submission.batch_id == batch.id, Submission.done_rank <= batch.done))
     return score(
-        Outcome(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "")
-        for problem, sample, verdict, ranked, speedup, message in done
+        Outcome(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "", ran)
+        for problem, sample, verdict, ranked, speedup, message, ran in done
     )
 
 

@@ -126,8 +126,8 @@ class Command:
 class Server(Command):
     """`kerneljudge serve` on a free loopback port. It can be stopped and started again."""
 
-    def __init__(self, home, cache_dir, *flags, env=None, program=KERNELJUDGE, cwd=None):
-        argv = [*program, "serve", "--port", "0", "--device", "cpu", *flags]
+    def __init__(self, home, cache_dir, *flags, env=None, device="cpu", program=KERNELJUDGE, cwd=None):
+        argv = [*program, "serve", "--port", "0", *(["--device", device] if device else []), *flags]
         super().__init__(argv, environment(home, cache_dir, env), cwd)
         self.settings = Settings(
             home=home, cache_dir=cache_dir, database_url=self.env.get("KERNELJUDGE_DATABASE_URL")

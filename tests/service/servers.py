@@ -32,8 +32,11 @@ def _program(name, *folders):
 
 
 class _Daemon:
+    def __init__(self, parent=None):
+        self._parent = parent
+
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="kerneljudge-test-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="kerneljudge-test-", dir=self._parent))
         self.port = free_port()
         self.prepare()
         self.start()
@@ -58,7 +61,8 @@ class _Daemon:
 
 
 class Redis(_Daemon):
-    def __init__(self, *options):
+    def __init__(self, *options, parent=None):
+        super().__init__(parent)
         self._program = _program("redis-server")
         self._options = options or ("--appendonly", "yes", "--maxmemory-policy", "noeviction")
 
@@ -87,7 +91,9 @@ class Redis(_Daemon):
 
 
 class Postgres(_Daemon):
-    def __init__(self):
+    def __init__(self, *options, parent=None):
+        super().__init__(parent)
+        self._options = options
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._initdb, self._postgres = _program("initdb", *folders), _program("postgres", *folders)
         # PostgreSQL refuses to run as root.
@@ -102,7 +108,18 @@ class Postgres(_Daemon):
         )
 
     def start(self):
-        argv = [self._postgres, "-D", self.folder, "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        argv = [
+            self._postgres,
+            "-D",
+            self.folder,
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+            *self._options,
+        ]
         self.process = subprocess.Popen(argv, stderr=subprocess.DEVNULL, cwd="/", **self._user)
         self._wait_until(lambda: self._execute("SELECT 1"))
 
@@ -115,6 +132,11 @@ class Postgres(_Daemon):
         name = f"judge_{uuid.uuid4().hex}"
         self._execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    def emptied_database(self):
+        """Much quicker than a new one, for tests that follow each other."""
+        self._execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return self._url("postgres")
 
     def _url(self, database):
         return f"postgresql://judge@127.0.0.1:{self.port}/{database}"

@@ -17,8 +17,9 @@ from worker.queue.assignment import EXIT_OUT_OF_SERVICE, Assignment
 
 CLOSING_SECONDS = 10
 """What a worker gets to hand back its jobs and close its sandboxes."""
-HEALTHY_SECONDS = 20
-LONGEST_PAUSE = 15
+HEALTHY_SECONDS = 5
+PAUSES = (0, 0, 1, 2, 4, 8, 15)
+"""Before a restart, by how many times in a row the worker died young."""
 
 log = logging.getLogger(__name__)
 
@@ -107,8 +108,9 @@ class Supervisor:
 
     def _mourn(self, child: _Child) -> None:
         child.hurry()
-        pause = min(2**child.quick_deaths - 1, LONGEST_PAUSE) if self._died_young(child) else 0
-        child.quick_deaths = child.quick_deaths + 1 if self._died_young(child) else 0
+        young = time.monotonic() - child.started < HEALTHY_SECONDS
+        child.quick_deaths = min(child.quick_deaths + 1, len(PAUSES) - 1) if young else 0
+        pause = PAUSES[child.quick_deaths]
         child.restart_at = time.monotonic() + pause
         log.warning(
             "The %s worker ended with status %s; it starts again in %s s.",
@@ -118,7 +120,3 @@ class Supervisor:
         )
         with contextlib.suppress(*UNAVAILABLE), self._database.transaction() as session:
             declare_dead(session, child.id)
-
-    @staticmethod
-    def _died_young(child: _Child) -> bool:
-        return time.monotonic() - child.started < HEALTHY_SECONDS

@@ -1,0 +1,25 @@
+# One image for the API and both kinds of worker. Builds need nvcc, hence the devel image.
+FROM nvidia/cuda:13.0.2-devel-ubuntu24.04
+
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ python3-dev python3-venv \
+    && rm -rf /var/lib/apt/lists/* \
+    && python3 -m venv /opt/venv
+ENV PATH=/opt/venv/bin:$PATH
+
+# torch 2.14 refuses -std=c++17, which many model-written scripts pass.
+ARG TORCH_VERSION=2.11.0
+RUN pip install --no-cache-dir torch==$TORCH_VERSION
+
+COPY . /tmp/source
+RUN pip install --no-cache-dir /tmp/source \
+    && rm -rf /tmp/source \
+    && useradd --uid 10001 --create-home --home-dir /data judge
+
+USER 10001
+ENV KERNELJUDGE_HOME=/data
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["kerneljudge"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,42 @@
+import contextlib
+
+import pytest
+from fastapi.testclient import TestClient
+
+from app.api.factory import create_app
+from kerneljudge.settings import Settings
+from kerneljudge.store.database import Database
+from tests.service.desk import Desk
+from tests.service.servers import Postgres
+
+pytest.register_assert_rewrite("tests.service.faults")
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres("-c", "fsync=off") as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").emptied_database() if request.param == "postgresql" else None
+    return Settings(home=tmp_path / "home", database_url=url)
+
+
+@pytest.fixture
+def database(store_settings):
+    with contextlib.closing(Database(store_settings)) as database:
+        database.migrate()
+        yield database
+
+
+@pytest.fixture
+def desk(database):
+    return Desk(database)
+
+
+@pytest.fixture
+def http(store_settings):
+    with TestClient(create_app(store_settings), base_url="http://localhost") as client:
+        yield client

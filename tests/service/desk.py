@@ -1,0 +1,83 @@
+"""Plays the workers' part by hand, one step at a time, against the real store."""
+
+import secrets
+
+from kerneljudge.result import Result
+from kerneljudge.store import jobs, workers
+from kerneljudge.store.access import Caller
+from kerneljudge.store.batches import add_batch
+from kerneljudge.store.keys import create_key
+from kerneljudge.store.submissions import add_submission, find_submission
+from kerneljudge.store.tables import Worker
+from kerneljudge.store.views import submission_view
+from kerneljudge.wire import BatchRequest, SubmissionRequest
+
+H100 = "NVIDIA H100 80GB HBM3"
+HOUR = 3600
+CORRECT = {"runtime_ms": 2.0, "baseline_ms": 4.0, "speedup_vs_fp32": 2.0, "precision": "fp32", "ranked": True}
+
+
+def result_for(claim, verdict="correct", message="", **fields):
+    target = claim.target
+    fields = {
+        "device": target.device,
+        "hardware": target.hardware,
+        **(CORRECT if verdict == "correct" else {}),
+    } | fields
+    return Result(
+        verdict=verdict, message=message, problem=claim.request.problem, size=claim.request.size, **fields
+    )
+
+
+class Desk:
+    def __init__(self, database):
+        self.database = database
+
+    def do(self, action, *arguments, **options):
+        with self.database.transaction() as session:
+            return action(session, *arguments, **options)
+
+    def builder(self, abi="same", **fields):
+        return self._hire(role="build", abi=abi, **fields)
+
+    def runner(self, hardware=H100, device="cuda", arch="9.0", abi="same"):
+        return self._hire(role="run", hardware=hardware, device=device, arch=arch, abi=abi)
+
+    def _hire(self, **fields):
+        worker = Worker(**{"id": secrets.token_hex(4), "toolchain": {}, "slots": 1} | fields)
+        self.do(workers.heartbeat, worker, [], HOUR)
+        return worker
+
+    def key(self, author, **limits):
+        return {"Authorization": f"Bearer {self.do(create_key, author, **limits)[1]}"}
+
+    def submit(self, code="pass", **fields):
+        return self.do(add_submission, SubmissionRequest(problem=2, code=code, **fields), Caller()).id
+
+    def submit_batch(self, codes, **fields):
+        request = BatchRequest(items=[{"problem": 2, "code": code} for code in codes], **fields)
+        return self.do(add_batch, request, Caller()).id
+
+    def view(self, submission_id):
+        with self.database.session() as session:
+            return submission_view(session, find_submission(session, Caller(), submission_id))
+
+    def claim(self, worker, seconds=HOUR, **options):
+        return self.do(jobs.claim_next, worker, seconds, **options)
+
+    def settle(self, claim, outcome, max_attempts=3):
+        """False if the claim no longer held."""
+        with self.database.transaction() as session:
+            job = jobs.held_job(session, claim)
+            if job and isinstance(outcome, bytes):
+                jobs.pass_on(session, job, outcome)
+            elif job:
+                jobs.finish(session, job, outcome, max_attempts)
+            return job is not None
+
+    def grade_next(self, builder, runner, verdict="correct", **fields):
+        """Takes one job through both stages, and returns its claim."""
+        self.settle(self.claim(builder), b"built")
+        claim = self.claim(runner)
+        assert self.settle(claim, result_for(claim, verdict, **fields), max_attempts=1)
+        return claim

@@ -1,0 +1,91 @@
+"""kerneljudge keys and kerneljudge regrade."""
+
+import pytest
+import typer
+from sqlalchemy import text
+from typer.testing import CliRunner
+
+from app.cli import keys, regrade
+from kerneljudge.store.keys import find_caller
+from tests.service.desk import H100
+from tests.service.servers import free_port
+
+
+@pytest.fixture
+def cli(store_settings):
+    commands = typer.Typer()
+    commands.add_typer(keys.command, name="keys")
+    commands.command("regrade")(regrade.command)
+    env = {
+        "KERNELJUDGE_HOME": str(store_settings.home),
+        "KERNELJUDGE_DATABASE_URL": store_settings.database_url,
+    }
+    return lambda *arguments, **more: CliRunner().invoke(
+        commands, arguments, env=env | more, catch_exceptions=False
+    )
+
+
+def test_a_key_is_shown_once_stored_hashed_and_revocable(cli, desk):
+    secret = cli("keys", "create", "[red]ada", "--max-queued", "7").stdout.strip()
+    caller = desk.do(find_caller, secret)
+    listed = cli("keys", "list").stdout
+    assert listed.splitlines()[1].split()[:4] == [caller.key_id, "[red]ada", "600", "7"]
+    stored = desk.do(lambda session: session.execute(text("SELECT * FROM api_keys")).all())
+    assert secret[-30:] not in f"{stored}{listed}"
+    assert cli("keys", "revoke", caller.key_id).exit_code == 0
+    assert desk.do(find_caller, secret) is None
+
+
+def test_misuse_is_explained(cli):
+    for arguments, cause in [
+        (["keys", "create", "a\nb"], "one line"),
+        (["keys", "create", "anonymous"], "other than anonymous"),
+        (["keys", "revoke", "absent"], "No key has that id"),
+        (["regrade"], "Say which submissions"),
+        (["regrade", "--problem", "99"], "no problem 99"),
+        (["regrade", "--all", "--batch", ""], "is not an id"),
+    ]:
+        ran = cli(*arguments)
+        assert (ran.exit_code, cause in ran.stderr) == (2, True), ran.stderr
+    ran = cli(
+        "keys", "list", KERNELJUDGE_DATABASE_URL=f"postgresql://judge:hush@127.0.0.1:{free_port()}/judge"
+    )
+    assert (ran.exit_code, "database cannot be used" in ran.stderr, "hush" in ran.stderr) == (1, True, False)
+
+
+def test_a_regrade_replaces_the_result_on_the_same_card_and_keeps_the_old(cli, desk, http):
+    builder, runner = desk.builder(), desk.runner()
+    batch = desk.submit_batch(["same", "same"])
+    desk.grade_next(builder, runner, rules_version=0)
+    desk.submit("current")
+    desk.grade_next(builder, runner, "timeout")
+    twin = http.get(f"/v1/batches/{batch}").json()["submissions"][1]["id"]
+    board = "/v1/leaderboard?problem=2"
+    assert len(http.get(board).json()["entries"]) == 1
+    desk.runner("A faster card")
+
+    assert cli("regrade", "--all", "--dry-run").stdout.startswith("Would queue 2 ")
+    assert cli("regrade", "--outdated").stdout.startswith("Queued 1 ")
+    assert cli("regrade", twin).stdout.startswith("Queued 0 ")
+    claim = desk.claim(builder)
+    assert claim.target.hardware == H100
+    assert (desk.view(twin).status, desk.view(twin).result.verdict) == ("done", "correct")
+    desk.settle(claim, b"built")
+    desk.settle(desk.claim(runner), b"built")
+    desk.grade_next(builder, runner, "wrong_answer")
+
+    history = http.get(f"/v1/submissions/{twin}/results").json()
+    assert [past["result"]["verdict"] for past in history] == ["correct", "wrong_answer"]
+    view = http.get(f"/v1/batches/{batch}").json()
+    assert (view["done"], view["verdicts"]) == (2, {"wrong_answer": 2})
+    assert http.get(board).json()["entries"] == []
+
+
+def test_a_regrade_that_fails_by_our_fault_leaves_the_verdict(cli, desk):
+    builder, runner = desk.builder(), desk.runner()
+    one = desk.submit()
+    desk.grade_next(builder, runner)
+    cli("regrade", one)
+    desk.grade_next(builder, runner, "internal_error")
+    assert desk.view(one).result.verdict == "correct"
+    assert desk.claim(builder) is None

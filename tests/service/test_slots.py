@@ -1,0 +1,117 @@
+"""What a worker does when its stage misbehaves, and that Celery really wakes it."""
+
+import contextlib
+import queue
+import sys
+
+import pytest
+
+from kerneljudge.store import jobs
+from kerneljudge.store.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
+from tests.service.desk import result_for
+from tests.service.harness import REPOSITORY, Command, Server, eventually
+from tests.service.servers import Redis
+from worker.queue.slots import OutOfService, Slots
+
+
+class ScriptedStage:
+    """Each job waits to be told its verdict, or what to raise."""
+
+    def __init__(self):
+        self.started, self.endings = [], queue.Queue()
+
+    def handle(self, claim):
+        self.started.append(claim.request.code)
+        ending = self.endings.get(timeout=60)
+        if isinstance(ending, Exception):
+            raise ending
+        return result_for(claim, ending)
+
+
+@pytest.fixture
+def stage():
+    return ScriptedStage()
+
+
+@pytest.fixture
+def slots(store_settings, desk, stage, monkeypatch):
+    monkeypatch.setattr(jobs, "RETRY_SECONDS", 0)
+    desk.runner()
+    with contextlib.closing(Waker(celery_app(store_settings))) as waker:
+        yield Slots(store_settings, desk.database, waker, desk.builder(slots=2), stage)
+
+
+def finish(slots, stage, *endings):
+    for ending in endings:
+        stage.endings.put(ending)
+    eventually(lambda: stage.endings.empty() and slots.idle)
+
+
+def test_a_bug_in_the_stage_is_retried_and_then_reported_as_ours(slots, stage, desk):
+    one = desk.submit()
+    slots.fill()
+    finish(slots, stage, *[KeyError("secret path")] * 3)
+    result = desk.view(one).result
+    assert (result.verdict, len(stage.started)) == ("internal_error", 3)
+    assert "KeyError" in result.message and "secret" not in result.message
+
+
+def test_a_broken_device_hands_its_job_back_uncounted_and_takes_no_more(slots, stage, desk):
+    desk.submit()
+    slots.fill()
+    finish(slots, stage, OutOfService("The GPU fell off the bus."))
+    slots.fill()
+    assert "fell off" in str(slots.fault)
+    assert desk.claim(desk.builder()).attempts == 0
+
+
+def test_jobs_that_were_lost_together_are_retried_apart(slots, stage, desk):
+    desk.submit_batch(["killer", "bystander", "fresh"])
+    dead = desk.builder()
+    desk.claim(dead, seconds=0), desk.claim(dead, seconds=0)
+    desk.do(jobs.reap, 3)
+    slots.fill()
+    eventually(lambda: len(stage.started) == 2)
+    assert sorted(stage.started) == ["fresh", "killer"]
+    finish(slots, stage, *["invalid"] * 3)
+
+
+def test_a_crash_while_the_worker_is_stopped_is_not_blamed_on_the_submission(slots, stage, desk):
+    one = desk.submit()
+    slots.fill()
+    slots.stop_claiming()
+    finish(slots, stage, "runtime_error")
+    assert desk.view(one).status == "queued"
+
+
+def test_messages_that_nobody_takes_do_not_pile_up(settings):
+    with contextlib.closing(Waker(celery_app(settings))) as waker:
+        waker.wake(BUILD_QUEUE, 10_000)
+        eventually(lambda: len(list(settings.home.glob("broker/build/*.json"))) >= MAX_MESSAGES)
+        waker.wake(BUILD_QUEUE, 10_000)
+    assert len(list(settings.home.glob("broker/build/*"))) == MAX_MESSAGES
+
+
+WITHOUT_SWEEP = """
+import runpy, worker.queue.serving
+worker.queue.serving.SWEEP_SECONDS = 3600
+runpy.run_module("benchmarks.load_worker", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("broker", ["folder", "redis"])
+def test_celery_alone_carries_a_job_through_also_after_its_broker_lost_everything(broker, tmp_path):
+    with contextlib.ExitStack() as stack:
+        redis = stack.enter_context(Redis("--save", "")) if broker == "redis" else None
+        env = {"KERNELJUDGE_BROKER_URL": redis.url} if redis else {}
+        server = stack.enter_context(Server(tmp_path, tmp_path / "cache", "--no-workers", env=env))
+        for role in ("build", "run"):
+            stack.enter_context(Command([sys.executable, "-c", WITHOUT_SWEEP, role], server.env, REPOSITORY))
+        eventually(lambda: len(server.http.get("/v1/workers").json()["workers"]) == 2)
+        assert server.get(server.submit("first"), wait=60)["status"] == "done"
+        if redis:
+            redis.stop()
+            redis.start()
+        else:
+            (tmp_path / "broker" / "build" / "0-torn.json").write_bytes(b'{"body": \xff')
+        assert server.get(server.submit("second"), wait=60)["status"] == "done"
