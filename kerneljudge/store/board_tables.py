@@ -30,7 +30,7 @@ class Entry(Base):
     __table_args__ = (
         Index("ix_board_entries_board", "league_id", "is_best", "ranked", "problem", "runtime_ms", "seq"),
         Index("ix_board_entries_records", "league_id", "problem", "is_record", "seq"),
-        Index("ix_board_entries_author", "league_id", "is_best", "ranked", "author", "model", "problem"),
+        Index("ix_board_entries_author", "league_id", "is_best", "ranked", "author", "problem", "model"),
         Index("ix_board_entries_model", "league_id", "is_best", "ranked", "model", "problem"),
     )
 

@@ -55,7 +55,7 @@ def upgrade() -> None:
     for name, columns in {
         "board": ["league_id", "is_best", "ranked", "problem", "runtime_ms", "seq"],
         "records": ["league_id", "problem", "is_record", "seq"],
-        "author": ["league_id", "is_best", "ranked", "author", "model", "problem"],
+        "author": ["league_id", "is_best", "ranked", "author", "problem", "model"],
         "model": ["league_id", "is_best", "ranked", "model", "problem"],
     }.items():
         op.create_index(f"ix_board_entries_{name}", "board_entries", columns)
