@@ -17,6 +17,12 @@ MAX_WAIT_SECONDS = 60
 
 Status = Literal["queued", "building", "running", "done", "cancelled"]
 
+_EXAMPLE: dict[str, Any] = {
+    "problem": 2,
+    "size": "small",
+    "code": "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B): return A @ B\n",
+}
+
 
 def well_formed(text: str) -> str:
     """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
@@ -65,6 +71,8 @@ class _WireRequest(GradeRequest):
 class SubmissionRequest(Submitter, _WireRequest):
     """One script or raw model response to grade."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
 
 class BatchItem(_WireRequest):
     """One submission of a batch."""
@@ -76,6 +84,8 @@ class BatchItem(_WireRequest):
 
 class BatchRequest(Submitter):
     """Submissions to grade together. Those with the same code and options are graded once."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "my-model", "items": [_EXAMPLE]}]})
 
     name: Label = None
     items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS)

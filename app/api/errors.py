@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Error, "description": MEANINGS[status]} for status in statuses}
+    # Spelt out, since FastAPI would give a plain-text route's errors its media type too.
+    content = {"application/json": {"schema": Error.model_json_schema()}}
+    return {status: {"content": content, "description": MEANINGS[status]} for status in statuses}
 
 
 def explain(faults: Sequence[Mapping[str, Any]]) -> str:

@@ -44,8 +44,10 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
     )
     api.state.service = service
     errors.install(api)
-    for routes in (submissions, batches, problems, leaderboard, operations):
-        api.include_router(routes.router, responses=errors.documented(401, 403, 422, 503))
+    common = errors.documented(401, 403, 422, 503)
+    for routes in (submissions, batches, problems, operations):
+        api.include_router(routes.router, responses=common)
+    api.include_router(leaderboard.router, responses=common | errors.documented(404))
     pages.install(api)
     api.add_middleware(Guards, keyless=not service.keys_required)
     return api

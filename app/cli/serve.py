@@ -51,12 +51,12 @@ def command(
 def _assignments(device: DeviceKind | None) -> list[Assignment]:
     runners = run_assignments(device)
     if device is None and runners[0].name != "cpu":
-        runners.append(Assignment(device=find_devices("cpu")[0], lazy=True))
+        runners.append(Assignment(device=find_devices("cpu")[0], standby=True))
     return [Assignment(), *runners]
 
 
 def _about_devices(assignments: list[Assignment]) -> str:
-    devices = [one.device for one in assignments if one.device and not one.lazy]
+    devices = [one.device for one in assignments if one.device and not one.standby]
     if not devices:
         return "It has no workers of its own: start them with `kerneljudge worker`."
     if devices[0].kind == "cpu":

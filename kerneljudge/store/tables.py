@@ -216,5 +216,7 @@ class Worker(Base):
     abi: Mapped[str]
     """Code built by one worker loads in another only if they agree on this."""
     slots: Mapped[int]
+    standby: Mapped[bool] = mapped_column(default=False)
+    """It takes only the jobs that ask for its device."""
     started_at: Mapped[datetime] = mapped_column(default=utc_now)
     alive_until: Mapped[float]

@@ -25,11 +25,12 @@ class Target:
     hardware: str
     arch: str
     abi: str
+    standby: bool = False
 
     @classmethod
     def of(cls, worker: Worker) -> "Target":
         assert worker.device and worker.hardware and worker.arch
-        return cls(worker.device, worker.hardware, worker.arch, worker.abi)
+        return cls(worker.device, worker.hardware, worker.arch, worker.abi, bool(worker.standby))
 
     @property
     def key(self) -> str:
@@ -42,6 +43,8 @@ class Target:
     @property
     def offers(self) -> set[str]:
         """Every value of Job.wants that it satisfies."""
+        if self.standby:
+            return {self.device}
         words = gpu_words(self.hardware).split("-") if self.device == "cuda" else []
         spans = combinations(range(len(words) + 1), 2)
         return {ANY, self.device, *(NAMED_GPU + "-".join(words[start:end]) for start, end in spans)}
@@ -73,7 +76,7 @@ def missing_worker(workers: list[Worker], wants: str, stage: str) -> str | None:
     """Says which worker a waiting job lacks, if any."""
     targets = [target for target in targets_among(workers) if wants in target.offers]
     if not targets:
-        kinds = {ANY: "that runs submissions", "cuda": "with a GPU", "cpu": "with the CPU device"}
+        kinds = {ANY: "for the default device", "cuda": "with a GPU", "cpu": "with the CPU device"}
         kind = kinds.get(wants, f"with a GPU named {wants.removeprefix(NAMED_GPU).upper()}")
         others = ", ".join(sorted({target.hardware for target in targets_among(workers)}))
         return f"No worker {kind} is alive." + (f" The live ones have: {others}." if others else "")

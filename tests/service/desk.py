@@ -40,8 +40,8 @@ class Desk:
     def builder(self, abi="same", **fields):
         return self._hire(role="build", abi=abi, **fields)
 
-    def runner(self, hardware=H100, device="cuda", arch="9.0", abi="same"):
-        return self._hire(role="run", hardware=hardware, device=device, arch=arch, abi=abi)
+    def runner(self, hardware=H100, device="cuda", arch="9.0", abi="same", **fields):
+        return self._hire(role="run", hardware=hardware, device=device, arch=arch, abi=abi, **fields)
 
     def _hire(self, **fields):
         worker = Worker(**{"id": secrets.token_hex(4), "toolchain": {}, "slots": 1} | fields)

@@ -22,10 +22,11 @@ _numbers = itertools.count()
 
 
 def script(seconds=0.0):
-    """Correct, and new to every cache. Loading it, as both stages do, takes `seconds`."""
+    """Correct, and new to every cache. With `seconds`, both stages must load it, which takes that long."""
+    slow = f"time.sleep({seconds})\nfrom torch.utils.cpp_extension import load_inline\n" if seconds else ""
     return (
         f"import time, torch  # {time.time()} {next(_numbers)}\n"
-        f"time.sleep({seconds})\n"
+        f"{slow}"
         "class ModelNew(torch.nn.Module):\n"
         "    def forward(self, A, B):\n"
         "        return A @ B\n"

@@ -119,7 +119,7 @@ class Command:
         try:
             self.stop()
         finally:
-            print(self.output[-20_000:])
+            print(self.output[-8000:])
             self._log.unlink()
 
 

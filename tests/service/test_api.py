@@ -116,7 +116,7 @@ def test_the_same_code_with_other_options_is_graded_apart(http, desk):
     batch_id = post(http, "/v1/batches", {"items": items}).json()["id"]
     view = http.get(f"/v1/batches/{batch_id}").json()
     assert [one["sample_id"] for one in view["submissions"]] == [1, 0, 0]
-    assert view["waiting_for"] == "No worker that runs submissions is alive."
+    assert view["waiting_for"] == "No worker for the default device is alive."
     assert http.get("/v1/workers").json()["waiting_to_build"] == 3
 
 

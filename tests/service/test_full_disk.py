@@ -36,13 +36,13 @@ def fill(path):
 
 
 @pytest.mark.parametrize("kind", ["embedded", "team"])
-def test_a_full_disk_refuses_new_work_and_loses_none(kind, disk):
+def test_a_full_disk_refuses_new_work_and_loses_none(kind, disk, shared_cache):
     with contextlib.ExitStack() as stack:
         urls = kind == "team" and {
             "KERNELJUDGE_DATABASE_URL": stack.enter_context(Postgres(parent=disk)).new_database(),
             "KERNELJUDGE_BROKER_URL": stack.enter_context(Redis(parent=disk)).url,
         }
-        deployment = Deployment(stack, disk, disk / "cache", urls)
+        deployment = Deployment(stack, disk, shared_cache, urls)
         accepted = [deployment.submit_and_catch("build"), deployment.api.submit(script())]
 
         def refused():

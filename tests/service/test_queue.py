@@ -165,6 +165,14 @@ def test_work_for_a_gpu_that_just_crashed_does_not_fall_to_the_cpu(desk):
     assert desk.claim(builder).target.device == "cpu"
 
 
+def test_the_cpu_beside_a_gpu_that_is_out_of_service_takes_only_what_asks_for_it(desk):
+    builder, _ = desk.builder(), desk.runner("Some CPU", device="cpu", standby=True)
+    one, asking = desk.submit(), desk.submit(device="cpu")
+    assert desk.claim(builder).submission_id == asking
+    assert desk.claim(builder) is None
+    assert desk.view(one).waiting_for.startswith("No worker for the default device")
+
+
 def test_code_built_for_a_card_that_left_is_built_again_for_another(desk):
     builder, h100 = desk.builder(), desk.runner()
     anywhere, named = desk.submit(), desk.submit(gpu="H100")

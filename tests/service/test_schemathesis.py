@@ -31,16 +31,20 @@ def test_generated_requests(server, tmp_path):
         "--max-examples",
         "15",
         "--phases",
-        "coverage,fuzzing",
+        "examples,coverage,fuzzing",
         "--generation-database",
         "none",
     ]
     argv += ["--generation-allow-x00", "true", "--suppress-health-check", "all"]
-    # A long poll would only make it wait.
-    (tmp_path / "schemathesis.toml").write_text("[parameters]\nwait = 0\n")
+    # Real ids take it past the 404s, and a long poll would only make it wait.
+    batch = server.http.post("/v1/batches", json={"items": [{"problem": 2, "code": ""}]}).json()["id"]
+    own = server.submit("")
+    fixed = f'[parameters]\nwait = 0\n"path.batch_id" = "{batch}"\nsubmission_id = "{own}"\n'
+    (tmp_path / "schemathesis.toml").write_text(fixed)
     ran = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert server.http.get("/v1/submissions").json()["submissions"], "no generated submission was accepted"
+    newest = server.http.get("/v1/submissions").json()["submissions"][0]
+    assert newest["id"] != own, "no generated submission was accepted"
 
 
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))

@@ -11,7 +11,8 @@ EXIT_OUT_OF_SERVICE = 3
 class Assignment(BaseModel):
     device: Device | None = None
     """None for the build worker."""
-    lazy: bool = False
+    standby: bool = False
+    """The CPU beside a GPU: it starts only when a job asks for it, and never stands in for the GPU."""
 
     @property
     def name(self) -> str:

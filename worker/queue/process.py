@@ -32,8 +32,8 @@ def main(worker_id: str, assignment: Assignment) -> int:
     threading.Thread(target=follow_supervisor, daemon=True).start()
     device = assignment.device
     try:
-        stage = RunStage(settings, device, lazy=assignment.lazy) if device else BuildStage(settings)
-        serve_queue(settings, describe_worker(settings, worker_id, device), stage, stop)
+        stage = RunStage(settings, device, lazy=assignment.standby) if device else BuildStage(settings)
+        serve_queue(settings, describe_worker(settings, worker_id, assignment), stage, stop)
     except (OutOfService, DeviceUnhealthy, SandboxUnavailable) as error:
         log.error("out of service: %s", error)
         return EXIT_OUT_OF_SERVICE

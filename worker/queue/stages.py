@@ -1,6 +1,8 @@
 """The pipeline's two stages, as a queue worker runs them."""
 
+import logging
 import platform
+import threading
 
 from kerneljudge.result import RULES_VERSION, Result
 from kerneljudge.settings import Settings
@@ -9,15 +11,19 @@ from kerneljudge.store.tables import Worker
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain
+from worker.build.workshop import SetUpFailed
 from worker.devices import Device
 from worker.pipeline import build_stage, run_stage
+from worker.queue.assignment import Assignment
 from worker.queue.slots import OutOfService
 from worker.run.station import DeviceUnhealthy, Station
-from worker.sandbox import warm_launcher
+from worker.sandbox import Launcher, SandboxFailed
+
+log = logging.getLogger(__name__)
 
 
-def describe_worker(settings: Settings, worker_id: str, device: Device | None) -> Worker:
-    """With no device, a build worker."""
+def describe_worker(settings: Settings, worker_id: str, assignment: Assignment) -> Worker:
+    device = assignment.device
     toolchain = find_toolchain(settings)
     python = ".".join(platform.python_version_tuple()[:2])
     return Worker(
@@ -28,6 +34,7 @@ def describe_worker(settings: Settings, worker_id: str, device: Device | None) -
         arch=device and device.arch,
         toolchain=toolchain.versions,
         abi=f"torch {toolchain.torch_version}, Python {python}, {platform.machine()}, rules {RULES_VERSION}",
+        standby=assignment.standby,
         slots=1 if device else settings.build_jobs or default_jobs(settings),
     )
 
@@ -40,8 +47,17 @@ class BuildStage:
     """All of a machine's builds share one process, and so one warm torch."""
 
     def __init__(self, settings: Settings) -> None:
-        self._launcher = warm_launcher(settings)
-        self._builder = Builder(settings, self._launcher)
+        Launcher(settings).close()  # Refuses now, and not with every job, where nothing can isolate.
+        self._builder = Builder(settings)
+        self._closed = False
+        threading.Thread(target=self._prepare, name="prepare", daemon=True).start()
+
+    def _prepare(self) -> None:
+        try:
+            self._builder.prepare()
+        except (SetUpFailed, SandboxFailed, OSError) as error:
+            if not self._closed:
+                log.warning("Builds may fail: %s", error)
 
     def handle(self, claim: Claim) -> Result | bytes:
         resume = Bundle.from_bytes(claim.bundle) if claim.bundle else None
@@ -50,8 +66,8 @@ class BuildStage:
         )
 
     def close(self) -> None:
+        self._closed = True
         self._builder.close()
-        self._launcher.close()
 
 
 class RunStage:

@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("toolchain", sa.JSON(), nullable=False),
         sa.Column("abi", sa.Text(), nullable=False),
         sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("standby", sa.Boolean(), nullable=False),
         sa.Column("started_at", sa.DateTime(), nullable=False),
         sa.Column("alive_until", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_workers"),
