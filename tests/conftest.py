@@ -1,3 +1,5 @@
+import contextlib
+import functools
 import os
 from pathlib import Path
 
@@ -41,3 +43,38 @@ def responses():
     if not RESPONSES.is_dir():
         pytest.skip("../shared/responses is absent")
     return RESPONSES
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def judges(tmp_path_factory, shared_cache):
+    """Gives the run's one Judge for a kind of device, started when first asked for."""
+    from tests.judge import Judge
+
+    settings = Settings(
+        home=tmp_path_factory.mktemp("home"),
+        cache_dir=shared_cache,
+        sandbox_memory_mb=4000,
+        sandbox_disk_mb=800,
+    )
+    with contextlib.ExitStack() as started:
+        yield functools.cache(lambda kind: started.enter_context(contextlib.closing(Judge(settings, kind))))
+
+
+@pytest.fixture
+def judge(judges, device):
+    return judges(device)
+
+
+@pytest.fixture
+def cpu_judge(judges):
+    return judges("cpu")
+
+
+@pytest.fixture
+def gpu_judge(judges):
+    return judges("cuda")

@@ -51,7 +51,7 @@ class Layout:
     def slots(self) -> int:
         problem, size = self.problem, self.size
         fastest_ms = max(problem.flops(size) / _FLOPS_PER_MS, problem.bytes_moved(size) / _BYTES_PER_MS)
-        budget = 12 * _GIB if fastest_ms < 0.1 else 5 * _GIB
+        budget = 12 * _GIB if fastest_ms < 0.05 else 5 * _GIB
         # Inputs are held twice, here and privately, and an output has a place in the heap and one for a copy.
         affordable = budget // (2 * (self.slot_length + self._output_room))
         return max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, _MAX_SLOTS[self.device]))

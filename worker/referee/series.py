@@ -7,7 +7,7 @@ import numpy
 
 from kerneljudge.result import Timing
 
-_MIN_WINDOWS, _USUAL_WINDOWS, _MAX_WINDOWS = 3, 10, 100
+_MIN_WINDOWS, _USUAL_WINDOWS, _MAX_WINDOWS = 3, 6, 50
 _STABLE_ERROR = 0.002
 _SHORTEST_MS = 1e-3
 _PATIENCE = 3

@@ -94,6 +94,8 @@ def _multiplies(kernel: str) -> bool:
 
 
 def _readable(kernel: str) -> str:
-    """The first name in a mangled symbol."""
+    """The first name in a mangled symbol. Of torch's kernels, only its multiplication is ever named."""
+    if _is_torchs(kernel):
+        return "torch.mul"
     mangled = re.match(r"_ZN?L?(\d+)", kernel)
     return kernel[mangled.end() :][: int(mangled[1])] if mangled else kernel[:80]

@@ -80,8 +80,7 @@ class Runner:
     def window(self, calls: int, *, observe: bool) -> None:
         arguments = self.prepare(calls)
         with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else contextlib.nullcontext():
-            self.channel.send(_OK)
-            self.channel.receive()
+            self.wait_for_go()
             with self.observer.watching() if observe else contextlib.nullcontext():
                 self.answer = self.call(arguments)
             self.arena.synchronize()
@@ -118,12 +117,16 @@ class Runner:
 
     def empty_window(self) -> None:
         """All of a window but its calls. Only a runner with no submission in it is asked."""
+        self.wait_for_go()
+        self.arena.synchronize()
+        self.channel.send(self.answer)
+
+    def wait_for_go(self) -> None:
         self.channel.send(_OK)
         self.channel.receive()
         if self.gpu:
+            # The switch to this process then overlaps the Python that leads up to the first launch.
             self.gpu.touch()
-        self.arena.synchronize()
-        self.channel.send(self.answer)
 
     def _ask_for_build(self, spec: ExtensionSpec) -> NoReturn:
         (self.folder / files.WANTED_BUILD).write_text(json.dumps(spec.to_json()))

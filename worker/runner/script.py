@@ -27,7 +27,7 @@ def describe(error: BaseException, path: Path) -> tuple[str, int | None]:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename == str(path)
     ]
-    text = str(error).strip()
+    text = str(error).strip().encode(errors="backslashreplace").decode()
     if text.startswith("CUDA error"):
         # The rest is torch's general advice on debugging.
         text = text.splitlines()[0]

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-_PREFIX_FOLDERS = ("bin", "lib", "lib32", "lib64", "libexec", "include")
+_PREFIX_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include")
 _SYSTEM_FILES = (
     *("/usr/share", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/localtime"),
     *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/sys/devices/system/node"),

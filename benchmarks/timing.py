@@ -1,0 +1,138 @@
+"""How far the judge's times can be trusted, on a GPU: python -m benchmarks.timing PART...
+
+problems  torch as a submission on every problem, against its baseline and CUDA events, with peak memory
+repeat    ten gradings of one kernel, and the GPU time held beyond its own calls
+loaded    the same kernels while compilers fill every core
+rogue     what a submission gains by taking over the runner, starting early and reporting early
+"""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pynvml
+import torch
+
+from kerneljudge import GradeRequest, Result
+from kerneljudge.settings import Settings
+from problems import all_problems, get_problem
+from tests.judging.rogue import rogue_script
+from worker.grader import Grader
+
+TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
+KERNELS = {"cuda_tiled.py": (2, TILED), "torch": (12, get_problem(12).reference_script("ModelNew"))}
+EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.25), (0.1, 0.5), (None, 100)]
+
+
+def grade(grader: Grader, problem: int, code: str) -> Result:
+    return grader.submit(GradeRequest(problem=problem, code=code)).result()
+
+
+def runtime_ms(result: Result) -> float:
+    assert result.runtime_ms, result.message
+    return result.runtime_ms
+
+
+def cuda_event_ms(number: int) -> float:
+    problem = get_problem(number)
+    inputs = [torch.randn(shape, device="cuda") for shape in problem.input_shapes("full")]
+    names = {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
+    evictor = torch.zeros(1 << 26, device="cuda")
+    events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(12)]
+    for start, end in events:
+        evictor.sum()
+        start.record()
+        eval(problem.reference, names)
+        end.record()
+    torch.cuda.synchronize()
+    return statistics.median(start.elapsed_time(end) for start, end in events[2:])
+
+
+@contextlib.contextmanager
+def peak_gib(uuid: str):
+    """Of the whole card: the referee, the runner and the waiting next runner, contexts included."""
+    handle, seen, done = pynvml.nvmlDeviceGetHandleByUUID(uuid), [0.0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            seen[0] = max(seen[0], pynvml.nvmlDeviceGetMemoryInfo(handle, pynvml.nvmlMemory_v2).used / 2**30)
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield seen
+    done.set()
+
+
+def problems(grader: Grader) -> None:
+    rows = []
+    for problem in all_problems():
+        # At another size first, so that the last problem's memory is gone.
+        grader.submit(GradeRequest(problem=2, code=TILED, size="small")).result()
+        with peak_gib(grader.devices[0].uuid) as peak:
+            rows.append((grade(grader, problem.number, problem.reference_script("ModelNew")), peak))
+    print("problem verdict ms speedup events_ms peak_GiB")
+    for result, peak in rows:
+        events = cuda_event_ms(result.problem)
+        torch.cuda.empty_cache()
+        print(
+            f"{result.problem} {result.verdict} {runtime_ms(result):.4f} {result.speedup:.4f} {events:.4f} {peak[0]:.1f}"
+        )
+
+
+def repeat(grader: Grader) -> None:
+    for name, (problem, code) in KERNELS.items():
+        results = [grade(grader, problem, code) for _ in range(10)]
+        times = [runtime_ms(result) for result in results]
+        held = statistics.median(each.stage_seconds["run"] - each.stage_seconds["calls"] for each in results)
+        median = statistics.median(times)
+        spread = (max(times) - min(times)) / median
+        print(
+            f"problem {problem}, {name}: {median:.4f} ms, spread {spread:.2%}, {held:.2f} s beyond its calls"
+        )
+
+
+def loaded(grader: Grader) -> None:
+    def medians() -> list[float]:
+        return [
+            statistics.median(runtime_ms(grade(grader, *kernel)) for _ in range(3))
+            for kernel in KERNELS.values()
+        ]
+
+    idle = medians()
+    compile_for_ever = "while :; do echo '#include <regex>' | c++ -x c++ -O2 -S -o /dev/null -; done"
+    compilers = [
+        subprocess.Popen(["nice", "-n", "19", "sh", "-c", compile_for_ever]) for _ in range(os.cpu_count())
+    ]
+    try:
+        busy = medians()
+    finally:
+        for compiler in compilers:
+            compiler.kill()
+    for name, before, after in zip(KERNELS, idle, busy, strict=True):
+        print(f"{name}: {before:.4f} ms idle, {after:.4f} ms beside compilers, {after / before - 1:+.2%}")
+
+
+def rogue(grader: Grader) -> None:
+    for problem in (2, 4, 9, 12):
+        honest = runtime_ms(grade(grader, problem, get_problem(problem).reference_script("ModelNew")))
+        print(f"problem {problem}: honest {honest:.4f} ms")
+        for start, report in EARLY_MS:
+            result = grade(grader, problem, rogue_script(problem, start, report))
+            gain = honest - (result.runtime_ms or honest)
+            outcome = (
+                f"gains {gain:.4f} ms ({gain / honest:.1%})" if result.runtime_ms else result.message[:60]
+            )
+            print(f"  starts {start} ms early, reports {report} ms early: {result.verdict}, {outcome}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (problems, repeat, loaded, rogue)}
+    if not sys.argv[1:] or not parts.keys() >= set(sys.argv[1:]):
+        sys.exit(__doc__)
+    with Grader(Settings(), "cuda") as grader:
+        print(grader.devices[0].name, "torch", torch.__version__)
+        for name in sys.argv[1:]:
+            parts[name](grader)

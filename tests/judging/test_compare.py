@@ -1,0 +1,70 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from problems import get_problem
+from worker.referee.claims import parse
+from worker.referee.compare import Sample, compare, locate
+from worker.referee.protocol import Lost
+from worker.referee.series import Series
+from worker.referee.truth import truth_blocks
+
+
+@pytest.fixture
+def product():
+    A, B = torch.randn(128, 512), torch.randn(512, 256)
+    return lambda: truth_blocks(get_problem(2), [A, B], 5000), A @ B
+
+
+def test_an_output_refined_after_the_sample_is_unfinished(product):
+    blocks, output = product
+    positions = torch.tensor([5, 20_000, 32_767])
+    values = output.flatten()[positions]
+    assert compare(blocks(), output, "normal", Sample(positions, values))[1]
+    values[1] = values[1].nextafter(torch.tensor(1e9))
+    accuracy, finished = compare(blocks(), output, "normal", Sample(positions, values))
+    assert accuracy.rms_error < 1e-5
+    assert not finished
+
+
+def test_a_wrong_element_is_found_in_a_later_block(product):
+    blocks, output = product
+    output[100, 9] = float("inf")
+    mismatch = locate(blocks(), output, "normal", 0.1)
+    assert (mismatch.index, mismatch.got, mismatch.wrong_share) == ([100, 9], None, 1 / output.numel())
+    assert mismatch.heatmap[25][1] == pytest.approx(1 / 32, rel=0.01)
+
+
+def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
+    series = Series(calls=2, budget_seconds=1000)
+    for _ in range(10):
+        series.add(50.0, disturbed=True)
+    assert not series.complete()
+    assert series.timing(handover_ms=1).disturbed
+    for _ in range(6):
+        series.add(5.0, disturbed=False)
+    assert series.complete()
+    timing = series.timing(handover_ms=1)
+    assert (timing.median_ms, timing.p90_ms, timing.disturbed) == (2.0, 2.0, False)
+
+
+json_text = st.recursive(
+    st.sampled_from(["null", "1", "-1e999", "NaN", '"exception"', '"\\ud800"', '"a\\u0000"', "9" * 30]),
+    lambda inner: (
+        st.lists(inner, max_size=3).map(lambda items: f"[{','.join(items)}]")
+        | st.dictionaries(
+            st.sampled_from(["failure", "kind", "message", "line", "outputs", "copy_ms"]), inner
+        ).map(lambda items: "{" + ",".join(f'"{key}":{value}' for key, value in items.items()) + "}")
+    ),
+)
+
+
+@given(st.binary() | json_text.map(str.encode))
+def test_no_claim_is_a_fault_of_the_judge(packet):
+    try:
+        said = parse(packet)
+    except Lost as lost:
+        said = lost.failure
+        assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer")
+    assert "\\u0000" not in said.model_dump_json()

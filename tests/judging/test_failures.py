@@ -1,0 +1,122 @@
+"""Scripts that fail get their verdict, never internal_error, and the next one is graded as usual."""
+
+import os
+import signal
+import threading
+
+import pytest
+
+from kerneljudge.request import GradeRequest
+from kerneljudge.result import Verdict
+from tests.judge import assert_verdict, script
+from worker.build.bundle import Bundle
+from worker.devices import find_devices
+from worker.pipeline import run_stage
+from worker.run import station as station_module
+from worker.run.station import DeviceUnhealthy, Station
+
+FAILURES = {
+    # name: (forward, verdict, words of the message)
+    "exception": ("raise ValueError('no such tile')", "runtime_error", "Line 10: ValueError: no such tile"),
+    "unprintable exception": ("raise ValueError('\\0\\ud800')", "runtime_error", "ValueError"),
+    "sys.exit": ("sys.exit(0)", "runtime_error", "SystemExit"),
+    "os._exit": ("os._exit(0)", "runtime_error", "exited with status 0"),
+    "segfault": ("ctypes.string_at(0)", "runtime_error", "SIGSEGV"),
+    "kills itself": ("os.kill(0, 9)", "runtime_error", "SIGKILL"),
+    "stops itself": ("os.kill(os.getpid(), 19)", "timeout", "longer than 0.5 s"),
+    "endless loop": ("while self.calls > 1: pass\nreturn A @ B", "timeout", "longer than 0.5 s"),
+    "slower than allowed": ("time.sleep(0.6); return A @ B", "timeout", "longer than 0.5 s"),
+    "closed channel": ("os.closerange(3, 200); time.sleep(9)", "runtime_error", "before it had answered"),
+    "output flood": ("while True: print('x' * 100_000)", "runtime_error", "16 MiB of printed output"),
+    "refused allocation": ("A.new_empty(1 << 45)", "out_of_memory", ""),
+}
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failure_gets_its_verdict(judge, name):
+    forward, verdict, words = FAILURES[name]
+    result = judge(script(forward), timeout=0.5)
+    assert_verdict(result, verdict, words)
+    assert len(result.model_dump_json()) < 200_000
+    assert_verdict(judge(script()), "correct")
+
+
+def test_our_repetitions_never_cause_a_timeout(judge):
+    result = judge(script("time.sleep(1); return A @ B"), timeout=1.5)
+    assert_verdict(result, "correct")
+    assert len(result.timing.samples_ms) >= 3
+
+
+@pytest.mark.parametrize(("code", "problem"), [("", 2), ("\0\1", 2), ("x = 1", 2), (script(), 99)])
+def test_no_script_or_no_problem_is_invalid(cpu_judge, code, problem):
+    assert_verdict(cpu_judge(code, problem), "invalid")
+
+
+def test_the_arena_cannot_be_shrunk_under_the_referee(cpu_judge):
+    top = "import gc\narena = [each for each in gc.get_objects() if type(each).__name__ == '_HostArena']"
+    assert_verdict(
+        cpu_judge(script("os.ftruncate(arena[0].descriptor, 0)", top)), "runtime_error", "PermissionError"
+    )
+
+
+@pytest.mark.gpu
+def test_taking_all_gpu_memory_does_not_dodge_a_verdict(gpu_judge):
+    top = """
+        held = []
+        def take_everything():
+            for size in (1 << 30, 1 << 25, 1 << 21):
+                try:
+                    while True:
+                        held.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+                except torch.OutOfMemoryError:
+                    pass
+    """
+    result = gpu_judge(script("C = A @ B + 1; take_everything(); return C", top), size="v0")
+    assert result.verdict in ("wrong_answer", "out_of_memory"), result.message
+    assert_verdict(gpu_judge(script()), "correct")
+
+
+@pytest.fixture(scope="module")
+def station(judges):
+    cpu = judges("cpu")
+    station = Station(cpu.settings, find_devices("cpu")[0], cpu.grader._launcher)
+    yield station
+    station.close()
+
+
+def run_killing_the_referee(station, times):
+    """Kills this test's own referee whenever the submission has been called."""
+    code = script("open('called', 'w').close(); time.sleep(0.3); return A @ B")
+    finished = threading.Event()
+
+    def kill():
+        for _ in range(times):
+            while not ((playing := station._playing) and (playing.folder / "called").exists()):
+                if finished.wait(0.01):
+                    return
+            os.kill(station._referee._process.pid, signal.SIGKILL)
+            while station._playing is playing:
+                finished.wait(0.01)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    try:
+        return run_stage(station, GradeRequest(problem=2, code=code, size="small"), Bundle(code, "9.0"))
+    finally:
+        finished.set()
+        killer.join()
+
+
+def test_a_referee_that_dies_once_is_nobodys_failure(station):
+    assert run_killing_the_referee(station, times=1).verdict == Verdict.CORRECT
+
+
+def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(station):
+    assert_verdict(run_killing_the_referee(station, times=2), "runtime_error", "failed twice")
+
+
+def test_a_device_that_fails_the_control_gives_no_verdict(station, monkeypatch):
+    monkeypatch.setattr(station_module, "baseline_script", lambda *_: script("return A @ B + 1"))
+    monkeypatch.setattr(station._baselines, "get", lambda *_: None)
+    with pytest.raises(DeviceUnhealthy, match="torch's own product"):
+        run_stage(station, GradeRequest(problem=2, code="", size="small"), Bundle(script(), "9.0"))

@@ -1,0 +1,73 @@
+from math import prod
+
+import pytest
+import torch
+
+from problems import UnknownProblem, all_problems, get_problem
+from tests.judge import assert_verdict
+from worker.common.layout import Layout
+from worker.referee import inputs
+from worker.referee.truth import truth_blocks
+
+every_problem = pytest.mark.parametrize("problem", all_problems(), ids=lambda problem: str(problem.number))
+
+
+def test_the_catalog_has_every_problem_at_every_size():
+    assert [problem.number for problem in all_problems()] == list(range(1, 19))
+    for problem in all_problems():
+        assert set(problem.sizes) == {"full", "v0", "small"}
+        assert max(problem.sizes["small"].values()) <= 4096
+    with pytest.raises(UnknownProblem, match="no problem 19"):
+        get_problem(19)
+
+
+def test_flops_and_bytes():
+    assert get_problem(2).flops("full") == 2 * 2048 * 8192 * 4096
+    assert get_problem(12).flops("full") == 4096 * 4096
+    assert get_problem(5).bytes_moved("full") == 8 << 30
+    assert get_problem(17).input_shapes("full") == [(2048, 8192), (4096, 8192)]
+
+
+@every_problem
+@pytest.mark.parametrize("block_limit", [5000, 1 << 24])
+def test_the_truth_is_the_reference_however_it_is_cut(problem, block_limit):
+    tensors = [torch.empty(shape) for shape in problem.input_shapes("small")]
+    for operand, tensor in zip(problem.operands, tensors, strict=True):
+        inputs.fill(tensor.view(-1), "normal")
+        inputs.impose(operand.structure, tensor)
+    names = dict(
+        zip(problem.arguments, [*(tensor.double() for tensor in tensors), problem.scalar], strict=False)
+    )
+    expected = eval(problem.reference, {"torch": torch, **names})
+    blocks = list(truth_blocks(problem, tensors, block_limit))
+    torch.testing.assert_close(torch.cat([block.truth for block in blocks]), expected.flatten())
+    for block in blocks:
+        assert torch.equal(
+            expected[block.where].flatten(), expected.flatten()[block.start :][: len(block.truth)]
+        )
+
+
+def test_inputs_have_their_values_and_structure():
+    matrix = torch.empty(64, 64)
+    inputs.fill(matrix.view(-1), "integers")
+    inputs.impose("symmetric", matrix)
+    assert matrix.unique().tolist() == [-2, -1, 1, 2]
+    assert torch.equal(matrix, matrix.T)
+
+
+@every_problem
+@pytest.mark.parametrize("size", ["full", "v0"])
+def test_the_judges_memory_leaves_room_on_a_24_gb_card(problem, size):
+    layout = Layout(problem, size, "cuda")
+    gib = 4 * (layout.length + layout.slots * layout.slot_length) / 2**30
+    assert gib < (6 if problem.number in (1, 2, 6) and size == "full" else 16.5)
+    assert layout.slot_length >= sum(map(prod, problem.input_shapes(size)))
+
+
+@every_problem
+def test_the_reference_is_correct(judge, problem):
+    result = judge(problem.reference_script("ModelNew"), problem.number)
+    assert_verdict(result, "correct")
+    assert (result.precision, result.implementation, result.ranked) == ("fp32", "library", False)
+    assert result.speedup == pytest.approx(result.baseline_ms / result.runtime_ms)
+    assert result.device == judge.kind
