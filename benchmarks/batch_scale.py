@@ -16,7 +16,9 @@ import sys
 import tempfile
 import time
 from concurrent.futures import Future
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 from kerneljudge import GradeRequest, Result
@@ -74,8 +76,8 @@ def run_child(result_file: str, *arguments: str) -> None:
         return future
 
     result = Result.model_validate_json(Path(result_file).read_bytes())
-    with mock.patch("worker.grader.Grader") as grader:
-        grader.return_value.__enter__.return_value.configure_mock(capacity=8, submit=submit)
+    instant = nullcontext(SimpleNamespace(capacity=8, submit=submit))
+    with mock.patch("worker.grader.Grader", return_value=instant):
         sys.argv = ["kerneljudge", *arguments]
         main()
 
