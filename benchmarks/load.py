@@ -166,6 +166,7 @@ def main() -> int:
     parser.add_argument("--polls", type=int, default=500)
     parser.add_argument("--batch", type=int, default=2000, help="jobs in the test of throughput")
     parser.add_argument("--workers", type=int, default=1, help="pairs of a build and a run worker")
+    parser.add_argument("--run-seconds", type=float, default=1, help="how long a real job holds a GPU")
     options = parser.parse_args()
 
     # The harness prints each process's log as it ends.
@@ -176,6 +177,7 @@ def main() -> int:
     ):
         report = {"backend": options.backend, "cores": psutil.cpu_count(), "latency": latency(server)}
         report["throughput"] = throughput(server, options.batch)
+        report["gpus_fed"] = int(report["throughput"]["jobs_per_s"] * options.run_seconds)
         before, _ = stored_results(server)
         load = report["load"] = asyncio.run(
             crowd(server, options.submissions, options.clients, options.polls)

@@ -3,10 +3,11 @@
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NoReturn
 
 import typer
+from sqlalchemy.exc import DatabaseError
 
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
@@ -29,18 +30,13 @@ def fail(message: str, status: int = 2) -> NoReturn:
 def open_database(settings: Settings) -> Iterator[Database]:
     """The database, migrated. Its failures end the command with a message."""
     try:
-        database = Database(settings)
-    except OSError as error:
-        fail(f"The database cannot be created: {error}", 1)
-    try:
-        database.migrate()
-        yield database
+        with closing(Database(settings)) as database:
+            database.migrate()
+            yield database
     except SchemaTooNew as error:
         fail(f"{error} Upgrade this installation.", 1)
-    except UNAVAILABLE as error:
+    except (*UNAVAILABLE, DatabaseError, OSError) as error:
         fail(f"The database cannot be used: {getattr(error, 'orig', error)}", 1)
-    finally:
-        database.close()
 
 
 def run_assignments(kind: DeviceKind | None) -> list[Assignment]:

@@ -53,6 +53,13 @@ def test_misuse_is_explained(cli):
     assert (ran.exit_code, "database cannot be used" in ran.stderr, "hush" in ran.stderr) == (1, True, False)
 
 
+def test_an_unusable_home_is_explained(tmp_path):
+    (tmp_path / "kerneljudge.db").write_text("not a database" * 100)
+    for home in (tmp_path, tmp_path / "kerneljudge.db"):
+        ran = CliRunner().invoke(keys.command, ["list"], env={"KERNELJUDGE_HOME": str(home)})
+        assert (ran.exit_code, ran.stderr.startswith("The database cannot be used")) == (1, True)
+
+
 def test_a_regrade_replaces_the_result_on_the_same_card_and_keeps_the_old(cli, desk, http):
     builder, runner = desk.builder(), desk.runner()
     batch = desk.submit_batch(["same", "same"])
