@@ -9,6 +9,7 @@ from typing import Any, Self
 
 MAX_SPEC_BYTES = 4 << 20
 MAX_EXTENSIONS = 8
+_MAX_FLAG_CHARACTERS = 16_000
 
 SCRIPT_FILE = "submission.py"
 MANIFEST_FILE = "extensions.json"
@@ -76,6 +77,9 @@ class ExtensionSpec:
             raise ValueError(
                 f"The arguments of load_inline are over the limit of {MAX_SPEC_BYTES >> 20} MiB."
             )
+        flags = [value for key, value in values.items() if key.startswith(("extra_", "arch_"))]
+        if len(repr(flags)) > _MAX_FLAG_CHARACTERS:
+            raise ValueError(f"The flags are over the limit of {_MAX_FLAG_CHARACTERS} characters.")
         if not all(_HEADER_PATH.fullmatch(path) for path, _ in spec.headers):
             raise ValueError("A header in extra_include_paths has an unusable name.")
         return spec

@@ -26,7 +26,7 @@ _MACHINE_TROUBLE = re.compile(
     r"Killed signal|died due to signal|No space left|out of memory|Cannot allocate|cannot fork"
 )
 
-# Compilers keep running when the log is full, so that it is the limits that stop them and not a broken pipe.
+# Compilers keep running when the log is full, so that only the limits stop them.
 _BUILD = f"""cd build
 {{ ninja -j 3 2>&1; echo $? > ../status; }} | c++filt | {{ head -c {_MAX_LOG_BYTES} > ../log; cat > /dev/null; }}
 nm -DuC "./$1.so" > ../undefined 2> /dev/null
@@ -70,7 +70,7 @@ def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
 
 
 def run_ninja(bench: Bench, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()) -> Artifact:
-    """Builds build/build.ninja. From here on a script's flags may run anything, so all that is read is a claim."""
+    """Builds build/build.ninja. A script's flags may run anything there, so all that is read is a claim."""
     settings = bench.workshop.settings
     ended = bench.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
     log = _text(bench, "log").replace(f"{bench.folder}/build/", "").replace(f"{bench.folder}/", "")

@@ -36,7 +36,7 @@ def default_jobs(settings: Settings) -> int:
 
 
 class Builder:
-    """Thread-safe. `launcher` is a warm one to share; otherwise one is started when a script has to be run."""
+    """Thread-safe. `launcher` is a warm one to share; otherwise one is started when torch is needed."""
 
     def __init__(self, settings: Settings, launcher: Launcher | None = None) -> None:
         self._workshop = Workshop(settings, find_toolchain(settings), launcher)
@@ -51,7 +51,7 @@ class Builder:
         resume: Bundle | None = None,
         device: DeviceKind = "cuda",
     ) -> Bundle:
-        """`resume` is a bundle whose runner wanted another extension. `device` is what the script will run on."""
+        """`resume` is a bundle whose runner wanted another extension. `device` is where it will run."""
         started = time.monotonic()
         bundle = resume or Bundle(script, arch, toolchain=self._workshop.toolchain.versions)
         try:
@@ -97,7 +97,7 @@ class Builder:
                 bundle = self._add(bundle, spec, repair)
                 if bundle.failure:
                     return bundle
-                # Only running the script again shows whether it catches the error, and what it builds instead.
+                # Only another run shows whether the script catches the error, and what it builds instead.
                 if bundle.failure_of(spec.digest):
                     break
             else:

@@ -16,13 +16,13 @@ from worker.extension import ExtensionSpec
 
 
 def compile_extension(kit: Kit, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
-    """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault that is not the script's."""
+    """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault of ours."""
     if missing := kit.workshop.toolchain.missing(cuda=spec.uses_cuda):
         raise SetUpFailed(missing)
     spec = aimed_at(spec, arch)
     if error := _plain_refusal(kit, spec):
         return Artifact("fast", "The arguments alone show the error.", [CompileError(error)]), False
-    # Flags reach a shell, so whatever a build leaves is stored under all of its arguments and serves no other.
+    # Flags reach a shell, so what a build leaves is stored under all its arguments and serves no others.
     key = cache_key(kit.identity, kit.version, kit.workshop.settings.fast_build, spec.digest)
     try:
         stored, cached = kit.cache.get_or_make(key, lambda: _compile(kit, spec).to_bytes())

@@ -7,12 +7,22 @@ from typing import NamedTuple
 WORD = re.compile(r"\b[A-Za-z_]\w*")
 LITERAL = r"""R"\(.*?(?:\)"|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\[^\n]\w{0,8}|[^'\\\n])\'"""
 
+_KEYWORDS = frozenset(
+    WORD.findall(
+        "alignas alignof asm auto bool char class const constexpr decltype default delete double explicit "
+        "extern false final float if inline int long noexcept nullptr operator requires short signed sizeof "
+        "static_assert struct throw true typedef union unsigned void volatile"
+    )
+)
+# libstdc++ reopens its inline namespaces without saying "inline" again.
+_TRANSPARENT = {"", "__cxx11", "_V2"}
 _DIRECTIVE = r"(?P<directive>^\#[^\n]*)"
 _INSIDE = re.compile(rf"{_DIRECTIVE}|{LITERAL}|(?P<open>[{{(])|(?P<close>[}})])", re.MULTILINE | re.DOTALL)
 _OUTSIDE = re.compile(
     rf"""{_DIRECTIVE}
-    |(?P<through>extern\s*"[C+]*"\s*\{{|\benum\b(?!\s+(?:class|struct))[\w\s:]{{0,99}}\{{|\binline\s+namespace\b[^{{;]{{0,99}}\{{)
-    |\bnamespace\s*(?P<namespace>[\w:]*)[^{{;=]{{0,99}}\{{
+    |(?P<through>extern\s*"[C+]*"\s*\{{|\benum\b(?!\s+(?:class|struct))[\w\s:]{{0,99}}\{{
+        |\binline\s+namespace\b[^{{;]{{0,99}}\{{)
+    |\bnamespace\b\s*+(?P<namespace>[\w:]{{0,99}}+)[^{{;=]{{0,99}}+\{{
     |\btemplate\s*<[^<>{{;]*+(?:<[^<>{{;]*+>[^<>{{;]*+)*+>
     |{LITERAL.replace("#", "[#]")}
     |\busing\s*::\s*(?P<used>\w+)
@@ -42,11 +52,11 @@ def scan(text: str) -> Iterator[Declared | str]:
         elif kind == "close":
             if depth:
                 depth -= 1
-            elif len(namespaces) > 1:
+            elif token[0] == "}" and len(namespaces) > 1:
                 namespaces.pop()
-        elif kind in ("name", "used"):
+        elif kind in ("name", "used") and token[kind] not in _KEYWORDS:
             yield Declared(namespaces[-1], token[kind])
-        elif kind == "through" or (kind == "namespace" and not token[kind]):
+        elif kind == "through" or (kind == "namespace" and token[kind] in _TRANSPARENT):
             namespaces.append(namespaces[-1])
         elif kind == "namespace":
             yield Declared(namespaces[-1], token[kind].partition(":")[0])

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from kerneljudge.result import KernelResources
 
-MAX_ERRORS = 10
 _MAX_LINE = 2000
 _MAX_MESSAGE = 500
 _MAX_KERNELS = 100
@@ -16,15 +15,15 @@ _IN_SOURCE = re.compile(
     r"(?:fatal |catastrophic )?[Ee]rror(?: #[\w-]+)?: (?P<message>.*)"
 )
 _FROM_TOOL = re.compile(
-    r"(?P<tool>ptxas|nvcc|nvlink|cicc|cc1plus|ninja|torch|\S*[gc]\+\+\S*|<command-line>)(?: \S+, line \d+;|:)? "
-    r"(?:fatal error|error|fatal) *: (?P<message>.*)"
+    r"(?P<tool>ptxas|nvcc|nvlink|cicc|cc1plus|ninja|torch|\S{0,200}?[gc]\+\+[\w.-]{0,9}|<command-line>)"
+    r"(?: \S+, line \d+;|:)? (?:fatal error|error|fatal) *: (?P<message>.*)"
 )
 _FROM_LINKER = re.compile(
     r"(?:ld|\)): (?P<message>(?:cannot find|multiple definition|unrecognized option)[^;]*)"
 )
 _FROM_SHELL = re.compile(r"/bin/sh: (?:\d+: )?(?P<message>.*)")
 _MENTION = re.compile(rf"{_UNIT}[:(](?P<line>\d{{1,9}})")
-_INSTANTIATED_AT = re.compile(rf"at line (?P<line>\d{{1,9}}) of \S*{_UNIT}")
+_INSTANTIATED_AT = re.compile(rf"at line (?P<line>\d{{1,9}}) of \S{{0,300}}?{_UNIT}")
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,13 @@ class CompileError:
     """The compiler blamed a header, and the line is the one that led there."""
 
 
-def read_errors(log: str) -> list[CompileError]:
+def read_errors(log: str, most: int = 10) -> list[CompileError]:
     """nvcc's come first, so that the order does not depend on which compiler finished sooner."""
     lines = [line[:_MAX_LINE] for line in log.splitlines()]
     errors = []
     context = None
     for index, line in enumerate(lines):
-        if len(errors) > 20 * MAX_ERRORS:
+        if len(errors) > 20 * most:
             break
         if found := _IN_SOURCE.match(line):
             errors.append(_located(found, context, lines[index + 1 : index + 60]))
@@ -57,7 +56,7 @@ def read_errors(log: str) -> list[CompileError]:
         elif "included from" in line or line.lstrip().startswith("from ") or "required from" in line:
             context = _MENTION.search(line) or context
     ordered = sorted(errors, key=lambda error: error.unit == "main.cpp")
-    return list(dict.fromkeys(ordered))[:MAX_ERRORS]
+    return list(dict.fromkeys(ordered))[:most]
 
 
 def _located(found: re.Match[str], context: re.Match[str] | None, following: list[str]) -> CompileError:

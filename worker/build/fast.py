@@ -3,7 +3,8 @@
 import shlex
 from dataclasses import replace
 
-from worker.build.artifact import RESOURCE_FLAG, Artifact, run_ninja
+from kerneljudge.result import Verdict
+from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
 from worker.build.fail_fast import is_the_scripts_own
 from worker.build.fit import Fit, Unfit, fit
 from worker.build.flags import defined_by_flags, unusual_flag, words
@@ -31,7 +32,13 @@ def build_fast(kit: Kit, spec: ExtensionSpec) -> Artifact:
     for unit, source in fits.items():
         files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
     with kit.workshop.bench({f"build/{name}": content for name, content in files.items()}) as bench:
-        built = run_ninja(bench, spec, Artifact("fast", "The thin headers cover it."))
+        try:
+            built = run_ninja(bench, spec, Artifact("fast", "The thin headers cover it."))
+        except Interrupted as interrupted:
+            # Out of time or memory, the stock build would only fare worse.
+            if interrupted.artifact.verdict != Verdict.COMPILE_ERROR:
+                raise
+            raise Unfit(f"against the thin headers, {interrupted}") from None
     if not built.errors:
         return built
     # After its first error a compiler may stumble over names that only the thin headers lack.

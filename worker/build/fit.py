@@ -12,7 +12,8 @@ from pathlib import Path
 from worker.build.declarations import LITERAL, WORD, Declared, scan
 from worker.build.survey import CUDA, EXTENSION, IMPLICIT, STAGE_OF_HEADER, Name, Survey
 
-MAX_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
+_MAX_DIRECTIVES = 1000
 
 _COMMENT_OR_LITERAL = re.compile(
     rf"(//[^\n]*|/\*.*?(?:\*/|\Z))|\#[ \t]*include[^\n/]*(?:/[^\n/*]+)*|{LITERAL}", re.DOTALL
@@ -53,7 +54,7 @@ class Fit:
 
 def fit(text: str, flag_macros: Iterable[str], survey: Survey, torch_dirs: Sequence[Path]) -> Fit:
     """Raises Unfit."""
-    if len(text) > MAX_CHARACTERS:
+    if len(text) > _MAX_CHARACTERS or text.count("#") > _MAX_DIRECTIVES:
         raise Unfit("a source is very long")
     bare = _COMMENT_OR_LITERAL.sub(_blanked, text.replace("\\\n", ""))
     included, early_macros, macros = _read_directives(bare, torch_dirs)
@@ -90,6 +91,9 @@ def fit(text: str, flag_macros: Iterable[str], survey: Survey, torch_dirs: Seque
             headers.append(name.header)
         elif word in survey.macros or word in declared:
             raise Unfit(f"torch's headers define {word}")
+    for word, name in lacking(survey.thin_only, words - macros):
+        if name.header not in included:
+            raise Unfit(f"only the thin headers would define {word}")
     for word in sorted(declared & survey.library_names):
         if _is_called_with_tensors(word, code):
             raise Unfit(f"a call of {word} may also find torch's function of that name")

@@ -1,4 +1,4 @@
-"""Reads a script without running it, which saves importing torch whenever its builds are spelt out plainly."""
+"""Reads a script without running it, which saves importing torch when its builds are spelt out plainly."""
 
 import ast
 import re
@@ -69,9 +69,10 @@ class _Imported:
 
 
 def _plain_calls(tree: ast.Module) -> list[ExtensionSpec]:
-    """Follows the top-level statements up to the last that may build, and gives up at any with an unknown effect."""
+    """Follows the top-level statements up to the last that may build. Gives up at an unknown effect."""
     last = max((index for index, statement in enumerate(tree.body) if _may_build(statement)), default=-1)
-    if sum(1 for statement in tree.body[: last + 1] for _ in ast.walk(statement)) > _MAX_NODES:
+    assignments = (statement for statement in tree.body[: last + 1] if isinstance(statement, ast.Assign))
+    if sum(1 for statement in assignments for _ in ast.walk(statement)) > _MAX_NODES:
         raise _NotPlain
     names: dict[str, Any] = {}
     specs: list[ExtensionSpec] = []
@@ -103,9 +104,25 @@ def _plain_calls(tree: ast.Module) -> list[ExtensionSpec]:
                     raise _NotPlain
             case ast.Expr(value=ast.Constant()):
                 pass
+            case ast.FunctionDef() | ast.ClassDef() if _only_defines(statement) and not _may_build(statement):
+                names.pop(statement.name, None)
             case _:
                 raise _NotPlain
     return specs
+
+
+def _only_defines(node: ast.AST) -> bool:
+    """Whether running this definition calls nothing."""
+    if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.decorator_list:
+        if isinstance(node, ast.FunctionDef):
+            evaluated, members = [node.args, node.returns or ast.Pass()], []
+        else:
+            evaluated, members = [*node.bases, *node.keywords], node.body
+        calls = any(
+            isinstance(part, ast.Call | ast.NamedExpr) for each in evaluated for part in ast.walk(each)
+        )
+        return not calls and all(map(_only_defines, members))
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
 def _may_build(statement: ast.stmt) -> bool:
@@ -160,7 +177,7 @@ def _value(node: ast.expr | None, names: dict[str, Any]) -> Any:
 
 
 def _bounded(values: list[Any]) -> list[Any]:
-    """Only short texts and small numbers combine, so that a few lines cannot double their way to gigabytes."""
+    """Only short texts and small numbers combine, so that a script cannot double its way to gigabytes."""
     small = all(
         isinstance(value, str) or (isinstance(value, int) and abs(value) < 1 << 64) for value in values
     )

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import sys
 from collections.abc import Mapping
 from typing import Self
 
@@ -18,7 +17,7 @@ _MARK = "kerneljudge_probe"
 
 
 def write_ninja_files(bench: Bench, specs: Mapping[str, ExtensionSpec]) -> dict[str, str]:
-    """Has torch prepare each spec's build in the named folder. Returns the complaints about those it refused."""
+    """Has torch prepare each spec's build in the named folder. Returns its complaints, by folder."""
     jobs = {}
     for folder, spec in specs.items():
         jobs[folder] = spec.to_json() | {
@@ -27,7 +26,7 @@ def write_ninja_files(bench: Bench, specs: Mapping[str, ExtensionSpec]) -> dict[
         jobs[folder]["arch_list"] = spec.arch_list or ""
         del jobs[folder]["headers"]
     bench.write({"jobs.json": json.dumps(jobs)})
-    driver = [sys.executable, "-P", "-m", "worker.build.torch_driver"]
+    driver = "worker.build.torch_driver:write_files"
     return json.loads(bench.set_up("torch's load_inline", driver, "refusals.json"))
 
 
@@ -84,10 +83,14 @@ class Recipe(BaseModel):
         return [name, *self.flavour(spec).nvcc, *targets, *words(own), *standard]
 
 
-def _read_flavour(ninja_file: str) -> Flavour:
-    variables = {
+def ninja_variables(ninja_file: str) -> dict[str, list[str]]:
+    return {
         name: shlex.split(value) for name, value in re.findall(r"^(\w+) = (.*)", ninja_file, re.MULTILINE)
     }
+
+
+def _read_flavour(ninja_file: str) -> Flavour:
+    variables = ninja_variables(ninja_file)
     per_build = ("-DTORCH_EXTENSION_NAME=", "-gencode=")
     return Flavour(
         cxx=[flag for flag in variables["cflags"] if not flag.startswith(per_build)],

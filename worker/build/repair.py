@@ -8,6 +8,8 @@ from worker.build.flags import STANDARD, TARGET, gencode_flags, oldest_standard,
 from worker.build.toolchain import Toolchain
 from worker.extension import ExtensionSpec
 
+_CODE = re.compile(r"-code|--gpu-code")
+
 
 def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[ExtensionSpec, list[str]]:
     """The spec without those flags, and what was dropped, as in "-std=c++14 from extra_cflags"."""
@@ -34,7 +36,10 @@ def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[Exte
 
     known = set(toolchain.cuda.architectures)
     spec = without("extra_cuda_cflags", TARGET, lambda match: not _compiles(match[0], known))
-    if not any(_runs(flag, arch) for flag in TARGET.findall(" ".join(spec.extra_cuda_cflags))):
+    targets = TARGET.findall(" ".join(spec.extra_cuda_cflags))
+    # Beside -code, -arch names only the language to compile.
+    emitted = [flag for flag in targets if "code" in flag] if any(map(_CODE.match, targets)) else targets
+    if not any(_runs(flag, arch) for flag in emitted):
         spec = without("extra_cuda_cflags", TARGET, lambda match: True)
     listed = gencode_flags(spec.arch_list or "")
     if listed and not any("arch" in flag for flag in spec.extra_cuda_cflags):

@@ -5,7 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from worker.build.artifact import RESOURCE_FLAG, Artifact, run_ninja
+from kerneljudge.result import Verdict
+from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
 from worker.build.cache import cache_key
 from worker.build.diagnostics import CompileError
 from worker.build.flags import unusual_flag, words
@@ -22,30 +23,40 @@ _FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
 
 
 def build_stock(kit: Kit, spec: ExtensionSpec, reason: str) -> Artifact:
-    start = Artifact("stock", reason)
+    """A failure that points at no line of the sources is the script's only if a trivial source compiles."""
+    try:
+        built = _build(kit, spec, Artifact("stock", reason))
+    except Interrupted as interrupted:
+        if interrupted.artifact.verdict == Verdict.COMPILE_ERROR:
+            kit.check_compilers(cuda=spec.uses_cuda)
+        raise
+    if built.errors and (built.errors[0].in_header or built.errors[0].unit is None):
+        kit.check_compilers(cuda=spec.uses_cuda)
+    return built
+
+
+def _build(kit: Kit, spec: ExtensionSpec, start: Artifact) -> Artifact:
     precompiled = _precompiled_header(kit, spec)
-    asked = replace(spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags))
+    paths = tuple(
+        f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
+    )
+    asked = replace(
+        spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags), extra_include_paths=paths
+    )
     with kit.workshop.bench({}) as bench:
         try:
             bench.write({f"own/{path}": text for path, text in spec.headers})
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             return replace(start, errors=[CompileError("a header has the name of a folder")])
-        paths = [
-            f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
-        ]
         if precompiled:
             bench.write({"precompiled/torch/extension.h": _FORWARD})
             bench.link("precompiled/torch/extension.h.gch", precompiled)
-            paths.append("precompiled")
-            start = replace(start, reason=f"{reason} torch's header was precompiled.")
-        for refusal in write_ninja_files(
-            bench, {"build": replace(asked, extra_include_paths=tuple(paths))}
-        ).values():
-            return replace(start, errors=[CompileError(refusal[:500])])
-        built = run_ninja(bench, spec, start, [precompiled] if precompiled else [])
-    if built.errors and (built.errors[0].in_header or built.errors[0].unit is None):
-        kit.check_compilers(cuda=spec.uses_cuda)
-    return built
+            flags = ("-Winvalid-pch", *spec.extra_cflags)
+            asked = replace(asked, extra_cflags=flags, extra_include_paths=(*paths, "precompiled"))
+            start = replace(start, reason=f"{start.reason} torch's header was precompiled.")
+        for refusal in write_ninja_files(bench, {"build": asked}).values():
+            return replace(start, errors=[CompileError(refusal)])
+        return run_ninja(bench, spec, start, [precompiled] if precompiled else [])
 
 
 def _precompiled_header(kit: Kit, spec: ExtensionSpec) -> Path | None:

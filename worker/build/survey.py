@@ -1,6 +1,6 @@
 """What torch's headers bring into a source that the thin headers do not, learnt by preprocessing both.
 
-Names arrive in three stages: with the implicit headers, with torch/extension.h, and with torch's CUDA headers.
+Names arrive in three stages: with the implicit headers, torch/extension.h, and torch's CUDA headers.
 """
 
 import re
@@ -29,6 +29,7 @@ STAGE_OF_HEADER = {
 _STAGE_MARK = "#define KJ_NEXT_STAGE"
 _LINE_MARKER = re.compile(r'# \d+ "(.*)" ([12])')
 _DIRECTIVE = re.compile(r'#(define|undef|include|include_next) [<"]?([^\s(>"]+)(.*)')
+_NOT_EXPANDED = re.compile(r'"(?:\\.|[^"\\])*"|\b\w+(?=\s*##)|#\s*\w+')
 _INCLUDABLE = re.compile(r"(?:sys/)?(?:\w+(?<!intrin)|immintrin)(?:\.h)?")
 
 
@@ -61,6 +62,7 @@ class Listing:
         """Reads the output of -E -dD -dI. `private` are the folders whose headers the fast path avoids."""
         listing, stage, asked, prefixes = cls(), IMPLICIT, "", tuple(map(str, private))
         origins = [""]
+        first_defined: dict[str, Name] = {}
         for item in scan(preprocessed):
             if isinstance(item, Declared):
                 listing.names.setdefault(item.namespace, {}).setdefault(item.name, Name(stage, origins[-1]))
@@ -77,7 +79,7 @@ class Listing:
             elif directive := _DIRECTIVE.match(item):
                 verb, name, body = directive.groups()
                 if verb == "define":
-                    listing.macros.setdefault(name, Name(stage, origins[-1]))
+                    listing.macros[name] = first_defined.setdefault(name, Name(stage, origins[-1]))
                     listing.macro_bodies[name] = body
                 elif verb == "undef":
                     listing.macros.pop(name, None)
@@ -91,7 +93,7 @@ class Listing:
         while waiting:
             body = self.macro_bodies.get(waiting.pop(), "")
             parameters, _, rest = body.partition(")") if body.startswith("(") else ("", "", body)
-            words = set(WORD.findall(re.sub(r'"(?:\\.|[^"\\])*"', "", rest))) - set(WORD.findall(parameters))
+            words = set(WORD.findall(_NOT_EXPANDED.sub("", rest))) - set(WORD.findall(parameters))
             waiting += words - found
             found |= words
         return found
@@ -102,6 +104,8 @@ class Survey(BaseModel):
     global_names: dict[str, Name]
     std_names: dict[str, Name]
     """These three hold the names that torch's headers bring sooner than the thin ones."""
+    thin_only: dict[str, Name]
+    """The macros and global names that the thin headers bring sooner, with the two stages exchanged."""
     library_names: set[str]
     """Names in torch's namespaces, which a call can find through its arguments."""
     expansion_words: set[str]
@@ -124,6 +128,7 @@ class Survey(BaseModel):
             macros=_sooner(stock.macros, thin.macros),
             global_names=_sooner(stock.names[""], thin.names[""]),
             std_names=_sooner(stock.names["std"], thin.names["std"]),
+            thin_only=_sooner(thin.names[""] | thin.macros, stock.names[""] | stock.macros),
             library_names={name for space in ("at", "c10", "caffe2", "torch") for name in stock.names[space]},
             expansion_words=stock.expansion_words(shared) | thin.expansion_words(shared),
             words=words,

@@ -20,22 +20,20 @@ def _stop(*args: Any, **kwargs: Any) -> None:
     raise _Written
 
 
-def main() -> None:
+def write_files() -> None:
+    # torch guessed this when the warm interpreter imported it.
+    cpp_extension.CUDA_HOME = os.environ.get("CUDA_HOME")
     cpp_extension._run_ninja_build = _stop
     # It would delete, from torch's own folder, a header that some other program precompiled.
     cpp_extension.remove_extension_h_precompiler_headers = lambda: None
     refusals = {}
     for folder, arguments in json.loads(Path("jobs.json").read_text()).items():
-        os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
         os.makedirs(folder, exist_ok=True)
         try:
+            os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
             cpp_extension.load_inline(**arguments, build_directory=os.path.abspath(folder))
         except _Written:
             pass
         except Exception as error:
-            refusals[folder] = f"{type(error).__name__}: {error}"
+            refusals[folder] = f"{type(error).__name__}: {error}"[:500]
     Path("refusals.json").write_text(json.dumps(refusals))
-
-
-if __name__ == "__main__":
-    main()

@@ -23,6 +23,9 @@ _NICE = 15
 _SET_UP_SECONDS = 900
 _MAX_SET_UP_OUTPUT = 2 << 30
 
+Command = str | Sequence[str | Path]
+"""A program with its arguments, or "module:function" to call with torch already imported."""
+
 
 class SetUpFailed(RuntimeError):
     """A step that involves no submission failed, so the fault is the machine's or ours."""
@@ -90,15 +93,17 @@ class Bench:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).symlink_to(target)
 
-    def run(self, argv: Sequence[str | Path], seconds: float, readable: Sequence[Path] = ()) -> Exit:
+    def run(self, command: Command, seconds: float, readable: Sequence[Path] = ()) -> Exit:
         # The C locale keeps compilers' messages in the words and quotes that are parsed.
         env = {"LC_ALL": "C", "LIBRARY_PATH": str(self.folder / "links")}
         policy = self.workshop.policy(self.folder, seconds, readable, **env)
-        return self.workshop.launcher(warm=False).start(policy, argv=argv).wait()
+        if isinstance(command, str):
+            return self.workshop.launcher(warm=True).start(policy, entry=command).wait()
+        return self.workshop.launcher(warm=False).start(policy, argv=command).wait()
 
-    def set_up(self, what: str, argv: Sequence[str | Path], product: str) -> bytes:
+    def set_up(self, what: str, command: Command, product: str) -> bytes:
         """Runs a command of our own and returns the file that it made."""
-        ended = self.run(argv, _SET_UP_SECONDS)
+        ended = self.run(command, _SET_UP_SECONDS)
         if ended.code != 0:
             cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
             lines = ended.output.strip().splitlines()

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cassert>
-#include <cfloat>
 #include <climits>
 #include <cmath>
 #include <cstdio>
@@ -170,7 +169,7 @@ struct TensorOptions {
   TensorOptions dtype(kj_TypeMeta meta) const { return dtype(meta.kj_type); }
   TensorOptions device(Device device) const { return {kj_dtype, kerneljudge::value(device), 0}; }
   TensorOptions device(DeviceType type, DeviceIndex index) const { return device(Device(type, index)); }
-  TensorOptions device(const char* name) const {
+  TensorOptions device(const char* name) const noexcept {
     const kerneljudge::Place place = kerneljudge::place(name);
     return device(static_cast<DeviceType>(place.type), place.index);
   }

@@ -1,0 +1,42 @@
+import contextlib
+
+import pytest
+
+from kerneljudge.settings import Settings
+from worker.build.builder import Builder
+from worker.build.toolchain import find_toolchain
+
+
+@pytest.fixture(scope="module")
+def make_builder(tmp_path_factory, shared_cache):
+    with contextlib.ExitStack() as stack:
+
+        def make(**overrides):
+            settings = Settings(
+                **{"home": tmp_path_factory.mktemp("home"), "cache_dir": shared_cache} | overrides
+            )
+            return stack.enter_context(contextlib.closing(Builder(settings)))
+
+        yield make
+
+
+@pytest.fixture(scope="module")
+def builder(make_builder):
+    return make_builder()
+
+
+@pytest.fixture(scope="module")
+def stock_builder(make_builder):
+    return make_builder(fast_build=False)
+
+
+@pytest.fixture(scope="session")
+def toolchain():
+    return find_toolchain(Settings())
+
+
+@pytest.fixture(scope="session")
+def nvcc(toolchain):
+    if missing := toolchain.missing(cuda=True):
+        pytest.skip(missing)
+    return toolchain.cuda

@@ -1,0 +1,51 @@
+import textwrap
+import uuid
+
+import torch.utils.cpp_extension
+
+from worker.runner import extensions
+
+MODEL = "\n\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B):\n        return ext.run(A, B)\n"
+IMPORTS = "import torch\nfrom torch.utils.cpp_extension import load_inline\n\n"
+RUN = "torch::Tensor run(torch::Tensor A, torch::Tensor B)"
+PRODUCT = f"{RUN} {{ return torch::matmul(A, B); }}"
+
+
+def call_of(cpp=PRODUCT, cuda=None, **arguments):
+    arguments = {"name": "ext", "functions": ["run"]} | arguments
+    sources = f'cpp_sources=r"""{cpp} """,\n' + (f'cuda_sources=r"""{cuda} """,\n' if cuda else "")
+    return (
+        f"load_inline(\n{sources}{''.join(f'{key}={value!r},{chr(10)}' for key, value in arguments.items())})"
+    )
+
+
+def script_of(cpp=PRODUCT, cuda=None, **arguments):
+    return f"{IMPORTS}ext = {call_of(cpp, cuda, **arguments)}{MODEL}"
+
+
+def python_script(body):
+    return IMPORTS + textwrap.dedent(body)
+
+
+def unseen(source=PRODUCT):
+    return f"// {uuid.uuid4().hex}\n{source}"
+
+
+def line_of(script, text):
+    (number,) = [number for number, line in enumerate(script.split("\n"), 1) if text in line]
+    return number
+
+
+def load(bundle, folder, index=0):
+    """Loads one of our own test extensions into this process, by the runner's loader."""
+    assert not bundle.failure, bundle.failure.diagnostics
+    bundle.unpack(folder)
+    spec = bundle.extensions[index].spec
+    arguments = spec.to_json() | {"functions": None if spec.functions is None else dict(spec.functions)}
+    del arguments["arch_list"], arguments["headers"]
+    original = torch.utils.cpp_extension.load_inline
+    try:
+        extensions.install(folder, on_missing=None)
+        return torch.utils.cpp_extension.load_inline(**arguments)
+    finally:
+        torch.utils.cpp_extension.load_inline = original

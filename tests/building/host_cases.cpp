@@ -1,0 +1,124 @@
+// Uses all that the thin headers offer on the host. It includes nothing: torch's headers bring what it needs.
+#define M 2
+#define N 3
+#define K 4
+using torch::Tensor;
+using Tensors = std::vector<Tensor>;
+
+int take_int(int x) { return x; }
+int64_t take_long(int64_t x) { return x; }
+unsigned take_unsigned(unsigned x) { return x; }
+size_t take_size(size_t x) { return x; }
+float take_float(float x) { return x; }
+double take_double(const double& x) { return x; }
+bool take_bool(bool x) { return x; }
+Tensor take_tensor(const Tensor& x) { return x; }
+void change(Tensor& x, float by) { x.mul_(by); }
+Tensor nothing() { return Tensor(); }
+std::tuple<Tensor, int, double> several(Tensor x) { return std::make_tuple(x, 1, 2.5); }
+
+std::vector<int64_t> describe(Tensor x) {
+  std::vector<int64_t> facts = x.sizes().vec();
+  for (auto stride : x.strides()) facts.push_back(stride);
+  facts.insert(facts.end(), {x.dim(), x.ndimension(), x.numel(), x.size(-1), x.stride(0), x.element_size(),
+      x.storage_offset(), (int64_t)x.nbytes(), x.is_contiguous(), x.is_cuda(), x.is_cpu(), x.defined(), x.get_device(),
+      x.device().index(), x.device().is_cpu(), x.device() == torch::kCPU, x.device().type() != at::kCUDA,
+      x.dtype() == torch::kFloat32, torch::kFloat64 != x.dtype(), x.dtype() == x.dtype(), x.type().is_cuda(),
+      x.scalar_type() == at::ScalarType::Float, x.type().scalarType() == at::kDouble, x.sizes() == x.t().sizes(),
+      x.sizes()[0], (int64_t)x.sizes().size(), x.sizes().equals({M, K}), x.data_ptr() == x.const_data_ptr(),
+      (int64_t)sizeof(x.get_device()), (int64_t)sizeof(x.size(0)), __LINE__});
+  return facts;
+}
+
+Tensors factories(Tensor x) {
+  static float memory[] = {1, 2, 3, 4, 5, 6};
+  auto options = torch::TensorOptions().dtype(torch::kFloat64).device(x.device()).requires_grad(false);
+  return {torch::zeros({M, N}), torch::zeros({x.size(0), 1}, x.options()), torch::ones(N, options),
+          at::zeros(x.sizes(), torch::dtype(torch::kInt32).device(torch::kCPU)), torch::zeros({}, x.dtype()),
+          torch::ones({0, 0}, torch::device(torch::kCPU).dtype(torch::kFloat16)), torch::zeros_like(x),
+          torch::ones_like(x, torch::kInt64), torch::empty_like(x).zero_(), torch::empty({K}, x.options()).fill_(7),
+          torch::full({M}, 2), torch::full({M}, 2.5), torch::full({M}, true), torch::full({M}, 2, x.options()),
+          torch::zeros(std::vector<int64_t>{M, K}, x.options().device("cpu").dtype(torch::kBFloat16)),
+          x.new_zeros({N}), x.new_empty({N}, torch::kUInt8).zero_(), torch::from_blob(memory, {M, N}),
+          torch::from_blob(memory, {N, M}, {1, N}, torch::kFloat32)};
+}
+
+Tensors views(Tensor x) {
+  return {x.t(), x.mT(), x.transpose(0, 1), torch::transpose(x, -1, 0).contiguous(), x.permute({1, 0}), x.clone(),
+          x.contiguous().view({-1}), x.contiguous().view(-1), x.reshape({-1, M}), x.unsqueeze(0).expand({N, -1, -1}),
+          x.unsqueeze(1).squeeze(), x.unsqueeze(1).squeeze(1), x.flatten(), x.view_as(x), x.detach(), x[1], x[0][1],
+          x.select(1, 1), x.narrow(1, 1, 1), x.slice(1, 0, K, 2), x.triu(), x.tril(-1), torch::triu(x, 1), at::tril(x),
+          x.diag(), torch::diag(x[0]), x.sum(), x.sum(1), x.sum({0, 1}, true), x.to(torch::kFloat64), x.to(x.dtype()),
+          x.to(torch::kCPU), x.to(x.device()), x.to(x.options().dtype(at::kHalf)), x.to(torch::kCPU, torch::kInt16),
+          x.toType(torch::kInt8), x.type_as(x.to(at::kBool)), x.cpu()};
+}
+
+Tensors arithmetic(Tensor a, Tensor b) {
+  Tensor out = torch::empty({0}, a.options()), rows = a.clone(), moved = a.clone();
+  torch::mm_out(out, a, b);
+  rows[0] = a[1];
+  rows[1][0] = 9;
+  rows += a, rows -= 1, rows *= 2.0f, rows /= a.add(100);
+  Tensor kept = std::move(moved);
+  return {torch::matmul(a, b), a.matmul(b), at::mm(a, b), torch::bmm(a.unsqueeze(0), b.unsqueeze(0)), out, rows, kept,
+          torch::mv(a, b.select(1, 0)), a * 3.14, 2 * a, a * a, a + 1, 1.5 + a, a - a, a / 2, torch::mul(a, 3),
+          torch::add(a, a), a.clone().triu_().tril_(1), torch::zeros_like(a).copy_(a), moved};
+}
+
+double elements(Tensor x) {
+  auto cells = x.accessor<float, 2>();
+  cells[0][1] += cells.size(1) + cells.stride(0);
+  return cells[0][1] + x.data_ptr<float>()[0] + *x.data<float>() + *x.const_data_ptr<float>() +
+         x[0][0].item<float>() + x[0][1].item<int>() + abs(-1.5f) + std::max(M, N) + std::sqrt(4.0f) + M_PI + 1.0 / INT_MAX;
+}
+
+double dispatch(Tensor x, int which) {
+  auto first = [&](auto zero) { return static_cast<double>(*x.data_ptr<decltype(zero)>() + zero) + sizeof(zero); };
+  switch (which) {
+    case 0: return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "floating", ([&] { return first(scalar_t(0)); }));
+    case 1: return AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "half", [&] { return first(scalar_t(0)); });
+    case 2: return AT_DISPATCH_ALL_TYPES(x.scalar_type(), "all", [&] { return first(scalar_t(0)); });
+    case 3: return AT_DISPATCH_INTEGRAL_TYPES(x.scalar_type(), "integral", [&] { return first(scalar_t(0)); });
+    default:
+      return AT_DISPATCH_FLOATING_TYPES_AND2(at::ScalarType::Half, at::kBFloat16, x.scalar_type(), "two",
+                                             [&] { return first(scalar_t(0)); });
+  }
+}
+
+enum Status { FINE, BROKEN };
+#define CHECK_CUDA(x) TORCH_CHECK(x.is_cuda(), #x " must be a CUDA tensor")
+
+void fail_with(Tensor x, int which) {
+  switch (which) {
+    case 0: TORCH_CHECK(x.size(0) == N)
+    case 1: CHECK_CUDA(x);
+    case 2: TORCH_CHECK(false, "got ", x.sizes(), ' ', x.dtype(), ' ', x.scalar_type(), ' ', x.device(), ' ',
+                        x.device().type(), ' ', 1.5f, ' ', true, ' ', size_t(-1), ' ', BROKEN, std::string(" text"));
+    case 3: AT_ERROR("stopped at ", which);
+    case 4: TORCH_CHECK_VALUE(false, "value");
+    case 5: TORCH_CHECK_INDEX(false, "index");
+    case 6: TORCH_CHECK_TYPE(false, "type");
+    case 7: throw std::runtime_error("runtime " + std::to_string(which));
+    case 8: throw std::invalid_argument("invalid");
+    case 9: throw std::out_of_range("range");
+    case 10: throw std::bad_alloc();
+    case 11: throw 5;
+    case 12: x.size(5);
+    case 13: x.data_ptr<double>();
+    case 14: x.view({7});
+    case 15: torch::matmul(x, x);
+    case 16: x.accessor<float, 3>();
+    case 17: x.item<float>();
+    case 18: Tensor().data_ptr<float>();
+    case 19: torch::zeros({-1});
+    case 20: AT_ASSERTM(x.dim() == 9, "asserted");
+  }
+}
+
+#define BIND(name) m.def(#name, torch::wrap_pybind_function(name), #name)
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+  BIND(take_int); BIND(take_long); BIND(take_unsigned); BIND(take_size); BIND(take_float); BIND(take_double);
+  BIND(take_bool); BIND(take_tensor); BIND(change); BIND(nothing); BIND(several); BIND(describe); BIND(factories);
+  BIND(views); BIND(arithmetic); BIND(elements); BIND(dispatch); BIND(fail_with);
+  m.def("fail_plainly", &fail_with, "Without torch's error handling").def("take_int_plainly", take_int);
+}

@@ -1,0 +1,141 @@
+"""Compile errors: reported at once when they are plainly the script's own, at the script's line."""
+
+import pytest
+
+from kerneljudge.extract import extract_script
+from kerneljudge.result import Verdict
+from tests.building.helpers import IMPORTS, MODEL, PRODUCT, RUN, line_of, script_of
+from worker.build.diagnostics import CompileError, read_errors
+
+HOST_FAULTS = {
+    "undeclared": ("int f1() { return rows; }", "'rows' was not declared"),
+    "undeclared size": ("int f2() { return 2 * N; }", "'N' was not declared"),
+    "unknown function": ("int f3() { return launch_it(1); }", "'launch_it' was not declared"),
+    "semicolon": ("int f4() { return 1 }", "expected ';'"),
+    "redeclared": ("void f5() { int x; int x; }", "redeclaration of 'int x'"),
+    "assert": ('void f6() { assert(1, "why"); }', 'macro "assert" passed 2 arguments'),
+    "stray": ("int f7 = 1 @ 2;", "stray '@'"),
+    "no header": ("#include <torch/no_such_header.h>", "No such file"),
+}
+DEVICE_FAULTS = {
+    "undeclared": ("__global__ void k1(float* x) { x[0] = TILE; }", 'identifier "TILE" is undefined'),
+    "no context": ("void f2() { at::cuda::getCurrentCUDAStream(); }", 'no member "getCurrentCUDAStream"'),
+    "type()": (
+        'void f3(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [&] {}); }',
+        "no suitable conv",
+    ),
+    "shared size": ("__global__ void k4(int n) { __shared__ float s[n]; }", "must have a constant value"),
+}
+
+
+def padded(fault):
+    return f"{PRODUCT}\n\n\n\n{fault}\n"
+
+
+def assert_failed_fast(bundle, script, line_text, words):
+    assert bundle.failure.verdict == Verdict.COMPILE_ERROR
+    assert bundle.builds[0].path == "fast"
+    line = line_of(script, line_text)
+    assert bundle.failure.diagnostics[0].line == line
+    assert bundle.failure.message.startswith(f"Line {line}: ")
+    assert words in bundle.failure.message
+    assert "kerneljudge" not in bundle.failure.message
+
+
+@pytest.mark.parametrize(("fault", "words"), HOST_FAULTS.values(), ids=HOST_FAULTS)
+def test_host_errors_fail_fast(builder, fault, words):
+    script = script_of(padded(fault))
+    assert_failed_fast(builder.build(script, "9.0"), script, fault, words)
+
+
+@pytest.mark.parametrize(("fault", "words"), DEVICE_FAULTS.values(), ids=DEVICE_FAULTS)
+def test_device_errors_fail_fast(builder, nvcc, fault, words):
+    script = script_of(f"{RUN};", padded(fault))
+    assert_failed_fast(builder.build(script, "9.0"), script, fault, words)
+
+
+def test_stock_refuses_each_of_them_too(stock_builder, nvcc):
+    """One stock build holds all the faults, and each must draw an error on its own line."""
+    # A missing header would stop the compiler before it met the others.
+    host = [fault for name, (fault, _) in HOST_FAULTS.items() if name != "no header"]
+    device = [fault for fault, _ in DEVICE_FAULTS.values()]
+    bundle = stock_builder.build(script_of("\n".join(host), "\n".join(device), functions=None), "9.0")
+    assert bundle.builds[0].path == "stock"
+    blamed = {(error.unit, error.line) for error in read_errors(bundle.log, most=100)}
+    assert blamed >= {("main.cpp", 2 + index) for index in range(len(host))}
+    assert blamed >= {("cuda.cu", 4 + index) for index in range(len(device))}
+
+
+def test_a_function_that_is_not_declared(builder):
+    script = script_of(functions=["run", "missing_one"])
+    assert_failed_fast(
+        builder.build(script, "9.0"), script, "functions=", "needs a declaration in cpp_sources"
+    )
+
+
+def test_a_function_that_is_not_defined(builder):
+    script = script_of(f"{RUN};")
+    assert_failed_fast(builder.build(script, "9.0"), script, "functions=", "declared but never defined")
+
+
+def test_two_module_definitions(builder):
+    script = script_of(f'{PRODUCT}\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("run", run); }}')
+    assert_failed_fast(builder.build(script, "9.0"), script, "load_inline(", "redefinition")
+
+
+def test_a_library_that_is_not_there(builder):
+    script = script_of(extra_ldflags=["-lnosuchlibrary"])
+    assert_failed_fast(builder.build(script, "9.0"), script, "-lnosuch", "cannot find -lnosuchlibrary")
+
+
+def test_too_much_shared_memory(builder, nvcc):
+    kernel = "__global__ void hoard(int* x) { __shared__ int s[99999]; s[*x] = 1; *x = s[x[1]]; }"
+    script = script_of(f"{RUN};", padded(kernel))
+    assert_failed_fast(builder.build(script, "9.0"), script, "hoard", "too much shared data")
+
+
+@pytest.mark.parametrize("name", ["my-kernel", "/etc/x", "../x", "", "a b"])
+def test_names_that_no_module_can_have(builder, name):
+    script = script_of(name=name)
+    assert_failed_fast(builder.build(script, "9.0"), script, "name=", "cannot name a module")
+
+
+def test_the_line_is_found_among_equal_lines_and_in_formatted_text(builder):
+    script = f'''{IMPORTS}size = 4
+source = f"""
+int good(int x) {{{{
+  return x + {{size}};
+}}}}
+int bad(int y) {{{{
+  return x + {{size}};
+}}}}
+"""
+ext = load_inline("ext", source, functions="good"){MODEL}'''
+    assert builder.build(script, "9.0").failure.diagnostics[0].line == line_of(script, "int bad") + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "blamed", "words"),
+    [
+        ("problem2_cxx14.txt", 'extra_cflags=["-std=c++14"]', "--repair"),
+        ("problem6_cxx14.txt", 'extra_cflags=["-std=c++14"]', "--repair"),
+        ("problem9_assert.txt", "assert(N_dim == N,", 'macro "assert"'),
+    ],
+)
+def test_the_real_responses(builder, nvcc, responses, name, blamed, words):
+    script = extract_script((responses / name).read_text())
+    assert_failed_fast(builder.build(script, "9.0"), script, blamed, words)
+
+
+def test_an_error_in_a_header_is_traced_to_the_source():
+    log = (
+        "/usr/include/c++/12/bits/stl_algo.h: In instantiation of 'void std::sort()':\n"
+        "main.cpp:7:12:   required from here\n"
+        "/usr/include/c++/12/bits/stl_algo.h:1938:50: error: no match for 'operator-'\n"
+        '/opt/x/mma.h(12): error: incomplete type "fragment" is not allowed\n'
+        '          detected during instantiation of "void k<T>() [with T=int]" at line 31 of cuda.cu\n'
+    )
+    assert read_errors(log) == [
+        CompileError('incomplete type "fragment" is not allowed (in mma.h)', "cuda.cu", 31, in_header=True),
+        CompileError("no match for 'operator-' (in stl_algo.h)", "main.cpp", 7, in_header=True),
+    ]

@@ -1,0 +1,201 @@
+"""Sources that would compile against the thin headers and mean something else against torch's."""
+
+import contextlib
+
+import pytest
+
+from tests.building.helpers import PRODUCT, RUN, script_of, unseen
+from worker.build.fast import build_fast
+from worker.build.fit import Unfit, fit
+from worker.build.flags import aimed_at
+from worker.build.recipe import DEVICE_UNIT, HOST_UNIT, ninja_variables, write_ninja_files
+from worker.extension import ExtensionSpec
+
+EXTENSION_H = "#include <torch/extension.h>\n"
+
+
+def fitted(builder, source, unit=HOST_UNIT, flag_macros=()):
+    kit = builder.kit
+    text = "\n".join([*kit.recipe().implicit[unit], source])
+    return fit(text, flag_macros, kit.survey(unit), kit.torch_dirs)
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("int LOG = 1;", "define LOG"),
+        ("#ifdef TORCH_VERSION_MAJOR\n#endif", "define TORCH_VERSION_MAJOR"),
+        ("const int digit = 1;", "define digit"),
+        ("namespace { struct py {}; }", "define py"),
+        ("#define m 8", "macro m would reach"),
+        ("#define the_type 8", "macro the_type would reach"),
+        ("using namespace torch;", "namespace torch"),
+        ("namespace at { int x; }", "namespace at"),
+        ("int f(torch::Tensor x) { return x.kj_handle; }", "kj_handle"),
+        ("auto o = torch::TensorOptions().requires_grad(true);", "requires_grad"),
+        ("torch::Tensor relu(torch::Tensor x) { return x; } auto y = relu(torch::zeros(1));", "call of relu"),
+        ("#include <ATen/Parallel.h>", "no thin version of <ATen/Parallel.h>"),
+        ("# include /* why */ <pybind11/stl.h>", "no thin version"),
+        ("#include <Python.h>", "no thin version"),
+        ("#define H <vector>\n#include H", "macro names a header"),
+        ('PYBIND11_MODULE(x, m) { m.def("f", f); m.def("f", g); }', "bound twice"),
+        ("/" * 200_001, "very long"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_these_go_to_stock(builder, source, reason):
+    with pytest.raises(Unfit, match=reason):
+        fitted(builder, source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '// int LOG, digit;\nconst char* s = "using namespace torch; LOG";',
+        "int f() { int digit = 1, py = 2; return digit + py; }",
+        "#define M 1\n#define N 2\n#define K 3\n#define L 4\n#define T 5\n" + EXTENSION_H,
+        "const int M = 1, N = 2, K = 3; static_assert(M < N); template <class T> T twice(T x);",
+        "at::Tensor matmul(at::Tensor a, at::Tensor b); at::Tensor matmul(at::Tensor a, at::Tensor b) {}",
+        "auto o = torch::TensorOptions().requires_grad(false);",
+    ],
+    ids=lambda value: value[:30],
+)
+def test_their_harmless_look_alikes_do_not(builder, source):
+    assert fitted(builder, source).headers == []
+
+
+def test_a_macro_reaches_only_the_headers_after_it(builder, nvcc):
+    fitted(builder, EXTENSION_H + "#define N 8\n", DEVICE_UNIT)
+    fitted(builder, "#define TILE_OF_OURS 8\n" + EXTENSION_H, DEVICE_UNIT, ["BLOCK_OF_OURS"])
+    with pytest.raises(Unfit, match="macro N"):
+        fitted(builder, "#define N 8\n" + EXTENSION_H, DEVICE_UNIT)
+    for macro in ("N", "C10_MOBILE"):
+        with pytest.raises(Unfit, match=f"macro {macro}"):
+            fitted(builder, "", DEVICE_UNIT, [macro])
+
+
+@pytest.mark.parametrize(
+    ("source", "header"),
+    [
+        ("std::vector<int> v;", "vector"),
+        ("void f() { std::cout << 1; }", "iostream"),
+        ("auto s = std::to_string(1);", "string"),
+        ("using namespace std; map<int, int> table;", "map"),
+        ("int e = EINVAL;", "errno.h"),
+        ("int usleep;", "unistd.h"),
+        ("#define N 8\n#include <algorithm>", "algorithm"),
+    ],
+)
+def test_headers_that_torch_would_bring_are_brought(builder, source, header):
+    assert header in fitted(builder, source).headers
+
+
+def test_a_header_that_torch_would_not_bring_is_not(builder):
+    assert fitted(builder, "#include <regex_of_nobody>\nfloat x = FLT_MAX;").headers == []
+
+
+def test_the_thin_headers_add_no_ordinary_name(builder, toolchain):
+    for unit in [HOST_UNIT] if toolchain.missing(cuda=True) else [HOST_UNIT, DEVICE_UNIT]:
+        added = builder.kit.survey(unit).thin_only
+        assert [name for name in added if not name.startswith(("KJ_", "_"))] == ["kerneljudge"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"extra_cflags": ["-Werror"]},
+        {"extra_cflags": ["-O3;true"]},
+        {"extra_cflags": ["-DX=$HOME"]},
+        {"extra_cflags": ["-O3\n-O2"]},
+        {"extra_cflags": ["-include", "x.h"]},
+        {"extra_ldflags": ["-Wl,-z,defs"]},
+        {"extra_include_paths": ["/opt/x"]},
+        {"no_implicit_headers": True},
+        {"is_python_module": False},
+    ],
+    ids=str,
+)
+def test_unusual_arguments_go_to_stock(builder, arguments):
+    with pytest.raises(Unfit):
+        build_fast(builder.kit, ExtensionSpec.from_call(("ext", PRODUCT), arguments))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return torch::relu(A);",
+        "return A.softmax(0);",
+        "return relu(A);",
+        "return add(A, B, 2);",
+        "return A * A.data_ptr<long long>()[0];",
+        "c10::optional<int> x; return A;",
+        "std::cout << A; return A;",
+        "return A * _mm_nothing_of_the_kind(1);",
+    ],
+)
+def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
+    spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
+    with pytest.raises(Unfit, match="against the thin headers"):
+        build_fast(builder.kit, spec)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return torch::cuda::getCurrentCUDAStream(), A;",
+        "return A.to(at::kFloat32);",
+        "return c10::Tensor();",
+        "return A * FLT_MAX;",
+        "return torch::zeros(2, 3);",
+        "if (true) TORCH_CHECK(true); else return B; return A;",
+    ],
+)
+def test_near_misses_of_torchs_names_do_not_compile(builder, body):
+    spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
+    with contextlib.suppress(Unfit):
+        assert build_fast(builder.kit, spec).errors
+
+
+def test_flags_and_sources_are_those_that_torch_writes(builder, nvcc):
+    calls = [
+        {},
+        {"functions": {"run": "Doc"}, "with_pytorch_error_handling": False, "extra_cflags": [" -O3 -g", ""]},
+        {"functions": "run", "cuda_sources": ["a", "b"], "extra_cuda_cflags": ["-O3", "-std=c++20"]},
+        {
+            "functions": [],
+            "cuda_sources": "a",
+            "extra_cuda_cflags": ["-gencode", "arch=compute_80,code=sm_80"],
+        },
+        {"cuda_sources": "a", "extra_cuda_cflags": ["-Xcompiler=-march=native"], "with_cuda": True},
+    ]
+    specs = {
+        f"b{i}": aimed_at(ExtensionSpec.from_call((f"ext{i}", ["x", "y"]), call), "8.6")
+        for i, call in enumerate(calls)
+    }
+    recipe = builder.kit.recipe()
+    with builder.kit.workshop.bench({}) as bench:
+        assert write_ninja_files(bench, specs) == {}
+        for folder, spec in specs.items():
+            ninja = ninja_variables((bench.folder / folder / "build.ninja").read_text())
+            for unit, text in recipe.units(spec).items():
+                assert (bench.folder / folder / unit).read_text() == text
+                written = ninja["cflags" if unit == HOST_UNIT else "cuda_cflags"]
+                assert sorted(written) == sorted(recipe.flags(spec, unit))
+
+
+def test_a_fallback_builds_and_says_why(builder):
+    """Without the implicit headers, a stock build is quick enough to make anew."""
+    source = unseen(
+        '#include <Python.h>\n#include "answer.h"\n'
+        'PyModuleDef module = {PyModuleDef_HEAD_INIT, "ext", ANSWER};\n'
+        "PyMODINIT_FUNC PyInit_ext() { return PyModule_Create(&module); }"
+    )
+    script = script_of(source, functions=None, no_implicit_headers=True, extra_include_paths=["mine"])
+    script = (
+        f"import os\nos.mkdir('mine')\nopen('mine/answer.h', 'w').write('#define ANSWER \"42\"')\n{script}"
+    )
+    bundle = builder.build(script, "9.0")
+    assert bundle.failure is None
+    assert (bundle.builds[0].path, bundle.builds[0].cached) == ("stock", False)
+    assert "implicit headers" in bundle.builds[0].reason
+    assert b"42\0" in bundle.libraries[bundle.extensions[0].library_file]
