@@ -24,7 +24,7 @@ DEVICE_FAULTS = {
         'void f3(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [&] {}); }',
         "no suitable conv",
     ),
-    "shared size": ("__global__ void k4(int n) { __shared__ float s[n]; }", "must have a constant value"),
+    "shared size": ("__global__ void k4(int n) { __shared__ float s[n]; }", "variable length array"),
 }
 
 
@@ -75,7 +75,7 @@ def test_a_function_that_is_not_declared(builder):
 
 def test_a_function_that_is_not_defined(builder):
     script = script_of(f"{RUN};")
-    assert_failed_fast(builder.build(script, "9.0"), script, "functions=", "declared but never defined")
+    assert_failed_fast(builder.build(script, "9.0"), script, f"{RUN};", "declared but never defined")
 
 
 def test_two_module_definitions(builder):

@@ -28,7 +28,8 @@ _MACHINE_TROUBLE = re.compile(
 
 # Compilers keep running when the log is full, so that only the limits stop them.
 _BUILD = f"""cd build
-{{ ninja -j 3 2>&1; echo $? > ../status; }} | c++filt | {{ head -c {_MAX_LOG_BYTES} > ../log; cat > /dev/null; }}
+{{ ninja -j 3 2>&1; echo $? > ../status; }} | c++filt |
+  {{ head -c {_MAX_LOG_BYTES} > ../log; cat > /dev/null; }}
 nm -DuC "./$1.so" > ../undefined 2> /dev/null
 exit "$(cat ../status)"
 """

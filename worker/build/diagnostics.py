@@ -39,7 +39,7 @@ class CompileError:
 def read_errors(log: str, most: int = 10) -> list[CompileError]:
     """nvcc's come first, so that the order does not depend on which compiler finished sooner."""
     lines = [line[:_MAX_LINE] for line in log.splitlines()]
-    errors = []
+    errors: list[CompileError] = []
     context = None
     for index, line in enumerate(lines):
         if len(errors) > 20 * most:

@@ -27,7 +27,7 @@ _NO_MEMBER = re.compile(r'(?:namespace|class) "(?:torch|at|c10)\b[\w:]*" has no 
 _IN_PLAIN_CODE = re.compile(
     r"expected (?:an? )?(?:[\"'].[\"']|expression|identifier|declaration|statement|primary-expression)"
     r'|"\w+" has already been declared in the current scope|redeclaration of|.* shadows a parameter'
-    r"|expression must (?:have a constant value|be a modifiable lvalue)"
+    r"|expression must (?:have a constant value|be a modifiable lvalue)|a variable length array cannot"
     r"|too (?:few|many) arguments (?:in function call|to function)"
     r"|a __global__ function call must be configured"
 )

@@ -74,7 +74,7 @@ def _fit(kit: Kit, spec: ExtensionSpec, unit: str, text: str) -> Fit:
 def _ninja_file(kit: Kit, spec: ExtensionSpec, units: list[str]) -> str:
     recipe = kit.recipe()
     includes = [*(f"-I{path}" for path in words(spec.extra_include_paths)), "-isystem", str(THIN_DIR)]
-    steps = []
+    steps: list[tuple[str, list[str], list[str]]] = []
     for unit in units:
         flags = [*includes, *recipe.flags(spec, unit), *([RESOURCE_FLAG] if unit == DEVICE_UNIT else [])]
         steps.append((f"{unit}.o", [], [kit.compiler(unit), *flags, "-include", f"{unit}.h", "-c", unit]))

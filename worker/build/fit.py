@@ -61,9 +61,10 @@ def fit(text: str, flag_macros: Iterable[str], survey: Survey, torch_dirs: Seque
     code = re.sub(r"^[ \t]*#[ \t]*include.*", "", bare, flags=re.MULTILINE)
     if unusual := _UNUSUAL.search(code):
         raise Unfit(f"a source uses {' '.join(unusual[0].split())[:60]}")
-    bound = re.findall(r'\.def\(\s*"(\w+)"', text)
-    if len(bound) != len(set(bound)):
-        raise Unfit("a Python name is bound twice")
+    for module in text.split("PYBIND11_MODULE"):
+        bound = re.findall(r'\.def\(\s*"(\w+)"', module)
+        if len(bound) != len(set(bound)):
+            raise Unfit("a Python name is bound twice")
 
     stages = {STAGE_OF_HEADER.get(name, IMPLICIT) for name in included}
     last, sure = max(stages), EXTENSION if EXTENSION in stages else IMPLICIT

@@ -114,6 +114,7 @@ def _plain_calls(tree: ast.Module) -> list[ExtensionSpec]:
 def _only_defines(node: ast.AST) -> bool:
     """Whether running this definition calls nothing."""
     if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.decorator_list:
+        evaluated: list[ast.AST]
         if isinstance(node, ast.FunctionDef):
             evaluated, members = [node.args, node.returns or ast.Pass()], []
         else:

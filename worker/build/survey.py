@@ -89,7 +89,7 @@ class Listing:
 
     def expansion_words(self, macros: set[str]) -> set[str]:
         """Every word that expanding these macros can leave in a source."""
-        found, waiting = set(), list(macros)
+        found, waiting = set[str](), list(macros)
         while waiting:
             body = self.macro_bodies.get(waiting.pop(), "")
             parameters, _, rest = body.partition(")") if body.startswith("(") else ("", "", body)

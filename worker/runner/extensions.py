@@ -82,7 +82,7 @@ def install(folder: Path, on_missing: Callable[[ExtensionSpec], NoReturn]) -> No
 
 
 def intercept(folder: Path, on_missing: Callable[[ExtensionSpec], Any], load: Callable[..., Any]) -> None:
-    torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)  # type: ignore[assignment]
+    torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)
 
 
 def is_extension_function(candidate: object) -> bool:
