@@ -88,14 +88,16 @@ async def submission(
 ) -> SubmissionView:
     """Get a submission's status and result. With `wait`, the answer comes as soon as it is done."""
 
+    def unfinished() -> bool:
+        with service.database.session() as session:
+            return _found(session, caller, submission_id).status not in ("done", "cancelled")
+
     def read() -> SubmissionView:
         with service.database.session() as session:
             return submission_view(session, _found(session, caller, submission_id))
 
-    view = await run_in_threadpool(read)
-    if not wait or view.status in ("done", "cancelled"):
-        return view
-    await service.watcher.submission_ended(submission_id, wait)
+    if wait and await run_in_threadpool(unfinished):
+        await service.watcher.submission_ended(submission_id, wait)
     return await run_in_threadpool(read)
 
 
