@@ -48,7 +48,7 @@ Tensors views(Tensor x) {
           x.contiguous().view({-1}), x.contiguous().view(-1), x.reshape({-1, M}), x.unsqueeze(0).expand({N, -1, -1}),
           x.unsqueeze(1).squeeze(), x.unsqueeze(1).squeeze(1), x.flatten(), x.view_as(x), x.detach(), x[1], x[0][1],
           x.select(1, 1), x.narrow(1, 1, 1), x.slice(1, 0, K, 2), x.triu(), x.tril(-1), torch::triu(x, 1), at::tril(x),
-          x.diag(), torch::diag(x[0]), x.sum(), x.sum(1), x.sum({0, 1}, true), x.to(torch::kFloat64), x.to(x.dtype()),
+          x.diag(), torch::diag(x[0]), x.sum(), x.sum(1), x.sum(0, true), x.to(torch::kFloat64), x.to(x.dtype()),
           x.to(torch::kCPU), x.to(x.device()), x.to(x.options().dtype(at::kHalf)), x.to(torch::kCPU, torch::kInt16),
           x.toType(torch::kInt8), x.type_as(x.to(at::kBool)), x.cpu()};
 }

@@ -114,7 +114,10 @@ class Tensor {
   Tensor tril(int64_t diagonal = 0) const { return kj_call("tril", "", *this, diagonal); }
   Tensor diag(int64_t diagonal = 0) const { return kj_call("diag", "", *this, diagonal); }
   Tensor sum() const { return kj_call("sum", "", *this); }
-  Tensor sum(IntArrayRef dims, bool keep = false) const { return kj_call("sum", "dim_IntList", *this, dims, keep); }
+  // A template takes no list in braces, which some versions of torch find ambiguous.
+  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0> Tensor sum(T dim, bool keep = false) const {
+    return kj_call("sum", "dim_IntList", *this, IntArrayRef(dim), keep);
+  }
   Tensor matmul(const Tensor& other) const { return kj_call("matmul", "", *this, other); }
   Tensor mm(const Tensor& other) const { return kj_call("mm", "", *this, other); }
   Tensor bmm(const Tensor& other) const { return kj_call("bmm", "", *this, other); }
