@@ -17,7 +17,7 @@ from kerneljudge.store.tables import Base
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x6B6A
 POOL_SIZE = 10
-"""The most connections to PostgreSQL that one process opens."""
+"""The most connections that one process opens."""
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 """What a database that is down, full or overloaded raises."""
 
@@ -101,7 +101,7 @@ def _sqlite_engine(file: Path) -> Engine:
     engine = create_engine(
         make_url("sqlite://").set(database=str(file)),
         pool_size=POOL_SIZE,
-        max_overflow=-1,
+        max_overflow=0,
         pool_use_lifo=True,
         hide_parameters=True,
         connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
