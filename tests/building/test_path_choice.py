@@ -156,6 +156,13 @@ def test_near_misses_of_torchs_names_do_not_compile(builder, body):
         assert build_fast(builder.kit, spec).errors
 
 
+def test_a_bridge_that_does_not_compile_leaves_the_stock_path(make_builder, tmp_path, monkeypatch):
+    (tmp_path / "bridge.cpp").write_text("#error another torch")
+    monkeypatch.setattr("worker.build.kit._BRIDGE_SOURCE", tmp_path / "bridge.cpp")
+    with pytest.raises(Unfit, match="its set-up failed: Compiling the bridge"):
+        build_fast(make_builder().kit, ExtensionSpec("ext", (PRODUCT,)))
+
+
 def test_flags_and_sources_are_those_that_torch_writes(builder, nvcc):
     calls = [
         {},

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ from worker.extension import BRIDGE_FILE, ExtensionSpec
 _PACKAGE = Path(__file__).resolve().parent
 THIN_DIR = _PACKAGE / "thin"
 _BRIDGE_SOURCE = _PACKAGE / "bridge.cpp"
+_RETRY_SECONDS = 600
 
 T = TypeVar("T")
 
@@ -24,6 +26,7 @@ class Kit:
     def __init__(self, workshop: Workshop, cache: BuildCache) -> None:
         self.workshop, self.cache = workshop, cache
         self._made: dict[str, Any] = {}
+        self._failed: dict[str, tuple[float, str]] = {}
         toolchain = workshop.toolchain
         include = toolchain.torch_dir / "include"
         self.torch_dirs = (include, include / "torch/csrc/api/include", toolchain.python_include)
@@ -115,19 +118,19 @@ class Kit:
     def _once(
         self, name: str, sources: list[Path], make: Callable[[], bytes], read: Callable[[bytes], T]
     ) -> T:
-        if name not in self._made:
-            try:
-                self._made[name] = read(
-                    self.cache.get_or_make(cache_key(self.identity, name, _digest(*sources)), make)[0]
-                )
-            except SetUpFailed as error:
-                # Without a recipe nothing builds, so that is tried again. The rest only makes builds faster.
-                if name == "recipe":
-                    raise
-                self._made[name] = error
-        if isinstance(made := self._made[name], SetUpFailed):
-            raise SetUpFailed(str(made))
-        return made
+        if name in self._made:
+            return self._made[name]
+        retry_at, cause = self._failed.get(name, (0.0, ""))
+        if time.monotonic() < retry_at:
+            raise SetUpFailed(cause)
+        try:
+            stored, _ = self.cache.get_or_make(cache_key(self.identity, name, _digest(*sources)), make)
+        except SetUpFailed as error:
+            # Without a recipe nothing builds. The rest only saves time, so it is not tried for every build.
+            if name != "recipe":
+                self._failed[name] = (time.monotonic() + _RETRY_SECONDS, str(error))
+            raise
+        return self._made.setdefault(name, read(stored))
 
 
 def _digest(*files: Path) -> str:
