@@ -78,7 +78,9 @@ def problems(grader: Grader) -> None:
         events = cuda_event_ms(result.problem)
         torch.cuda.empty_cache()
         print(
-            f"{result.problem} {result.verdict} {runtime_ms(result):.4f} {result.speedup:.4f} {events:.4f} {peak[0]:.1f}"
+            result.problem,
+            result.verdict,
+            *(f"{value:.4f}" for value in (runtime_ms(result), result.speedup, events, peak[0])),
         )
 
 

@@ -1,0 +1,51 @@
+"""What `make run` does: start the service, submit a folder of examples, and keep serving until Ctrl-C."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from kerneljudge import Client, ClientError
+from worker.devices import find_devices
+
+
+def submit_examples(url: str, folder: Path) -> None:
+    has_gpu = find_devices()[0].kind == "cuda"
+    print("Submitting the examples. The first build also sets up the fast path, in about 20 s.", flush=True)
+    with Client(url, require_gpu=False, author="examples") as client:
+        submitted = {}
+        for path in sorted(folder.glob("*.py")):
+            on_gpu = has_gpu and not path.name.startswith("cpu_")
+            submitted[path.name] = client.submit(
+                2, path.read_text(), device="cuda" if on_gpu else "cpu", size="full" if on_gpu else "small"
+            )
+        for name, submission in submitted.items():
+            result = client.wait(submission)
+            print(f"  {name:<22}{result.verdict:<15}{result.message}", flush=True)
+    print(f"The leaderboard is at {url} and the API's docs at {url}/docs. Ctrl-C stops it.", flush=True)
+
+
+def main(folder: str, *serve_flags: str) -> int:
+    command = [sys.executable, "-P", "-m", "app.cli.main", "serve", *serve_flags]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # In a group of its own, so that Ctrl-C reaches it once, from here.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as server:
+        assert server.stdout
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        try:
+            if announcement := server.stdout.readline():
+                print(announcement + server.stdout.readline(), end="", flush=True)
+                submit_examples(announcement.split()[-1], Path(folder))
+            sys.stdout.writelines(server.stdout)
+        except ClientError as error:
+            print(error, file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            pass
+        finally:
+            server.send_signal(signal.SIGINT)
+        return server.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
