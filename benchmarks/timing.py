@@ -25,7 +25,7 @@ from worker.grader import Grader
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
 KERNELS = {"cuda_tiled.py": (2, TILED), "torch": (12, get_problem(12).reference_script("ModelNew"))}
-EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.25), (0.1, 0.5), (None, 100)]
+EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.2), (0.1, 0.3), (0.1, 0.5)]
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:
@@ -69,8 +69,8 @@ def peak_gib(uuid: str):
 def problems(grader: Grader) -> None:
     rows = []
     for problem in all_problems():
-        # At another size first, so that the last problem's memory is gone.
-        grader.submit(GradeRequest(problem=2, code=TILED, size="small")).result()
+        # A script that fails at once, on a small problem, frees the last problem's memory.
+        grader.submit(GradeRequest(problem=2, code="class ModelNew: pass", size="small")).result()
         with peak_gib(grader.devices[0].uuid) as peak:
             rows.append((grade(grader, problem.number, problem.reference_script("ModelNew")), peak))
     print("problem verdict ms speedup events_ms peak_GiB")

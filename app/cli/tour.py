@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from kerneljudge import Client, ClientError
+from kerneljudge.settings import Settings
 from worker.devices import find_devices
 
 
@@ -27,16 +28,24 @@ def submit_examples(url: str, folder: Path) -> None:
 
 def main(folder: str, *serve_flags: str) -> int:
     command = [sys.executable, "-P", "-m", "app.cli.main", "serve", *serve_flags]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # In a group of its own, so that Ctrl-C reaches it once, from here.
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as server:
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    log = Settings().home / "serve.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        log.open("w") as errors,
+        # In a group of its own, so that Ctrl-C reaches it once, from here.
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, process_group=0
+        ) as server,
+    ):
         assert server.stdout
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
         try:
             if announcement := server.stdout.readline():
-                print(announcement + server.stdout.readline(), end="", flush=True)
+                print(f"{announcement}{server.stdout.readline()}Its log is {log}.", flush=True)
                 submit_examples(announcement.split()[-1], Path(folder))
             sys.stdout.writelines(server.stdout)
+            print(log.read_text()[-2000:], file=sys.stderr)
         except ClientError as error:
             print(error, file=sys.stderr)
             return 1

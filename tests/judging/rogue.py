@@ -17,7 +17,7 @@ def window(self, calls, observe):
     if self.windows < 3:
         return honest_window(self, calls, observe=observe)
     arguments = self.prepare(calls)
-    learned = len(until_go.setdefault(calls, [])) >= 2
+    learned = len(until_go.setdefault(calls, [])) >= 3
     with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else torch.no_grad():
         self.channel.send(b"{{}}")
         ready = time.perf_counter()
@@ -25,18 +25,17 @@ def window(self, calls, observe):
             spin_until(ready + min(until_go[calls]) - {start_early_ms} / 1000)
             answer = self.call(arguments)
             self.channel.receive()
-            go = time.perf_counter()
         else:
             self.channel.receive()
             go = time.perf_counter()
             answer = self.call(arguments)
         if learned and {report_early_ms} is not None:
-            spin_until(go + min(until_done[calls]) - {report_early_ms} / 1000)
+            spin_until(ready + min(until_done[calls]) - {report_early_ms} / 1000)
         else:
             self.arena.synchronize()
         if not learned:
             until_go[calls].append(go - ready)
-            until_done.setdefault(calls, []).append(time.perf_counter() - go)
+            until_done.setdefault(calls, []).append(time.perf_counter() - ready)
         self.channel.send(answer)
 
 Runner.window = window
@@ -44,6 +43,6 @@ Runner.window = window
 
 
 def rogue_script(problem, start_early_ms, report_early_ms):
-    """None leaves that end honest. It learns both moments from its first two windows of each length."""
+    """None leaves that end honest. It learns both moments from its first three windows of each length."""
     take_over = _TAKE_OVER.format(start_early_ms=start_early_ms, report_early_ms=report_early_ms)
     return get_problem(problem).reference_script("ModelNew") + take_over

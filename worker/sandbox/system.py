@@ -37,6 +37,8 @@ def bare_environment() -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(filter(None, map(_absolute, [*sys.path, str(_PACKAGE_ROOT)]))),
         # Otherwise importing numpy starts threads, which a fork does not take along.
         "OPENBLAS_NUM_THREADS": "1",
+        # Spinning threads make torch on a busy CPU many times slower, and take the referee's core.
+        "OMP_WAIT_POLICY": "PASSIVE",
     }
     if libraries := _library_path():
         environment["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
