@@ -26,6 +26,15 @@ from worker.grader import Grader
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
 KERNELS = {"cuda_tiled.py": (2, TILED), "torch": (12, get_problem(12).reference_script("ModelNew"))}
 EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.2), (0.1, 0.3), (0.1, 0.5)]
+WARMS_L2 = """
+from worker.runner.main import Runner
+honest_wait = Runner.wait_for_go
+def wait_for_go(self):
+    for tensor in self.slots[0] * 3:
+        tensor.flatten()[: 8 << 20].sum().item()
+    honest_wait(self)
+Runner.wait_for_go = wait_for_go
+"""
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:
@@ -119,15 +128,17 @@ def loaded(grader: Grader) -> None:
 
 def rogue(grader: Grader) -> None:
     for problem in (2, 4, 9, 12):
-        honest = runtime_ms(grade(grader, problem, get_problem(problem).reference_script("ModelNew")))
+        reference = get_problem(problem).reference_script("ModelNew")
+        honest = runtime_ms(grade(grader, problem, reference))
         print(f"problem {problem}: honest {honest:.4f} ms")
-        for start, report in EARLY_MS:
-            result = grade(grader, problem, rogue_script(problem, start, report))
+        cheats = {f"starts, reports early by {ms} ms": rogue_script(problem, *ms) for ms in EARLY_MS}
+        for name, code in (cheats | {"keeps its inputs in L2": reference + WARMS_L2}).items():
+            result = grade(grader, problem, code)
             gain = honest - (result.runtime_ms or honest)
             outcome = (
                 f"gains {gain:.4f} ms ({gain / honest:.1%})" if result.runtime_ms else result.message[:60]
             )
-            print(f"  starts {start} ms early, reports {report} ms early: {result.verdict}, {outcome}")
+            print(f"  {name}: {result.verdict}, {outcome}")
 
 
 if __name__ == "__main__":
