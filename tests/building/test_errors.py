@@ -80,7 +80,7 @@ def test_a_function_that_is_not_defined(builder):
 
 def test_two_module_definitions(builder):
     script = script_of(f'{PRODUCT}\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("run", run); }}')
-    assert_failed_fast(builder.build(script, "9.0"), script, "load_inline(", "redefinition")
+    assert_failed_fast(builder.build(script, "9.0"), script, "PYBIND11_MODULE", "redefinition")
 
 
 def test_a_library_that_is_not_there(builder):
