@@ -43,6 +43,9 @@ class Accuracy(BaseModel):
 
     rms_error: float
     worst_error: float
+    scatter: float = Field(
+        description="The rms error that is left once a factor common to all elements is removed."
+    )
 
 
 class Mismatch(BaseModel):

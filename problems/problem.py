@@ -1,6 +1,6 @@
 """How a problem is described. Plain data, so that the API can serve it without torch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Literal
@@ -43,7 +43,7 @@ class Problem:
     def summed_axes(self) -> list[str]:
         return sorted({axis for operand in self.operands for axis in operand.axes} - set(self.output_axes))
 
-    def shape(self, axes: str, size: Size) -> tuple[int, ...]:
+    def shape(self, axes: Iterable[str], size: Size) -> tuple[int, ...]:
         return tuple(self.sizes[size][axis] for axis in axes)
 
     def input_shapes(self, size: Size) -> list[tuple[int, ...]]:

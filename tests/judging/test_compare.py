@@ -8,6 +8,7 @@ from worker.referee.claims import parse
 from worker.referee.compare import Sample, compare, locate
 from worker.referee.protocol import Lost
 from worker.referee.series import Series
+from worker.referee.tolerances import class_limits, within
 from worker.referee.truth import truth_blocks
 
 
@@ -26,6 +27,19 @@ def test_an_output_refined_after_the_sample_is_unfinished(product):
     accuracy, finished = compare(blocks(), output, "normal", Sample(positions, values))
     assert accuracy.rms_error < 1e-5
     assert not finished
+
+
+def test_shrinkage_is_excused_only_in_long_sums_and_scatter_never(product):
+    blocks, output = product
+    sample = Sample(torch.tensor([0]), torch.zeros(1))
+    shrunk = compare(blocks(), output * 0.998, "normal", sample)[0]
+    noisy = compare(blocks(), output * (1 + 0.002 * torch.randn_like(output)), "normal", sample)[0]
+    assert shrunk.rms_error == pytest.approx(0.002, rel=0.01)
+    assert within(shrunk, class_limits(524_288)["tf32"])
+    assert not within(shrunk, class_limits(524_288)["fp32"])
+    assert not within(shrunk, class_limits(8192)["tf32"])
+    assert noisy.scatter == pytest.approx(0.002, rel=0.1)
+    assert not within(noisy, class_limits(524_288)["tf32"])
 
 
 def test_a_wrong_element_is_found_in_a_later_block(product):

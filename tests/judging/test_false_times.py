@@ -165,6 +165,7 @@ def test_stalling_does_not_keep_windows_short_or_touch_the_baseline(judge):
             "tf32",
         ),
         ("return A @ B if self.calls < 5 else A.half().float() @ B", "tf32"),
+        ("return A.bfloat16().float() @ B", "bf16"),
         ("return (A.bfloat16().float() @ B.bfloat16().float()).bfloat16().float()", "bf16"),
     ],
 )

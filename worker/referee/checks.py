@@ -10,12 +10,6 @@ from worker.referee.compare import Sample, compare, locate
 from worker.referee.protocol import Lost
 from worker.referee.table import Table
 
-_EXACT = Accuracy(rms_error=0, worst_error=0)
-_LIMITS: dict[Trial, Accuracy] = {
-    "normal": tolerances.CLASSES["bf16"],
-    "integers": _EXACT,
-    "uniform": tolerances.UNIFORM,
-}
 _INPUTS: dict[Trial, str] = {
     "normal": "normal random inputs",
     "integers": "small integer inputs, where the result is exact",
@@ -27,12 +21,20 @@ class Checker:
     def __init__(self, table: Table, allowed: Precision | None) -> None:
         self._table = table
         self._allowed = allowed
-        self.accuracy = _EXACT
+        problem, size = table.layout.problem, table.layout.size
+        self._classes = tolerances.class_limits(math.prod(problem.shape(problem.summed_axes, size)))
+        self._limits: dict[Trial, Accuracy] = {
+            "normal": self._classes["bf16"],
+            "integers": tolerances.EXACT,
+            "uniform": tolerances.UNIFORM,
+        }
+        self.accuracy = tolerances.EXACT
         """The worst over all calls on normal values."""
 
     @property
     def precision(self) -> Precision:
-        return tolerances.precision_class(self.accuracy) or "bf16"
+        fitting = (name for name, limit in self._classes.items() if tolerances.within(self.accuracy, limit))
+        return next(fitting, "bf16")
 
     def check(self, window: Window, trial: Trial) -> None:
         table = self._table
@@ -43,29 +45,29 @@ class Checker:
         for slot, place in enumerate(window.places):
             sample = Sample(table.sample_positions, window.samples[slot])
             accuracy, finished = compare(table.truth(slot), table.output(place), trial, sample)
-            if self._allowed and not tolerances.within(accuracy, _LIMITS[trial]):
+            if self._allowed and not tolerances.within(accuracy, self._limits[trial]):
                 raise self._wrong(window, slot, trial, accuracy)
             if not finished:
                 raise Lost(Verdict.WRONG_ANSWER, "The output was still changing after forward had returned.")
             if trial == "normal":
-                self.accuracy = Accuracy(
-                    rms_error=max(self.accuracy.rms_error, accuracy.rms_error),
-                    worst_error=max(self.accuracy.worst_error, accuracy.worst_error),
-                )
+                self.accuracy = tolerances.worse(self.accuracy, accuracy)
 
     def check_precision(self) -> None:
-        if self._allowed and not tolerances.within(self.accuracy, limit := tolerances.CLASSES[self._allowed]):
+        if self._allowed and not tolerances.within(self.accuracy, limit := self._classes[self._allowed]):
+            excess = ", ".join(
+                f"{name.replace('_', ' ')} {error:.1e} against a limit of {getattr(limit, name):.1e}"
+                for name, error in self.accuracy
+                if error > getattr(limit, name)
+            )
             raise Lost(
                 Verdict.WRONG_ANSWER,
-                f"The arithmetic is of class {self.precision}, coarser than the {self._allowed} allowed: on "
-                f"{_INPUTS['normal']} the rms error is {self.accuracy.rms_error:.1e} "
-                f"(limit {limit.rms_error:.1e}) and the worst {self.accuracy.worst_error:.1e} "
-                f"(limit {limit.worst_error:.1e}).",
+                f"The arithmetic is of class {self.precision}, coarser than the {self._allowed} allowed. "
+                f"On {_INPUTS['normal']}: {excess}.",
             )
 
     def _wrong(self, window: Window, slot: int, trial: Trial, accuracy: Accuracy) -> Lost:
-        limit = _LIMITS[trial]
-        threshold = limit.rms_error if accuracy.worst_error <= limit.worst_error else limit.worst_error
+        limit = self._limits[trial]
+        threshold = limit.scatter / 2 if accuracy.worst_error <= limit.worst_error else limit.worst_error
         mismatch = locate(self._table.truth(slot), self._table.output(window.places[slot]), trial, threshold)
         got = "NaN or infinity (is it ever written?)" if mismatch.got is None else f"{mismatch.got:.7g}"
         total, share = self._table.layout.output_length, mismatch.wrong_share

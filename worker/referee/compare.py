@@ -36,11 +36,18 @@ def compare(
         local = sample.positions - block.start
         inside = local.clamp(0, len(got) - 1)
         changed = ((got[inside] != sample.values) & (inside == local)).any()
-        error_norm, truth_norm, errors = _errors(got, block.truth, trial)
-        rows.append(torch.stack([error_norm, truth_norm, errors.max(), changed.double()]))
-    error_norms, truth_norms, worst, changes = torch.stack(rows).cpu().T
-    rms_error = float(error_norms.norm() / (truth_norms.norm() + _TINY))
-    return Accuracy(rms_error=rms_error, worst_error=float(worst.max())), not changes.any()
+        errors, products = _errors(got, block.truth, trial)
+        rows.append(torch.stack([errors.max(), changed.double(), *products]))
+    columns = torch.stack(rows).cpu().T
+    error_square, along_truth, truth_square = columns[2:].sum(1)
+    truth_square += _TINY
+    scatter_square = (error_square - along_truth**2 / truth_square).clamp(min=0)
+    accuracy = Accuracy(
+        rms_error=math.sqrt(error_square / truth_square),
+        scatter=math.sqrt(scatter_square / truth_square),
+        worst_error=float(columns[0].max()),
+    )
+    return accuracy, not columns[1].any()
 
 
 def locate(blocks: Iterable[Block], output: torch.Tensor, trial: Trial, threshold: float) -> Mismatch:
@@ -52,7 +59,7 @@ def locate(blocks: Iterable[Block], output: torch.Tensor, trial: Trial, threshol
     worst = (-1.0, 0, 0.0, 0.0)
     for block in blocks:
         got = _private_copy(output, block)
-        errors = _errors(got.clone(), block.truth.clone(), trial)[2].nan_to_num_(math.inf, math.inf)
+        errors = _errors(got.clone(), block.truth.clone(), trial)[0].nan_to_num_(math.inf, math.inf)
         at = int(errors.argmax())
         if float(errors[at]) > worst[0]:
             worst = (float(errors[at]), block.start + at, float(block.truth[at]), float(got[at]))
@@ -74,18 +81,19 @@ def _private_copy(output: torch.Tensor, block: Block) -> torch.Tensor:
     return output[block.where].to(torch.float64, memory_format=torch.contiguous_format).reshape(-1)
 
 
-def _errors(got: torch.Tensor, truth: torch.Tensor, trial: Trial) -> tuple[torch.Tensor, ...]:
-    """The norms of the error and of the truth, and each element's error. Overwrites both arguments."""
-    truth_norm = truth.norm()
+def _errors(got: torch.Tensor, truth: torch.Tensor, trial: Trial) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    """Each element's error, and error·error, error·truth and truth·truth. Overwrites both arguments."""
     if trial == "integers":
-        rounded = (got == truth.half()) | (got == truth.bfloat16())
-        errors = got.sub_(truth).abs_().masked_fill_(rounded, 0)
-        errors.masked_fill_(errors <= INTEGER_SLACK, 0)
-        return errors.norm(), truth_norm, errors
-    errors = got.sub_(truth).abs_()
-    error_norm = errors.norm()
-    # Relative to the element's own size (for rounding) plus the typical one (for cancellation).
-    return error_norm, truth_norm, errors.div_(truth.abs_().add_(truth_norm / math.sqrt(len(truth)) + _TINY))
+        excused = (got == truth.half()) | (got == truth.bfloat16())
+        errors = got.sub_(truth)
+        errors.masked_fill_(excused | (errors.abs() <= INTEGER_SLACK), 0)
+    else:
+        errors = got.sub_(truth)
+    products = [errors.dot(errors), errors.dot(truth), truth.dot(truth)]
+    if trial != "integers":
+        # Relative to the element's own size (for rounding) plus the typical one (for cancellation).
+        errors.div_(truth.abs_().add_((products[2] / len(truth)).sqrt() + _TINY))
+    return errors.abs_(), products
 
 
 def _cells(count: int, device: torch.device) -> torch.Tensor:

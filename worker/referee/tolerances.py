@@ -1,16 +1,14 @@
 """How wrong an output may be. docs/verdicts.md gives the measurements behind these numbers."""
 
-from kerneljudge.request import PRECISIONS, Precision
+from kerneljudge.request import Precision
 from kerneljudge.result import Accuracy
 
-CLASSES: dict[Precision, Accuracy] = {
-    "fp32": Accuracy(rms_error=6e-5, worst_error=1e-3),
-    "tf32": Accuracy(rms_error=1.2e-3, worst_error=1.2e-2),
-    "bf16": Accuracy(rms_error=8e-3, worst_error=8e-2),
-}
+_SHRINKAGE_PER_TERM = 5e-9
 
-UNIFORM = Accuracy(rms_error=2e-2, worst_error=5e-2)
+UNIFORM = Accuracy(rms_error=2e-2, scatter=2e-2, worst_error=5e-2)
 """Loose, because on positive values rounding errors add up instead of cancelling."""
+
+EXACT = Accuracy(rms_error=0, scatter=0, worst_error=0)
 
 INTEGER_SLACK = 0.25
 """A real mistake on integers is off by 1 or more. This leaves room for a scalar such as 3.14."""
@@ -18,8 +16,22 @@ INTEGER_SLACK = 0.25
 
 def within(accuracy: Accuracy, limit: Accuracy) -> bool:
     """False for NaN."""
-    return accuracy.rms_error <= limit.rms_error and accuracy.worst_error <= limit.worst_error
+    return all(error <= getattr(limit, name) for name, error in accuracy)
 
 
-def precision_class(accuracy: Accuracy) -> Precision | None:
-    return next((name for name in PRECISIONS if within(accuracy, CLASSES[name])), None)
+def worse(one: Accuracy, other: Accuracy) -> Accuracy:
+    return Accuracy(**{name: max(error, getattr(other, name)) for name, error in one})
+
+
+def class_limits(terms: int) -> dict[Precision, Accuracy]:
+    """From the finest class to the coarsest, for sums of that many terms.
+
+    Tensor cores round their running sum toward zero. Over enough terms that shrinks the whole output by as
+    much as bf16 errs, so there it is the scatter that tells the classes apart.
+    """
+    shrinkage = _SHRINKAGE_PER_TERM * terms
+    return {
+        "fp32": Accuracy(rms_error=6e-5, scatter=6e-5, worst_error=1e-3),
+        "tf32": Accuracy(rms_error=1.2e-3 + shrinkage, scatter=1.2e-3, worst_error=1.2e-2),
+        "bf16": Accuracy(rms_error=8e-3 + shrinkage, scatter=8e-3, worst_error=8e-2),
+    }

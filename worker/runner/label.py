@@ -86,7 +86,7 @@ def _is_own(kernel: str, script: str, binaries: list[bytes]) -> bool:
 
 
 def _is_torchs(kernel: str) -> bool:
-    return kernel.startswith("_ZN2at") or "at_cuda_detail" in kernel
+    return kernel.startswith("_ZN2at") or "N2at6native" in kernel or "at_cuda_detail" in kernel
 
 
 def _multiplies(kernel: str) -> bool:
