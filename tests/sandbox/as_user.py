@@ -12,7 +12,8 @@ import struct
 import sys
 from pathlib import Path
 
-from worker.sandbox import linux, seccomp
+from worker.common import linux
+from worker.sandbox import seccomp
 from worker.sandbox.syscall_numbers import NUMBERS
 
 USER = 54321

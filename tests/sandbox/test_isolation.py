@@ -34,7 +34,7 @@ ATTEMPTS = {
     "an abstract socket": "socket.socket(socket.AF_UNIX).connect({abstract!r})",
     "a Unix datagram": "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {datagram_path!r})",
     "signal a process": "os.kill({pid}, signal.SIGCONT)",
-    "signal by pidfd": "signal.pidfd_send_signal(os.pidfd_open({pid}), signal.SIGCONT)",
+    "signal by pidfd": "do = ctypes.CDLL(None).syscall; assert not do(424, do(434, {pid}, 0), 18, 0, 0)",
     "read a process's environment": "open('/proc/{pid}/environ').read()",
     "read a process's command": "open('/proc/{pid}/cmdline').read()",
     "open a process's memory": "open('/proc/{pid}/mem')",
@@ -134,7 +134,8 @@ LIMITS = {
         "800 MiB of files",
     ),
     "deleted files": (
-        "for n in range(20): os.write(os.memfd_create('f'), b'x' * (1 << 26))\ntime.sleep(60)",
+        "for n in range(20): os.write(ctypes.CDLL(None).memfd_create(b'f', 0), b'x' * (1 << 26))\n"
+        "time.sleep(60)",
         "runtime_error",
         "800 MiB of files",
     ),

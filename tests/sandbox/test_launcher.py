@@ -81,7 +81,8 @@ def test_a_home_that_submissions_could_read_is_refused():
 def test_the_filter_keeps_signals_in_where_landlock_cannot():
     code = """
 import os, sys
-from worker.sandbox import linux, seccomp
+from worker.common import linux
+from worker.sandbox import seccomp
 linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
 os.kill(int(sys.argv[1]), 0)
 seccomp.install(guard_signals=True)

@@ -1,1 +1,1 @@
-"""What the referee and the runner both use: the shared memory and the channel between them."""
+"""What the referee, the runner and the sandbox share: memory, a channel and system calls."""

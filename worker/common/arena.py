@@ -1,6 +1,5 @@
 """Memory that two processes share through a file descriptor. The referee creates it and a runner opens it."""
 
-import fcntl
 import mmap
 import os
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import torch
 from cuda.bindings import driver
 
 from problems.problem import FLOAT_BYTES
+from worker.common import linux
 from worker.common.layout import Layout
 
 
@@ -35,12 +35,8 @@ def open_arena(layout: Layout, descriptor: int | None = None) -> Arena:
 class _HostArena:
     def __init__(self, size: int, descriptor: int | None) -> None:
         if descriptor is None:
-            descriptor = os.memfd_create("arena", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-            os.ftruncate(descriptor, size)
             # A runner that could shrink it would crash the referee.
-            fcntl.fcntl(
-                descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
-            )
+            descriptor = linux.fixed_size_memory(size)
         self.descriptor = descriptor
         self._memory = mmap.mmap(descriptor, size)
 

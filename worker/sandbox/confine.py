@@ -7,7 +7,8 @@ import signal
 import tempfile
 from pathlib import Path
 
-from worker.sandbox import identity, landlock, linux, seccomp
+from worker.common import linux
+from worker.sandbox import identity, landlock, seccomp
 from worker.sandbox.policy import Policy
 from worker.sandbox.usage import tasks_of_user
 

@@ -18,7 +18,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from worker.sandbox import linux
+from worker.common import linux
 from worker.sandbox.confine import confine
 from worker.sandbox.policy import Exit, Limit, Limits, Policy
 from worker.sandbox.usage import exceeded_limit
@@ -119,7 +119,7 @@ def _become_sandbox(
 
 
 def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Limit | None:
-    ended = os.pidfd_open(pid)
+    ended = linux.pidfd_open(pid)
     poller = select.poll()
     for descriptor in (ended, line.fileno(), output.descriptor):
         poller.register(descriptor, select.POLLIN)

@@ -1,6 +1,7 @@
-"""System calls that Python's os module lacks."""
+"""System calls that Python's os module lacks, always or when it is built for old systems, as conda's is."""
 
 import ctypes
+import fcntl
 import os
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -18,6 +19,10 @@ CLONE_NEWIPC = 0x08000000
 CLONE_NEWUSER = 0x10000000
 CLONE_NEWNET = 0x40000000
 
+_SYS_PIDFD_OPEN = 434
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
+
 
 def call(function: str, *arguments: object) -> int:
     """Call libc, passing integers at full width, and raise OSError on failure."""
@@ -31,3 +36,15 @@ def call(function: str, *arguments: object) -> int:
 
 def prctl(option: int, first: object = 0, second: object = 0) -> int:
     return call("prctl", option, first, second, 0, 0)
+
+
+def pidfd_open(pid: int) -> int:
+    return call("syscall", _SYS_PIDFD_OPEN, pid, 0)
+
+
+def fixed_size_memory(size: int) -> int:
+    """The descriptor of a file in memory that nobody can shrink or grow."""
+    descriptor = call("memfd_create", b"arena", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+    os.ftruncate(descriptor, size)
+    fcntl.fcntl(descriptor, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
+    return descriptor
