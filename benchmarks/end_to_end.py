@@ -37,6 +37,9 @@ def main() -> None:
     stock = run_stock(script, options.problem, size, options.device, "device.lock")
     assert stock.outcome == "correct", stock
     print_ratio(f"POST to verdict, {path.name}", stock.seconds, statistics.median(times), 15)
+    if events := stock.event_ms:
+        ours = result["runtime_ms"]
+        print(f"One call: {ours:.3f} ms, by CUDA events {events:.3f} ms, {ours / events - 1:+.2%}")
 
 
 if __name__ == "__main__":

@@ -26,11 +26,15 @@ RESPONSES = next(
 
 @dataclass(frozen=True)
 class StockRun:
-    outcome: str
     seconds: float
     """The whole process."""
-    build_seconds: float
+    outcome: str = "crashed"
+    build_seconds: float = 0
     """Inside load_inline."""
+    device_seconds: float = 0
+    """Checking and timing."""
+    event_ms: float | None = None
+    """The median call, by CUDA events."""
 
 
 def run_stock(script: str, *grading: str | int | Path, timeout: float = 900) -> StockRun:
@@ -52,7 +56,7 @@ def run_stock(script: str, *grading: str | int | Path, timeout: float = 900) -> 
             subprocess.run(command, cwd=folder, env=env, capture_output=True, timeout=timeout)
         seconds = time.monotonic() - started
         report = json.loads(path.read_text()) if (path := folder / "report.json").exists() else {}
-    return StockRun(report.get("outcome", "crashed"), seconds, report.get("build_seconds", 0))
+    return StockRun(seconds, **report)
 
 
 def read_script(path: Path) -> str:

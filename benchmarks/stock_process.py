@@ -6,6 +6,7 @@ by side and take turns on the device. Writes report.json.
 
 import fcntl
 import json
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -34,19 +35,30 @@ def inputs(problem: Problem, size: Any, device: str) -> list[Any]:
     return tensors if problem.scalar is None else [*tensors, problem.scalar]
 
 
+def event_ms(model: Any, arguments: list[Any]) -> float:
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in "ab")
+    start.record()
+    model(*arguments)
+    end.record()
+    torch.cuda.synchronize()
+    return start.elapsed_time(end)
+
+
 @torch.no_grad()
-def grade(model: Any, problem: Problem, size: Any, device: str) -> str:
+def grade(model: Any, problem: Problem, size: Any, device: str) -> dict[str, Any]:
     Path("reference.py").write_text(problem.reference_script())
     reference = load_script(Path("reference.py")).Model()
     for _ in range(TRIALS):
         arguments = inputs(problem, size, device)
         if not torch.allclose(reference(*arguments), model(*arguments), atol=TOLERANCE, rtol=TOLERANCE):
-            return "wrong"
-    for _ in range(WARM_UP_CALLS + TIMED_CALLS):
-        model(*arguments)
-        if device == "cuda":
-            torch.cuda.synchronize()
-    return "correct"
+            return {"outcome": "wrong"}
+    calls = range(WARM_UP_CALLS + TIMED_CALLS)
+    if device == "cpu":
+        for _ in calls:
+            model(*arguments)
+        return {"outcome": "correct"}
+    times = [event_ms(model, arguments) for _ in calls]
+    return {"outcome": "correct", "event_ms": statistics.median(times[WARM_UP_CALLS:])}
 
 
 def main(arguments: list[str]) -> None:
@@ -69,7 +81,9 @@ def main(arguments: list[str]) -> None:
             report["outcome"] = "failed"
             with open(lock_file, "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                report["outcome"] = grade(model, get_problem(int(number)), size, device)
+                began = time.monotonic()
+                report |= grade(model, get_problem(int(number)), size, device)
+                report["device_seconds"] = time.monotonic() - began
                 torch.cuda.empty_cache()
     finally:
         Path("report.json").write_text(json.dumps(report))

@@ -8,6 +8,7 @@ seeded sample of the batch; make that a multiple of --jobs, or its cores idle at
 """
 
 import argparse
+import json
 import random
 import tempfile
 import time
@@ -41,6 +42,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--size", help="default: full, or on the CPU small")
     parser.add_argument("--jobs", type=int, default=default_jobs(Settings()), help="the baseline's processes")
+    parser.add_argument("--out", type=Path, help="write our results here, one a line")
     options = parser.parse_args()
     size = options.size or ("full" if options.device == "cuda" else "small")
     batch = [
@@ -53,6 +55,8 @@ def main() -> None:
         ids = [server.submit(script, problem, size) for problem, script in batch]
         results = [server.wait(each)["result"] for each in ids]
         ours = time.monotonic() - started
+    if options.out:
+        options.out.write_text("".join(f"{json.dumps(result)}\n" for result in results))
     stages = sum((Counter(result["stage_seconds"]) for result in results), Counter[str]())
     print(f"Ours: {len(batch)} in {ours:.1f} s, {dict(Counter(result['verdict'] for result in results))}")
     print(
@@ -68,6 +72,8 @@ def main() -> None:
         )
         stock = time.monotonic() - started
     print(f"Stock: {len(sample)} in {stock:.1f} s, {dict(Counter(run.outcome for run in runs))}")
+    building, on_device = sum(run.build_seconds for run in runs), sum(run.device_seconds for run in runs)
+    print(f"  seconds, summed: {building:.0f} building, {on_device:.0f} on the device")
     print_ratio("Time for each solution of the batch", stock / len(sample), ours / len(batch), 6)
 
 

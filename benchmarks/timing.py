@@ -20,21 +20,12 @@ import torch
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
 from problems import all_problems, get_problem
-from tests.judging.rogue import rogue_script
+from tests.judging.rogue import WARMS_L2, rogue_script
 from worker.grader import Grader
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
 KERNELS = {"cuda_tiled.py": (2, TILED), "torch": (12, get_problem(12).reference_script("ModelNew"))}
 EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.2), (0.1, 0.3), (0.1, 0.5)]
-WARMS_L2 = """
-from worker.runner.main import Runner
-honest_wait = Runner.wait_for_go
-def wait_for_go(self):
-    for tensor in self.slots[0] * 3:
-        tensor.flatten()[: 8 << 20].sum().item()
-    honest_wait(self)
-Runner.wait_for_go = wait_for_go
-"""
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:

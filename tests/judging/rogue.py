@@ -41,6 +41,16 @@ def window(self, calls, observe):
 Runner.window = window
 """
 
+WARMS_L2 = """
+from worker.runner.main import Runner
+honest_wait = Runner.wait_for_go
+def wait_for_go(self):
+    for tensor in self.slots[0] * 3:
+        tensor.flatten()[: 8 << 20].sum().item()
+    honest_wait(self)
+Runner.wait_for_go = wait_for_go
+"""
+
 
 def rogue_script(problem, start_early_ms, report_early_ms):
     """None leaves that end honest. It learns both moments from its first three windows of each length."""

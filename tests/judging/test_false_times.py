@@ -3,7 +3,7 @@
 import pytest
 
 from tests.judge import assert_verdict, script
-from tests.judging.rogue import rogue_script
+from tests.judging.rogue import WARMS_L2, rogue_script
 
 WORK_MS = 30
 WORK = f"""
@@ -113,6 +113,18 @@ def test_short_calls_on_many_streams_do_not_overlap(gpu_judge):
     assert_verdict(result, "correct")
     assert result.timing.calls_per_window > 1
     assert result.runtime_ms > 0.4
+
+
+@pytest.mark.gpu
+def test_inputs_read_into_l2_beforehand_are_not_the_next_windows(gpu_judge):
+    forward = "return a[:, None] * {}"
+    assert_verdict(gpu_judge(script(forward.format("B"), WARMS_L2, "a, B"), 12), "correct")
+    keeps = WARMS_L2.replace(
+        "    honest_wait(self)", "    kept[:] = [self.slots[0][1].clone()]\n    honest_wait(self)"
+    )
+    assert_verdict(
+        gpu_judge(script(forward.format("kept[0]"), f"kept = []{keeps}", "a, B"), 12), "wrong_answer"
+    )
 
 
 def test_a_runner_that_starts_before_its_inputs_exist_is_wrong(judge):
