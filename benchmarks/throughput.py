@@ -52,6 +52,10 @@ def main() -> None:
 
     with running_service(options.device, size) as server:
         started = time.monotonic()
+        for problem in sorted({problem for problem, _ in batch}):
+            server.wait(server.submit("class ModelNew: pass", problem, size))
+        print(f"One-time set-up: {time.monotonic() - started:.1f} s for torch's baselines.")
+        started = time.monotonic()
         ids = [server.submit(script, problem, size) for problem, script in batch]
         results = [server.wait(each)["result"] for each in ids]
         ours = time.monotonic() - started

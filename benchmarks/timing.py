@@ -2,29 +2,34 @@
 
 problems  torch as a submission on every problem, against its baseline and CUDA events, with peak memory
 repeat    ten gradings of one kernel, and the GPU time held beyond its own calls
-loaded    the same kernels while compilers fill every core
+loaded    the same kernels while the judge builds as much as it can
 rogue     what a submission gains by taking over the runner, starting early and reporting early
 """
 
 import contextlib
-import os
 import statistics
-import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pynvml
 import torch
 
+from benchmarks.stock import unseen
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
 from problems import all_problems, get_problem
 from tests.judging.rogue import WARMS_L2, rogue_script
+from worker.build.builder import Builder, default_jobs
+from worker.devices import find_devices
 from worker.grader import Grader
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
-KERNELS = {"cuda_tiled.py": (2, TILED), "torch": (12, get_problem(12).reference_script("ModelNew"))}
+KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
+    f"torch on problem {number}": (number, get_problem(number).reference_script("ModelNew"))
+    for number in (2, 12)
+}
 EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.2), (0.1, 0.3), (0.1, 0.5)]
 
 
@@ -91,9 +96,25 @@ def repeat(grader: Grader) -> None:
         held = statistics.median(each.stage_seconds["run"] - each.stage_seconds["calls"] for each in results)
         median = statistics.median(times)
         spread = (max(times) - min(times)) / median
-        print(
-            f"problem {problem}, {name}: {median:.4f} ms, spread {spread:.2%}, {held:.2f} s beyond its calls"
-        )
+        print(f"{name}: {median:.4f} ms, spread {spread:.2%}, {held:.2f} s beyond its calls")
+
+
+@contextlib.contextmanager
+def building_without_pause():
+    done, arch, jobs = threading.Event(), find_devices()[0].arch, default_jobs(Settings())
+
+    def build() -> None:
+        while not done.is_set():
+            assert not builder.build(unseen(TILED), arch).failure
+
+    with contextlib.closing(Builder(Settings())) as builder, ThreadPoolExecutor(jobs) as pool:
+        builds = [pool.submit(build) for _ in range(jobs)]
+        try:
+            yield
+        finally:
+            done.set()
+        for each in builds:
+            each.result()
 
 
 def loaded(grader: Grader) -> None:
@@ -104,17 +125,10 @@ def loaded(grader: Grader) -> None:
         ]
 
     idle = medians()
-    compile_for_ever = "while :; do echo '#include <regex>' | c++ -x c++ -O2 -S -o /dev/null -; done"
-    compilers = [
-        subprocess.Popen(["nice", "-n", "19", "sh", "-c", compile_for_ever]) for _ in range(os.cpu_count())
-    ]
-    try:
+    with building_without_pause():
         busy = medians()
-    finally:
-        for compiler in compilers:
-            compiler.kill()
     for name, before, after in zip(KERNELS, idle, busy, strict=True):
-        print(f"{name}: {before:.4f} ms idle, {after:.4f} ms beside compilers, {after / before - 1:+.2%}")
+        print(f"{name}: {before:.4f} ms idle, {after:.4f} ms beside builds, {after / before - 1:+.2%}")
 
 
 def rogue(grader: Grader) -> None:

@@ -35,7 +35,9 @@ class Timing(BaseModel):
     p10_ms: float
     p90_ms: float
     output_copy_ms: float | None = Field(None, description="Share of each call spent copying its output.")
-    disturbed: bool = Field(False, description="Another process kept using the GPU during the timing.")
+    disturbed: bool = Field(
+        False, description="Another process kept using the GPU, or the core that times it."
+    )
 
 
 class Accuracy(BaseModel):

@@ -1,10 +1,16 @@
+import contextlib
+import os
 import subprocess
 import sys
 
 import pytest
 
 from tests.judge import assert_verdict, script
+from worker.common.linux import prefer_cpus
+from worker.cores import TimingCores, building_cpus, timing_cores, usable_cores
+from worker.devices import Device
 
+SLOW_PRODUCT = "torch.cuda._sleep(60_000_000); return A @ B"
 BUSY_NEIGHBOUR = """
 import torch
 A = torch.randn(8192, 8192, device="cuda")
@@ -28,3 +34,42 @@ def test_a_time_taken_beside_another_process_is_marked(gpu_judge):
     assert_verdict(result, "correct")
     assert result.timing.disturbed
     assert result.baseline_ms == quiet.baseline_ms
+
+
+@pytest.mark.gpu
+def test_a_time_taken_on_a_crowded_core_is_marked(gpu_judge):
+    cores = timing_cores(gpu_judge.grader.devices[0], usable_cores())
+    slow = script(f"assert self.calls < 2 or os.sched_getaffinity(0) == {set(cores.runner)}\n{SLOW_PRODUCT}")
+    assert not gpu_judge(slow).timing.disturbed
+    with contextlib.ExitStack() as stack:
+        for cpu in cores.referee * 2:
+            neighbour = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+            stack.callback(neighbour.kill)
+            prefer_cpus([cpu], neighbour.pid)
+        result = gpu_judge(slow)
+    assert_verdict(result, "correct", "the core that times it")
+    assert result.timing.disturbed
+
+
+def gpus(*minors):
+    return [Device("cuda", "a GPU", minor=minor) for minor in minors]
+
+
+def test_each_gpu_is_timed_on_whole_cores_that_builds_leave_alone():
+    cores = [(number, number + 8) for number in range(8)]
+    assert [timing_cores(gpu, cores) for gpu in gpus(0, 1)] == [
+        TimingCores(referee=(7, 15), runner=(6, 14)),
+        TimingCores(referee=(5, 13), runner=(4, 12)),
+    ]
+    assert sorted(building_cpus(gpus(0, 1), cores)) == [0, 1, 2, 3, 8, 9, 10, 11]
+    assert len(building_cpus([Device("cpu", "a CPU")], cores)) == 16
+
+
+def test_a_small_machine_builds_everywhere_and_still_parts_referee_and_runner():
+    cores = [(0,), (1,)]
+    assert building_cpus(gpus(5), cores) == [0, 1]
+    assert timing_cores(*gpus(5), cores) == TimingCores(referee=(1,), runner=(0,))
+
+
+def test_the_usable_cores_are_those_that_the_process_may_run_on():
+    assert sorted(cpu for core in usable_cores() for cpu in core) == sorted(os.sched_getaffinity(0))

@@ -36,6 +36,12 @@ def test_a_command_ends_with_its_status_and_output(launcher, settings):
     assert (ended.code, ended.limit, ended.output) == (3, None, "out\nerr\n")
 
 
+def test_a_command_starts_on_the_cpus_of_its_policy(launcher, settings):
+    with scratch_folder(settings) as folder:
+        policy = Policy(folder, Limits.of(settings, 60), cpus=[max(os.sched_getaffinity(0))])
+        assert launcher.start(policy, argv=["nproc"]).wait().output == "1\n"
+
+
 def test_long_output_keeps_its_start_and_end(launcher, settings):
     output = run(launcher, settings, ["seq", "200000"]).output
     assert output.startswith("1\n2\n") and output.endswith("\n200000\n") and "bytes left out" in output

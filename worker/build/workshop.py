@@ -8,6 +8,8 @@ from pathlib import Path
 
 from kerneljudge.settings import Settings
 from worker.build.toolchain import Toolchain
+from worker.cores import building_cpus, usable_cores
+from worker.devices import find_devices
 from worker.sandbox import (
     Exit,
     Launcher,
@@ -37,6 +39,7 @@ class Workshop:
     def __init__(self, settings: Settings, toolchain: Toolchain, warm: Launcher | None = None) -> None:
         self.settings, self.toolchain = settings, toolchain
         self._shared = warm
+        self._cpus = building_cpus(find_devices(), usable_cores())
         self._own: dict[bool, Launcher] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -59,6 +62,7 @@ class Workshop:
             readable=(*self.toolchain.readable, *readable),
             env=self.toolchain.env | env,
             nice=_NICE,
+            cpus=self._cpus,
         )
 
     @contextlib.contextmanager

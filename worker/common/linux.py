@@ -1,8 +1,11 @@
 """System calls that Python's os module lacks, always or when it is built for old systems, as conda's is."""
 
+import contextlib
 import ctypes
 import fcntl
 import os
+from collections.abc import Sequence
+from pathlib import Path
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = ctypes.c_long
@@ -48,3 +51,17 @@ def fixed_size_memory(size: int) -> int:
     os.ftruncate(descriptor, size)
     fcntl.fcntl(descriptor, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
     return descriptor
+
+
+def prefer_cpus(cpus: Sequence[int], pid: int = 0) -> None:
+    """Moves a thread, and those that it starts later. With none of them available, it stays where it is."""
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(pid, cpus)
+
+
+def waited_for_cpu_ms() -> float:
+    """How long this thread has been ready and not running, in all. 0 where the kernel does not count it."""
+    try:
+        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e6
+    except OSError:
+        return 0.0

@@ -7,12 +7,15 @@ from time import perf_counter
 import torch
 
 from worker.common.channel import GO, encode
+from worker.common.linux import waited_for_cpu_ms
 from worker.referee.claims import Peer, broken_protocol, parse
 from worker.referee.table import Place, Table
 
 _PREPARE_SECONDS = 30.0
 _REVEAL_ROUNDS = 5
 _BUSY_PROBE_MS = 0.3
+_HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
+"""A longer wait for a core means that another process had it for a time slice."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Clock:
         runner.tell(encode({"do": do, "calls": calls, "observe": observe}))
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
         disturbed = self._device_is_busy()
+        waited_ms = waited_for_cpu_ms()
 
         opened = perf_counter()
         table.reveal(calls)
@@ -65,9 +69,12 @@ class Clock:
 
         # Work started during the reveal slows it down, and is charged. A quick reveal earns nothing.
         stolen_ms = max(0.0, (revealed - opened) * 1000 - self._clean_reveal_ms[calls])
-        return Window(
-            (closed - revealed) * 1000 + stolen_ms, self._places, samples, disturbed or self._device_is_busy()
-        )
+        elapsed_ms = (closed - revealed) * 1000 + stolen_ms
+        if table.layout.device == "cuda":
+            disturbed |= waited_for_cpu_ms() - waited_ms > max(
+                _HARMLESS_WAIT_MS, _HARMLESS_SHARE * elapsed_ms
+            )
+        return Window(elapsed_ms, self._places, samples, disturbed or self._device_is_busy())
 
     def _time_reveal(self, calls: int) -> float:
         times = []

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 from worker.common.channel import Channel, packet_pair
+from worker.common.linux import prefer_cpus
+from worker.cores import timing_cores, usable_cores
 from worker.devices import Device
 from worker.referee.protocol import Order, Ruling
 from worker.sandbox.system import bare_environment
@@ -31,6 +33,8 @@ class RefereeProcess:
                 process_group=0,
             )
         self._channel = Channel(line)
+        if device.kind == "cuda":
+            prefer_cpus(timing_cores(device, usable_cores()).referee, self._process.pid)
 
     @property
     def alive(self) -> bool:

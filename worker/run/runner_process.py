@@ -13,6 +13,7 @@ from pathlib import Path
 from kerneljudge.settings import Settings
 from worker.build.toolchain import GET_CXX, find_toolchain
 from worker.common.channel import packet_pair
+from worker.cores import timing_cores, usable_cores
 from worker.devices import Device
 from worker.extension import MAX_SPEC_BYTES, ExtensionSpec
 from worker.run.referee_process import visible_devices
@@ -39,6 +40,8 @@ class RunnerProcess:
             env = toolchain.env | visible_devices(device) | {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
             # Where the driver is found through this variable, Triton needs the machine's own value.
             env.pop("LD_LIBRARY_PATH", None)
+            if on_gpu:
+                env["KERNELJUDGE_TIMING_CPUS"] = json.dumps(timing_cores(device, usable_cores()).runner)
             policy = Policy(
                 self.folder,
                 self.limits,

@@ -71,5 +71,5 @@ def _unranked_reason(measured: Measurement, bundle: Bundle, disturbed: bool) -> 
     if bundle.repairs:
         return "Its compiler flags were repaired."
     if disturbed:
-        return "Another process kept using the GPU during the timing."
+        return "Another process kept using the GPU, or the core that times it, during the timing."
     return None

@@ -18,6 +18,7 @@ from problems import get_problem
 from worker.common.arena import open_arena
 from worker.common.channel import Channel, encode
 from worker.common.layout import Layout
+from worker.common.linux import prefer_cpus
 from worker.extension import SCRIPT_FILE, ExtensionSpec
 from worker.runner import extensions, files
 from worker.runner.gpu import Gpu
@@ -47,6 +48,7 @@ class Runner:
         ]
         self.answer = _OK
         self.windows = 0
+        self.timing_cpus = json.loads(os.environ.get("KERNELJUDGE_TIMING_CPUS", "[]"))
         if gpu:
             heap = self.arena.tensor(layout.heap_start, [layout.length - layout.heap_start])
             gpu.open_heap(heap, layout.output_length * heap.element_size())
@@ -98,6 +100,7 @@ class Runner:
             # The first call may tune or test itself against torch, which is not doing the product.
             if self.windows == 2:
                 self.gpu.start_counting()
+                prefer_cpus(self.timing_cpus)
         self.arena.synchronize()
         scalar = [] if self.layout.problem.scalar is None else [self.layout.problem.scalar]
         return [[*(tensor.detach() for tensor in slot), *scalar] for slot in self.slots[:calls]]

@@ -49,6 +49,8 @@ class Policy:
     devices: Sequence[str | Path] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     nice: int = 0
+    cpus: Sequence[int] = ()
+    """Where it and its warden start out. Empty for anywhere."""
 
 
 @dataclass(frozen=True)

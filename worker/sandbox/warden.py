@@ -57,6 +57,7 @@ def guard(line: socket.socket, descriptors: list[int]) -> None:
     fields = request["policy"]
     policy = Policy(**fields | {"scratch": Path(fields["scratch"]), "limits": Limits(**fields["limits"])})
     linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
+    linux.prefer_cpus(policy.cpus)
     output_read, output_write = os.pipe()
     fault_read, fault_write = os.pipe()
     pid = os.fork()
