@@ -45,10 +45,10 @@ def run_stock(script: str, *grading: str | int | Path, timeout: float = 900) -> 
         (folder / "script.py").write_text(script)
         for link, library in toolchain.link_names().items():
             (folder / link).symlink_to(library)
-        env = os.environ | toolchain.env | {"PYTHONPATH": str(REPOSITORY), "LIBRARY_PATH": name}
-        env["LD_LIBRARY_PATH"] = os.pathsep.join(
-            filter(None, (toolchain.env.get("LD_LIBRARY_PATH"), os.environ.get("LD_LIBRARY_PATH")))
-        )
+        env = os.environ | toolchain.env | {"LIBRARY_PATH": name}
+        first = {"PYTHONPATH": str(REPOSITORY), "LD_LIBRARY_PATH": toolchain.env.get("LD_LIBRARY_PATH")}
+        for variable, path in first.items():
+            env[variable] = os.pathsep.join(filter(None, (path, os.environ.get(variable))))
         env |= {"TORCH_EXTENSIONS_DIR": name, "TORCH_CUDA_ARCH_LIST": f"{find_devices()[0].arch}+PTX"}
         command = [sys.executable, "-P", "-m", "benchmarks.stock_process", *map(str, grading)]
         started = time.monotonic()

@@ -10,6 +10,7 @@ import contextlib
 import statistics
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -110,6 +111,7 @@ def building_without_pause():
     with contextlib.closing(Builder(Settings())) as builder, ThreadPoolExecutor(jobs) as pool:
         builds = [pool.submit(build) for _ in range(jobs)]
         try:
+            time.sleep(3)
             yield
         finally:
             done.set()

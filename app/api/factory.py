@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI
 
@@ -14,6 +13,7 @@ from app.api.watcher import Watcher
 from kerneljudge.settings import Settings
 from kerneljudge.store.broker import Waker, celery_app
 from kerneljudge.store.database import Database
+from kerneljudge.version import VERSION
 
 
 def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
@@ -37,7 +37,7 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
     api = FastAPI(
         title="kerneljudge",
         summary="Verdicts and times for model-written GPU kernels.",
-        version=version("kerneljudge"),
+        version=VERSION,
         lifespan=lifespan,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

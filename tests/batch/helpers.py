@@ -32,7 +32,7 @@ def environment(settings):
     return inherited | {
         "KERNELJUDGE_HOME": str(settings.home),
         "KERNELJUDGE_CACHE_DIR": str(settings.cache),
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
     }
 
 

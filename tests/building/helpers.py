@@ -1,5 +1,7 @@
+import os
 import textwrap
 import uuid
+from unittest import mock
 
 import torch.utils.cpp_extension
 
@@ -46,6 +48,8 @@ def load(bundle, folder, index=0):
     original = torch.utils.cpp_extension.load_inline
     try:
         extensions.install(folder, on_missing=None)
-        return torch.utils.cpp_extension.load_inline(**arguments)
+        # A sandbox has none of the machine's variables.
+        with mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=""):
+            return torch.utils.cpp_extension.load_inline(**arguments)
     finally:
         torch.utils.cpp_extension.load_inline = original

@@ -47,7 +47,7 @@ def test_a_time_taken_on_a_crowded_core_is_marked(gpu_judge):
             stack.callback(neighbour.kill)
             prefer_cpus([cpu], neighbour.pid)
         result = gpu_judge(slow)
-    assert_verdict(result, "correct", "the core that times it")
+    assert_verdict(result, "correct")
     assert result.timing.disturbed
 
 
