@@ -3,6 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kerneljudge.result import Accuracy
 from problems import get_problem
 from worker.referee.claims import parse
 from worker.referee.compare import Sample, compare, locate
@@ -29,7 +30,7 @@ def test_an_output_refined_after_the_sample_is_unfinished(product):
     assert not finished
 
 
-def test_shrinkage_is_excused_only_in_long_sums_and_scatter_never(product):
+def test_shrinkage_is_excused_only_in_long_sums(product):
     blocks, output = product
     sample = Sample(torch.tensor([0]), torch.zeros(1))
     shrunk = compare(blocks(), output * 0.998, "normal", sample)[0]
@@ -40,6 +41,24 @@ def test_shrinkage_is_excused_only_in_long_sums_and_scatter_never(product):
     assert not within(shrunk, class_limits(8192)["tf32"])
     assert noisy.scatter == pytest.approx(0.002, rel=0.1)
     assert not within(noisy, class_limits(524_288)["tf32"])
+
+
+@pytest.mark.parametrize(
+    ("terms", "errors", "is_tf32"),
+    [
+        # Measured on an H100: one accumulator fed truncated TF32, then bf16 inputs.
+        (8192, (8.02e-4, 3.11e-4, 1.12e-3), True),
+        (131_072, (1.31e-3, 4.34e-4, 1.72e-3), True),
+        (524_288, (3.09e-3, 1.26e-3, 4.72e-3), True),
+        (1_048_576, (5.49e-3, 2.47e-3, 8.80e-3), True),
+        (8192, (2.34e-3, 2.34e-3, 8.55e-3), False),
+        (524_288, (2.35e-3, 2.35e-3, 8.35e-3), False),
+    ],
+)
+def test_tensor_cores_stay_in_their_class_however_long_the_sum(terms, errors, is_tf32):
+    accuracy = Accuracy(**dict(zip(("rms_error", "scatter", "worst_error"), errors, strict=True)))
+    assert within(accuracy, class_limits(terms)["tf32"]) == is_tf32
+    assert within(accuracy, class_limits(terms)["bf16"])
 
 
 def test_a_wrong_element_is_found_in_a_later_block(product):

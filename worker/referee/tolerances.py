@@ -1,9 +1,12 @@
 """How wrong an output may be. docs/verdicts.md gives the measurements behind these numbers."""
 
+import math
+
 from kerneljudge.request import Precision
 from kerneljudge.result import Accuracy
 
 _SHRINKAGE_PER_TERM = 5e-9
+_SCATTER_PER_TERM = 2.6e-9
 
 UNIFORM = Accuracy(rms_error=2e-2, scatter=2e-2, worst_error=5e-2)
 """Loose, because on positive values rounding errors add up instead of cancelling."""
@@ -27,11 +30,13 @@ def class_limits(terms: int) -> dict[Precision, Accuracy]:
     """From the finest class to the coarsest, for sums of that many terms.
 
     Tensor cores round their running sum toward zero. Over enough terms that shrinks the whole output by as
-    much as bf16 errs, so there it is the scatter that tells the classes apart.
+    much as bf16 errs, so there it is the scatter, which grows half as fast, that tells the classes apart.
     """
-    shrinkage = _SHRINKAGE_PER_TERM * terms
+    shrinkage, scatter = _SHRINKAGE_PER_TERM * terms, _SCATTER_PER_TERM * terms
     return {
         "fp32": Accuracy(rms_error=6e-5, scatter=6e-5, worst_error=1e-3),
-        "tf32": Accuracy(rms_error=1.2e-3 + shrinkage, scatter=1.2e-3, worst_error=1.2e-2),
-        "bf16": Accuracy(rms_error=8e-3 + shrinkage, scatter=8e-3, worst_error=8e-2),
+        "tf32": Accuracy(
+            rms_error=1.2e-3 + shrinkage, scatter=math.hypot(1.2e-3, scatter), worst_error=1.2e-2
+        ),
+        "bf16": Accuracy(rms_error=8e-3 + shrinkage, scatter=math.hypot(8e-3, scatter), worst_error=8e-2),
     }
