@@ -105,7 +105,8 @@ def _in_folder(folder: Path) -> list[InputFile]:
     inside = _listed(folder)
     for child in [path for path in inside if label_of(Path(path.name)).problem is not None and path.is_dir()]:
         inside += _listed(child)
-    files = sorted((path for path in inside if path.is_file()), key=_natural_order)
+    # A broken link is kept and reported, or its problem would silently count as failed.
+    files = sorted((path for path in inside if path.is_file() or not path.exists()), key=_natural_order)
     chosen = (
         [path for path in files if KERNELBENCH_KERNEL.search(path.name)]
         or [path for path in files if path.suffix.lower() in _SCRIPTS]

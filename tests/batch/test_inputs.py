@@ -267,6 +267,16 @@ def test_a_file_that_cannot_work_is_refused_before_any_grading(name, content, ca
         read(name)
 
 
+def test_a_run_of_links_is_followed_and_a_broken_one_is_reported():
+    Path("run").mkdir()
+    Path("kept.py").write_text(FIRST)
+    Path("run/level_1_problem_2_sample_0_kernel.py").symlink_to("../kept.py")
+    Path(broken := "run/level_1_problem_6_sample_0_kernel.py").symlink_to("../gone.py")
+    entries = list(Inputs(discover([Path("run")], Fields(()), Path.cwd()), Fields(()), None))
+    assert generations(entries) == [(2, 0, FIRST)]
+    assert unreadable(entries) == {broken: "No such file or directory"}
+
+
 def test_a_missing_path_and_a_folder_of_runs_are_refused():
     with pytest.raises(UsageError, match="No such file"):
         read("gone.py")
