@@ -14,7 +14,8 @@ RUN pip install --no-cache-dir torch==$TORCH_VERSION
 COPY . /tmp/source
 RUN pip install --no-cache-dir /tmp/source \
     && rm -rf /tmp/source \
-    && useradd --uid 10001 --create-home --home-dir /data judge
+    && useradd --uid 10001 --create-home --home-dir /data judge \
+    && install --directory --owner judge /data/cache
 
 USER 10001
 ENV KERNELJUDGE_HOME=/data

@@ -36,14 +36,15 @@ services:
     <<: *kerneljudge
     command: [worker, --role, build]
     networks: [inside]
-    volumes: ["build:/data"]
+    volumes: ["build:/data", "cache:/data/cache"]
     healthcheck: *worker-health
 
   gpu-worker:
     <<: *kerneljudge
     command: [worker, --role, run, --device, "${RUN_DEVICE:-cuda}"]
     networks: [inside]
-    volumes: ["run:/data"]
+    # Through the shared cache, builds pause while the GPU times short calls.
+    volumes: ["run:/data", "cache:/data/cache"]
     healthcheck: *worker-health
     deploy:
       resources:
@@ -85,5 +86,6 @@ networks:
 volumes:
   build:
   run:
+  cache:
   redis:
   postgres:

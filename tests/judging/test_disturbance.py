@@ -2,11 +2,14 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
-from tests.judge import assert_verdict, script
+from kerneljudge import GradeRequest
+from tests.judge import Judge, assert_verdict, script
 from worker.common.linux import prefer_cpus
+from worker.common.quiet import QUIET_FILE, Quiet
 from worker.cores import TimingCores, building_cpus, timing_cores, usable_cores
 from worker.devices import Device
 
@@ -49,6 +52,25 @@ def test_a_time_taken_on_a_crowded_core_is_marked(gpu_judge):
         result = gpu_judge(slow)
     assert_verdict(result, "correct")
     assert result.timing.disturbed
+
+
+def test_builds_are_asked_to_pause_while_short_calls_are_timed_and_no_longer(settings, tmp_path, device):
+    # A cache of its own, which no other test's referee uses.
+    settings = settings.model_copy(update={"cache_dir": tmp_path / "cache"})
+    quiet = Quiet(settings.cache / QUIET_FILE)
+    with contextlib.closing(Judge(settings, device)) as judge:
+        assert_verdict(judge(script()), "correct")
+        assert not quiet.is_asked()
+        # It hangs in a window that follows short ones.
+        hanging = script("self.calls > 3 and time.sleep(60); return A @ B")
+        graded = judge.grader.submit(GradeRequest(problem=2, code=hanging, size="small", timeout=1))
+        asked = 0
+        while not graded.done():
+            asked += quiet.is_asked()
+            time.sleep(0.1)
+        assert_verdict(graded.result(), "timeout")
+        assert asked >= 5
+        assert not quiet.is_asked()
 
 
 def gpus(*minors):

@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 from kerneljudge.settings import Settings
+from tests.service.harness import eventually
+from worker.common.quiet import Quiet
 from worker.sandbox import (
     Launcher,
     Limits,
@@ -40,6 +42,34 @@ def test_a_command_starts_on_the_cpus_of_its_policy(launcher, settings):
     with scratch_folder(settings) as folder:
         policy = Policy(folder, Limits.of(settings, 60), cpus=[max(os.sched_getaffinity(0))])
         assert launcher.start(policy, argv=["nproc"]).wait().output == "1\n"
+
+
+def stopped_in(folder):
+    children = psutil.Process().children(recursive=True)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return any(each.status() == psutil.STATUS_STOPPED and each.cwd() == str(folder) for each in children)
+
+
+def test_a_command_pauses_while_quiet_is_asked_and_is_not_charged_for_it(launcher, settings, tmp_path):
+    quiet = Quiet(tmp_path / "quiet")
+    quiet.ask(True)
+    with scratch_folder(settings) as folder:
+        policy = Policy(folder, Limits.of(settings, 2), pauses_for=tmp_path / "quiet")
+        sandbox = launcher.start(policy, argv=["sh", "-c", "until [ -e go ]; do :; done"])
+        eventually(lambda: stopped_in(folder))
+        (folder / "go").touch()
+        time.sleep(2.5)
+        assert stopped_in(folder)
+        quiet.ask(False)
+        ended = sandbox.wait()
+    assert (ended.code, ended.limit) == (0, None)
+
+
+def test_endless_quiet_does_not_starve_a_command(launcher, settings, tmp_path):
+    Quiet(tmp_path / "quiet").ask(True)
+    with scratch_folder(settings) as folder:
+        policy = Policy(folder, Limits.of(settings, 60), pauses_for=tmp_path / "quiet")
+        assert launcher.start(policy, argv=["sleep", "0.5"]).wait().code == 0
 
 
 def test_long_output_keeps_its_start_and_end(launcher, settings):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kerneljudge.settings import Settings
 from worker.build.toolchain import Toolchain
+from worker.common.quiet import QUIET_FILE
 from worker.cores import building_cpus, usable_cores
 from worker.devices import find_devices
 from worker.sandbox import (
@@ -63,6 +64,7 @@ class Workshop:
             env=self.toolchain.env | env,
             nice=_NICE,
             cpus=self._cpus,
+            pauses_for=(self.settings.cache / QUIET_FILE).absolute(),
         )
 
     @contextlib.contextmanager

@@ -16,6 +16,7 @@ from problems import get_problem
 from problems.problem import FLOAT_BYTES
 from worker.common.channel import Channel
 from worker.common.layout import Layout
+from worker.common.quiet import Quiet
 from worker.referee.claims import Peer
 from worker.referee.compare import Sample, compare, locate
 from worker.referee.gauges import Gauges
@@ -29,7 +30,8 @@ _TRIALS: tuple[Trial, ...] = ("normal", "integers", "uniform")
 
 
 class Referee:
-    def __init__(self, gpu_uuid: str) -> None:
+    def __init__(self, gpu_uuid: str, quiet: Quiet) -> None:
+        self._quiet = quiet
         self._device: DeviceKind = "cuda" if gpu_uuid else "cpu"
         self._gauges = Gauges(gpu_uuid) if gpu_uuid else None
         self._table: Table | None = None
@@ -45,7 +47,8 @@ class Referee:
                 table = self._set_table(Layout(get_problem(order.problem), order.size, self._device))
             except torch.OutOfMemoryError:
                 return self._too_small(order)
-            match = Match(table, Peer(Channel(line, spin=self._device == "cuda")), order, self._gauges)
+            runner = Peer(Channel(line, spin=self._device == "cuda"))
+            match = Match(table, runner, order, self._gauges, self._quiet)
             match.seat_runner()
             if self._gauges:
                 self._gauges.begin(table.layout.length * FLOAT_BYTES)
@@ -66,6 +69,8 @@ class Referee:
             return Ruling(
                 fault=f"{type(error).__name__}: {error}"[:500], submission_ran=ruling.submission_ran
             )
+        finally:
+            self._quiet.ask(False)
         return ruling
 
     def clear_table(self) -> None:
@@ -99,8 +104,8 @@ def _rehearse(table: Table) -> None:
     table.inputs_intact(1)
 
 
-def serve(worker: Channel) -> None:
-    referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"])
+def serve(worker: Channel, quiet: Quiet) -> None:
+    referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"], quiet)
     while True:
         try:
             worker.wait(_IDLE_SECONDS)
@@ -118,5 +123,5 @@ def serve(worker: Channel) -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(ConnectionError):
-        serve(Channel(socket.socket(fileno=int(sys.argv[1]))))
+        serve(Channel(socket.socket(fileno=int(sys.argv[1]))), Quiet(sys.argv[2]))
     os._exit(0)

@@ -8,6 +8,7 @@ import numpy
 from kerneljudge.result import Trial, Verdict
 from worker.common.channel import encode
 from worker.common.layout import WINDOW_MS
+from worker.common.quiet import Quiet
 from worker.referee.checks import Checker
 from worker.referee.claims import Peer, parse
 from worker.referee.clock import Clock, Window, call_counts
@@ -20,6 +21,7 @@ _BUDGET_SECONDS = {"cuda": 2.0, "cpu": 0.4}
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _EMPTY_WINDOWS = 40
+_QUIET_BELOW_MS = 25.0
 
 
 class RunnerDidNotStart(RuntimeError):
@@ -27,17 +29,19 @@ class RunnerDidNotStart(RuntimeError):
 
 
 class Match:
-    def __init__(self, table: Table, runner: Peer, order: Order, gauges: Gauges | None) -> None:
+    def __init__(self, table: Table, runner: Peer, order: Order, gauges: Gauges | None, quiet: Quiet) -> None:
         self._table = table
         self._runner = runner
         self._order = order
         self._gauges = gauges
+        self._quiet = quiet
         self._checker = Checker(table, order.precision)
         self._late = f"One call of forward took longer than {order.call_seconds:g} s."
         self.seconds: dict[str, float] = defaultdict(float)
 
     def seat_runner(self) -> None:
         """Everything that has to happen while no submission is alive."""
+        self._quiet.ask(True)
         self._table.wipe()
         self._runner.tell(
             encode({"problem": self._order.problem, "size": self._order.size}), [self._table.arena.descriptor]
@@ -47,6 +51,7 @@ class Match:
         except Lost as lost:
             raise RunnerDidNotStart("The runner did not start.") from lost
         self._clock = Clock(self._table, self._runner)
+        self._quiet.ask(False)
 
     def play(self) -> Measurement:
         order = self._order
@@ -103,6 +108,7 @@ class Match:
         self._table.deal(trial, calls)
         seconds = calls * self._order.call_seconds + extra_seconds + _SLACK_SECONDS
         window = self._clock.window(calls, seconds, self._late, observe=observe)
+        self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)
         if self._gauges:
             self._gauges.read()
         began = perf_counter()

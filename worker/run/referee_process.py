@@ -4,8 +4,10 @@ import socket
 import subprocess
 import sys
 
+from kerneljudge.settings import Settings
 from worker.common.channel import Channel, packet_pair
 from worker.common.linux import prefer_cpus
+from worker.common.quiet import QUIET_FILE
 from worker.cores import timing_cores, usable_cores
 from worker.devices import Device
 from worker.referee.protocol import Order, Ruling
@@ -20,11 +22,12 @@ def visible_devices(device: Device) -> dict[str, str]:
 
 
 class RefereeProcess:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, settings: Settings, device: Device) -> None:
         line, referees_end = packet_pair()
+        arguments = referees_end.fileno(), (settings.cache / QUIET_FILE).absolute()
         with referees_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "worker.referee.main", str(referees_end.fileno())],
+                [sys.executable, "-P", "-m", "worker.referee.main", *map(str, arguments)],
                 pass_fds=[referees_end.fileno()],
                 env=bare_environment() | visible_devices(device),
                 cwd="/",

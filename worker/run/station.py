@@ -54,7 +54,7 @@ class Station:
         self._turn = threading.Lock()
         self._closed = False
         self._playing: RunnerProcess | None = None
-        self._referee = RefereeProcess(device)
+        self._referee = RefereeProcess(settings, device)
         self._spare: RunnerProcess | None = None
         with contextlib.suppress(SandboxFailed, OSError):
             self._spare = self._new_runner()
@@ -156,7 +156,7 @@ class Station:
             raise JudgeFault("The worker is stopping.")
         if not self._referee.alive:
             self._referee.close()
-            self._referee = RefereeProcess(self.device)
+            self._referee = RefereeProcess(self._settings, self.device)
         runner, self._spare = self._spare or self._new_runner(), None
         self._playing = runner
         try:

@@ -51,6 +51,8 @@ class Policy:
     nice: int = 0
     cpus: Sequence[int] = ()
     """Where it and its warden start out. Empty for anywhere."""
+    pauses_for: Path | None = None
+    """A file through which referees ask for quiet. Pauses do not count against the time limit."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 from worker.common import linux
 from worker.sandbox.confine import confine
+from worker.sandbox.pauses import Pauses
 from worker.sandbox.policy import Exit, Limit, Limits, Policy
 from worker.sandbox.usage import exceeded_limit
 
@@ -126,8 +127,9 @@ def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Li
         poller.register(descriptor, select.POLLIN)
     deadline = time.monotonic() + policy.limits.seconds
     next_look = time.monotonic() + _LOOK_SECONDS
+    pauses = Pauses(pid, policy.pauses_for)
     while True:
-        ready = dict(poller.poll(max(0.0, next_look - time.monotonic()) * 1000))
+        ready = dict(poller.poll(max(0.0, min(next_look - time.monotonic(), pauses.follow())) * 1000))
         if output.descriptor in ready and not output.read():
             poller.unregister(output.descriptor)
         if output.total > policy.limits.output_bytes:
@@ -138,7 +140,7 @@ def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Li
             limit = exceeded_limit(pid, policy)
             if limit or over:
                 return limit
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline + pauses.seconds:
                 return "time"
             next_look = time.monotonic() + _LOOK_SECONDS
 
