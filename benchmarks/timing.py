@@ -31,7 +31,7 @@ KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
     f"torch on problem {number}": (number, get_problem(number).reference_script("ModelNew"))
     for number in (2, 12)
 }
-EARLY_MS = [(0.1, None), (0.1, 0.1), (0.1, 0.2), (0.1, 0.3), (0.1, 0.5)]
+EARLY_MS = [(0.1, None), (0.2, None), (None, 0.1), (None, 0.3), *((0.1, ms) for ms in (0.1, 0.2, 0.5, 1, 3))]
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:
