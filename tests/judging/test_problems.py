@@ -60,7 +60,7 @@ def test_inputs_have_their_values_and_structure():
 def test_the_judges_memory_leaves_room_on_a_24_gb_card(problem, size):
     layout = Layout(problem, size, "cuda")
     gib = 4 * (layout.length + layout.slots * layout.slot_length) / 2**30
-    assert gib < (6 if problem.number in (1, 2, 6) and size == "full" else 16.5)
+    assert gib < (6 if problem.number in (1, 2, 6) and size == "full" else 18)
     assert layout.slot_length >= sum(map(prod, problem.input_shapes(size)))
 
 

@@ -14,13 +14,13 @@ from kerneljudge.request import DeviceKind, Size
 from problems import Problem
 from problems.problem import FLOAT_BYTES
 
-WINDOW_MS = 4.0
-"""Calls share a window until it is this long, which dwarfs what a runner can gain at its two ends."""
+WINDOW_MS = 5.0
+"""Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 5%."""
 
 _MIB = (1 << 20) // FLOAT_BYTES
 _GIB = 1024 * _MIB
 _ALIGNMENT = 1024
-_MAX_SLOTS = {"cuda": 64, "cpu": 4}
+_MAX_SLOTS = {"cuda": 70, "cpu": 4}
 # Roughly an H100. These only decide how many slots are worth their memory.
 _FLOPS_PER_MS, _BYTES_PER_MS = 400e9, 3e9
 
@@ -51,7 +51,7 @@ class Layout:
     def slots(self) -> int:
         problem, size = self.problem, self.size
         fastest_ms = max(problem.flops(size) / _FLOPS_PER_MS, problem.bytes_moved(size) / _BYTES_PER_MS)
-        budget = 12 * _GIB if fastest_ms < 0.05 else 5 * _GIB
+        budget = 18 * _GIB if fastest_ms < 0.05 else 5 * _GIB
         # Inputs are held twice, here and privately, and an output has a place in the heap and one for a copy.
         affordable = budget // (2 * (self.slot_length + self._output_room))
         return max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, _MAX_SLOTS[self.device]))
