@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
@@ -13,7 +14,7 @@ from kerneljudge.store.tables import Batch, Submission
 SHORTEST_PAUSE = 0.01
 PAUSE_PER_QUERY_TIME = 9
 """The loop takes at most a tenth of a core, however many wait."""
-IDS_PER_QUERY = 1000
+IDS_PER_QUERY = 512
 
 
 @dataclass(eq=False)
@@ -22,6 +23,13 @@ class _Waiter:
     after: int | None
     """For a batch: wake once more than this many of its submissions are done."""
     woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+def _lists_of_few_lengths(ids: list[str]) -> Iterator[list[str]]:
+    """Padded to a power of two, since each connection keeps a prepared statement for every length it sees."""
+    for start in range(0, len(ids), IDS_PER_QUERY):
+        some = ids[start : start + IDS_PER_QUERY]
+        yield some + some[:1] * ((1 << (len(some) - 1).bit_length()) - len(some))
 
 
 class Watcher:
@@ -71,13 +79,14 @@ class Watcher:
         ended: set[str] = set()
         done: dict[str, int] = {}
         with self._database.engine.connect() as connection:
-            for start in range(0, len(singles), IDS_PER_QUERY):
-                some = Submission.id.in_(singles[start : start + IDS_PER_QUERY])
-                rows = connection.execute(select(Submission.id, Submission.status).where(some))
+            for some in _lists_of_few_lengths(singles):
+                rows = connection.execute(
+                    select(Submission.id, Submission.status).where(Submission.id.in_(some))
+                )
                 ended.update(row.id for row in rows if row.status in ("done", "cancelled"))
-            if batches:
+            for some in _lists_of_few_lengths(batches):
                 progress = select(Batch.id, Batch.done, Batch.total, Batch.cancelled)
-                for batch in connection.execute(progress.where(Batch.id.in_(batches))):
+                for batch in connection.execute(progress.where(Batch.id.in_(some))):
                     done[batch.id] = batch.done
                     if batch.cancelled or batch.done == batch.total:
                         ended.add(batch.id)

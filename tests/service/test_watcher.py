@@ -1,0 +1,26 @@
+"""Many long polls at once, on SQLite and on PostgreSQL."""
+
+import asyncio
+
+from sqlalchemy import event
+
+from app.api.watcher import IDS_PER_QUERY, Watcher
+from tests.service.desk import HOUR
+
+
+def test_a_growing_crowd_needs_few_statements_and_only_the_finished_wakes(desk):
+    finished, waiting = desk.submit("first"), desk.submit("second")
+    desk.grade_next(desk.builder(), desk.runner())
+    statements = set()
+    event.listen(desk.database.engine, "before_cursor_execute", lambda *call: statements.add(call[2]))
+
+    async def grow_the_crowd():
+        watcher, crowd = Watcher(desk.database), []
+        for step in range(30):
+            ids = [waiting, *(f"absent {step} {number}" for number in range(IDS_PER_QUERY // 25))]
+            crowd += [asyncio.create_task(watcher.submission_ended(one, HOUR)) for one in ids]
+            await asyncio.wait_for(watcher.submission_ended(finished, HOUR), 60)
+        assert not any(poll.done() for poll in crowd)
+
+    asyncio.run(grow_the_crowd())
+    assert 1 < len(statements) <= IDS_PER_QUERY.bit_length()
