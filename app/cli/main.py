@@ -2,17 +2,29 @@
 
 import importlib
 import sys
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
 
 from kerneljudge.settings import Settings
+from kerneljudge.version import VERSION
 
 COMMANDS = ("grade", "build", "serve", "worker", "report", "problems", "prompt", "doctor", "keys", "regrade")
 """Each is a module in this package whose `command` is a function or a Typer group."""
 
 
-def _about() -> None:
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kerneljudge {VERSION}")
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
     """Verdicts and times for model-written GPU kernels."""
 
 

@@ -1,5 +1,6 @@
 """The package as users install it: from a wheel and from a git URL, away from the checkout."""
 
+import importlib.metadata
 import re
 import shutil
 import site
@@ -69,6 +70,8 @@ def test_it_grades_and_serves_pages_from_a_folder_with_its_own_app(
     wanted = wheel if origin == "wheel" else f"git+{source.as_uri()}"
     run(venv / "bin" / "python", "-m", "pip", "install", *OFFLINE, "--ignore-installed", wanted, cwd=tmp_path)
     assert run(venv / "bin" / "python", "-P", "-c", "import app; print(app.__file__)").startswith(str(venv))
+    [installed] = importlib.metadata.distributions(name="kerneljudge", path=[str(packages)])
+    assert run(venv / "bin" / "kerneljudge", "--version") == f"kerneljudge {installed.version}\n"
 
     project = tmp_path / "project"
     project.mkdir()
