@@ -18,8 +18,8 @@ def exceeded_limit(group: int, policy: Policy) -> Limit | None:
     unlinked: dict[tuple[int, int], int] = {}
     for pid in _process_ids():
         with contextlib.suppress(OSError):
-            if os.getpgid(pid) == group:
-                threads = os.listdir(f"/proc/{pid}/task")
+            # A process that ends while its threads are being listed has none, and raises no error.
+            if os.getpgid(pid) == group and (threads := os.listdir(f"/proc/{pid}/task")):
                 tasks += len(threads)
                 # The first thread may have ended, and then shows neither memory nor files.
                 live = Path(f"/proc/{pid}/task/{threads[-1]}")
