@@ -23,7 +23,9 @@ def celery_app(settings: Settings) -> Celery:
         task_ignore_result=True,
         task_acks_late=True,
         task_publish_retry=False,
-        worker_prefetch_multiplier=1,
+        # No limit, since the solo pool takes one message at a time anyway. An acknowledgement lost in an
+        # outage would count against a limit for good, and the worker would never listen again.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,

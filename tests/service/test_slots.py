@@ -97,16 +97,27 @@ import runpy, worker.queue.serving
 worker.queue.serving.SWEEP_SECONDS = 3600
 runpy.run_module("benchmarks.load_worker", run_name="__main__")
 """
+LOSING_ACKS = """
+import kombu.transport.redis, redis
+def fail(*_):
+    raise redis.ConnectionError("Redis went away before the acknowledgement.")
+kombu.transport.redis.QoS._remove_from_indices = fail
+"""
 
 
-@pytest.mark.parametrize("broker", ["folder", "redis"])
-def test_celery_alone_carries_a_job_through_also_after_its_broker_lost_everything(broker, tmp_path):
+@pytest.mark.parametrize(
+    ("broker", "fault"),
+    [("folder", ""), ("redis", ""), ("redis", LOSING_ACKS)],
+    ids=["folder", "redis", "redis losing acks"],
+)
+def test_celery_alone_carries_a_job_through_also_after_its_broker_lost_everything(broker, fault, tmp_path):
     with contextlib.ExitStack() as stack:
         redis = stack.enter_context(Redis("--save", "")) if broker == "redis" else None
         env = {"KERNELJUDGE_BROKER_URL": redis.url} if redis else {}
         server = stack.enter_context(Server(tmp_path, tmp_path / "cache", "--no-workers", env=env))
         for role in ("build", "run"):
-            stack.enter_context(Command([sys.executable, "-c", WITHOUT_SWEEP, role], server.env, REPOSITORY))
+            argv = [sys.executable, "-c", fault + WITHOUT_SWEEP, role]
+            stack.enter_context(Command(argv, server.env, REPOSITORY))
         eventually(lambda: len(server.http.get("/v1/workers").json()["workers"]) == 2)
         assert server.get(server.submit("first"), wait=60)["status"] == "done"
         if redis:
