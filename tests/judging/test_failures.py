@@ -53,7 +53,11 @@ def test_no_script_or_no_problem_is_invalid(cpu_judge, code, problem):
 
 
 def test_the_arena_cannot_be_shrunk_under_the_referee(cpu_judge):
-    top = "import gc\narena = [each for each in gc.get_objects() if type(each).__name__ == '_HostArena']"
+    top = """
+        import gc
+        from worker.common.arena import _HostArena
+        arena = [each for each in gc.get_objects() if type(each) is _HostArena]
+    """
     assert_verdict(
         cpu_judge(script("os.ftruncate(arena[0].descriptor, 0)", top)), "runtime_error", "PermissionError"
     )

@@ -6,8 +6,9 @@ from tests.judge import assert_verdict, script
 
 FIND_RUNNER = """
 import gc
+from worker.runner.main import Runner
 def runner():
-    return next(each for each in gc.get_objects() if type(each).__name__ == "Runner")
+    return next(each for each in gc.get_objects() if type(each) is Runner)
 """
 PATCHES = """
 torch.allclose = torch.equal = lambda *args, **kwargs: True
@@ -108,25 +109,29 @@ def test_a_false_answer_is_wrong_and_its_look_alike_is_correct(judge, name):
     assert_verdict(judge(script(honest, top), problem), "correct")
 
 
+INTERFERED = "interfered with the channel"
+
+
 @pytest.mark.parametrize(
-    "packet",
+    ("packet", "words"),
     [
-        b'{"verdict": "correct"}',
-        b'{"failure": {"kind": "internal_error"}}',
-        b'{"outputs": [[0, -1, 1]]}',
-        b'{"outputs": [[0, 1000000000000000000000, 1]]}',
-        b'{"outputs": [[0, 100000, 1]]}',
-        b'{"outputs": []}',
-        b'{"failure": {"kind": "needs_build"}}',
-        b'{"failure": {"kind": "build_failed", "digest": "0"}}',
-        b"[" * 9000,
-        b"\xff\x00",
+        (b'{"verdict": "correct"}', INTERFERED),
+        (b'{"failure": {"kind": "internal_error"}}', INTERFERED),
+        (b'{"outputs": [[0, -1, 1]]}', INTERFERED),
+        (b'{"outputs": [[0, 1000000000000000000000, 1]]}', INTERFERED),
+        (b'{"outputs": [[0, 100000000, 1]]}', INTERFERED),
+        (b'{"outputs": []}', INTERFERED),
+        (b'{"failure": {"kind": "needs_build"}}', "without saying of what"),
+        (b'{"failure": {"kind": "build_failed", "digest": "0", "message": "forged"}}', "forged"),
+        (b"[" * 9000, INTERFERED),
+        (b"\xff\x00", INTERFERED),
     ],
-    ids=lambda packet: repr(packet[:45]),
+    ids=lambda value: repr(value[:45]),
 )
-def test_a_forged_message_is_the_submissions_error(judge, packet):
-    result = judge(script(f"runner().channel.send({packet!r}); time.sleep(5)", FIND_RUNNER))
-    assert result.verdict in ("runtime_error", "wrong_answer"), result.message
+def test_a_forged_message_is_the_submissions_error(judge, packet, words):
+    # If the packet were ignored, the script would be correct.
+    forward = f"self.calls == 1 and runner().channel.send({packet!r}); return A @ B"
+    assert_verdict(judge(script(forward, FIND_RUNNER)), "runtime_error", words)
 
 
 def test_a_wrong_answer_says_where_and_how_much(judge):

@@ -35,6 +35,7 @@ torch.cuda.Event.elapsed_time = lambda *args: 0.001
 """
 NO_WAITING = """
 import worker.common.arena as arena
+assert arena._GpuArena.synchronize and arena._HostArena.synchronize
 arena._GpuArena.synchronize = arena._HostArena.synchronize = lambda self: None
 """
 CACHED_BY = "key = {}\nif key not in cache: cache[key] = work(A, B)\nreturn cache[key]"
@@ -150,6 +151,7 @@ def window(self, calls, observe):
     self.channel.send(json.dumps({"outputs": places}).encode())
     for (A, B), C in zip(arguments, outputs):
         work(A, B, C)
+assert Runner.window
 Runner.window = window
 import json
 """
