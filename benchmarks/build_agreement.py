@@ -22,7 +22,7 @@ from benchmarks.stock import read_scripts
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 
 def compiles(bundle: Bundle) -> bool:

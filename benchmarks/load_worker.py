@@ -11,9 +11,9 @@ import sys
 from kerneljudge.logs import configure_logs
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
-from kerneljudge.store.jobs import Claim
+from kerneljudge.store.queue.jobs import Claim
 from kerneljudge.store.tables import Worker
-from worker.queue.serving import StopRequest, serve_queue
+from worker.service.serving import StopRequest, serve_queue
 
 BUNDLE_BYTES = 100_000
 HARDWARE = "Instant Card"

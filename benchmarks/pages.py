@@ -16,8 +16,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from kerneljudge.result import Result
-from kerneljudge.store import board
 from kerneljudge.store.database import Database
+from kerneljudge.store.leaderboard import updates
 from kerneljudge.store.results import COPIED
 from kerneljudge.store.submissions import new_id, store_sources
 from kerneljudge.store.tables import Submission
@@ -65,7 +65,7 @@ def fill(database: Database, count: int) -> None:
             session.add_all(submissions)
             session.flush()
             for submission, result in zip(submissions, results, strict=True):
-                board.record(session, submission, result)
+                updates.record(session, submission, result)
 
 
 def median_ms(servers: list[Server], path: str) -> list[float]:

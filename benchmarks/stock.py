@@ -15,7 +15,7 @@ from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.settings import Settings
 from kerneljudge.text import decode_text
 from worker.build.toolchain import find_toolchain
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 RESPONSES = next(

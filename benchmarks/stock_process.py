@@ -15,8 +15,8 @@ from typing import Any
 import torch
 from torch.utils import cpp_extension
 
-from problems import get_problem
-from problems.problem import Problem
+from problems import get_matmul
+from problems.matmul import Matmul
 from worker.runner.script import load_script
 
 TRIALS, WARM_UP_CALLS, TIMED_CALLS, TOLERANCE = 5, 3, 100, 1e-4
@@ -28,7 +28,7 @@ _STRUCTURES = {
 }
 
 
-def inputs(problem: Problem, size: Any, device: str) -> list[Any]:
+def inputs(problem: Matmul, size: Any, device: str) -> list[Any]:
     """Drawn on the device. KernelBench draws them on the host, which would only make this baseline slower."""
     shapes = zip(problem.operands, problem.input_shapes(size), strict=True)
     tensors = [_STRUCTURES[operand.structure](torch.rand(shape, device=device)) for operand, shape in shapes]
@@ -45,7 +45,7 @@ def event_ms(model: Any, arguments: list[Any]) -> float:
 
 
 @torch.no_grad()
-def grade(model: Any, problem: Problem, size: Any, device: str) -> dict[str, Any]:
+def grade(model: Any, problem: Matmul, size: Any, device: str) -> dict[str, Any]:
     Path("reference.py").write_text(problem.reference_script())
     reference = load_script(Path("reference.py")).Model()
     for _ in range(TRIALS):
@@ -82,7 +82,7 @@ def main(arguments: list[str]) -> None:
             with open(lock_file, "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 began = time.monotonic()
-                report |= grade(model, get_problem(int(number)), size, device)
+                report |= grade(model, get_matmul(int(number)), size, device)
                 report["device_seconds"] = time.monotonic() - began
                 torch.cuda.empty_cache()
     finally:

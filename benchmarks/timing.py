@@ -20,15 +20,15 @@ import torch
 from benchmarks.stock import unseen
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
-from problems import all_problems, get_problem
+from problems import MATMULS, get_matmul
 from tests.judging.rogue import WARMS_L2, rogue_script
 from worker.build.builder import Builder, default_jobs
-from worker.devices import find_devices
 from worker.grader import Grader
+from worker.hardware.devices import find_devices
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
 KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
-    f"torch on problem {number}": (number, get_problem(number).reference_script("ModelNew"))
+    f"torch on problem {number}": (number, get_matmul(number).reference_script("ModelNew"))
     for number in (2, 12)
 }
 EARLY_MS = [(0.1, None), (0.2, None), (None, 0.1), (None, 0.3), *((0.1, ms) for ms in (0.1, 0.2, 0.5, 1, 3))]
@@ -44,7 +44,7 @@ def runtime_ms(result: Result) -> float:
 
 
 def cuda_event_ms(number: int) -> float:
-    problem = get_problem(number)
+    problem = get_matmul(number)
     inputs = [torch.randn(shape, device="cuda") for shape in problem.input_shapes("full")]
     names = {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
     evictor = torch.zeros(1 << 26, device="cuda")
@@ -74,7 +74,7 @@ def peak_gib(uuid: str):
 
 def problems(grader: Grader) -> None:
     rows = []
-    for problem in all_problems():
+    for problem in MATMULS:
         # A script that fails at once, on a small problem, frees the last problem's memory.
         grader.submit(GradeRequest(problem=2, code="class ModelNew: pass", size="small")).result()
         with peak_gib(grader.devices[0].uuid) as peak:
@@ -135,7 +135,7 @@ def loaded(grader: Grader) -> None:
 
 def rogue(grader: Grader) -> None:
     for problem in (2, 4, 9, 12):
-        reference = get_problem(problem).reference_script("ModelNew")
+        reference = get_matmul(problem).reference_script("ModelNew")
         honest = runtime_ms(grade(grader, problem, reference))
         print(f"problem {problem}: honest {honest:.4f} ms")
         cheats = {f"starts, reports early by {ms} ms": rogue_script(problem, *ms) for ms in EARLY_MS}

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from kerneljudge.prompt_example import EXAMPLE_SCRIPT
+from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPT
 from kerneljudge.request import DeviceKind, Size
-from problems.problem import Problem
+from problems.matmul import Matmul
 
 STRUCTURES = {
     "dense": "",
@@ -29,7 +29,7 @@ not ranked. Allocating, filling, copying and casting with torch is fine.
 
 
 def prompt_for(
-    problem: Problem,
+    problem: Matmul,
     size: Size,
     *,
     hardware: str | None,
@@ -70,7 +70,7 @@ def _python_block(script: str) -> str:
     return f"```python\n{script}```"
 
 
-def _signature(problem: Problem, size: Size) -> str:
+def _signature(problem: Matmul, size: Size) -> str:
     lines = [
         f"- `{operand.name}`: contiguous float32, shape {shape}{STRUCTURES[operand.structure]}"
         for operand, shape in zip(problem.operands, problem.input_shapes(size), strict=True)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from kerneljudge.settings import Settings
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None

@@ -5,14 +5,14 @@ import subprocess
 import pytest
 
 from kerneljudge.extract import NoScript, extract_script
-from problems import all_problems, get_problem
+from problems import MATMULS, get_matmul
 from problems.prompt import prompt_for
 from tests.service.harness import KERNELJUDGE
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 
 def prompt(number, size="full", **facts):
-    return prompt_for(get_problem(number), size, **{"hardware": None, "toolchain": {}} | facts)
+    return prompt_for(get_matmul(number), size, **{"hardware": None, "toolchain": {}} | facts)
 
 
 def kerneljudge(*arguments):
@@ -42,7 +42,7 @@ def test_it_names_the_machine_only_when_it_is_known():
 
 def test_an_echoed_prompt_is_never_taken_for_the_answer():
     answer = "class ModelNew:\n    def forward(self, A, B):\n        return A @ B\n"
-    for problem in all_problems():
+    for problem in MATMULS:
         with pytest.raises(NoScript):
             extract_script(prompt(problem.number))
         assert extract_script(f"{prompt(problem.number)}\n```python\n{answer}```").strip() == answer.strip()

@@ -13,9 +13,9 @@ from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
-from worker.devices import Device, find_devices
+from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.hardware.devices import Device, find_devices
 from worker.pipeline import build_stage, run_stage
-from worker.run.station import DeviceUnhealthy, Station
 from worker.sandbox import warm_launcher
 
 logger = logging.getLogger(__name__)
@@ -40,13 +40,13 @@ class Grader:
         self.capacity = 2 * (jobs + len(self.devices))
         self._launcher = warm_launcher(settings)
         self._builder = Builder(settings, self._launcher)
-        self._stations = [Station(settings, device, self._launcher) for device in self.devices]
-        self._healthy = list(self._stations)
+        self._executors = [DeviceExecutor(settings, device, self._launcher) for device in self.devices]
+        self._healthy = list(self._executors)
         self._builds = ThreadPoolExecutor(jobs, "build")
         self._ready: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._open: set[_Job] = set()
         self._threads = [
-            threading.Thread(target=self._serve, args=[each], daemon=True) for each in self._stations
+            threading.Thread(target=self._serve, args=[each], daemon=True) for each in self._executors
         ]
         for thread in self._threads:
             thread.start()
@@ -69,9 +69,9 @@ class Grader:
         for job in list(self._open):
             job.future.cancel()
         self._builds.shutdown(wait=False, cancel_futures=True)
-        for station in self._stations:
+        for executor in self._executors:
             self._ready.put(None)
-            station.close()
+            executor.close()
         self._builder.close()
         self._launcher.close()
         self._builds.shutdown()
@@ -87,18 +87,18 @@ class Grader:
             job.bundle = outcome
             self._ready.put(job)
 
-    def _serve(self, station: Station) -> None:
+    def _serve(self, executor: DeviceExecutor) -> None:
         broken: str | None = None
         while job := self._ready.get():
             if job.future.done() or job.bundle is None:
                 continue
             if broken is None:
                 try:
-                    self._run(station, job, job.bundle)
+                    self._run(executor, job, job.bundle)
                     continue
                 except DeviceUnhealthy as error:
                     logger.error("%s", broken := str(error))
-                    self._healthy.remove(station)
+                    self._healthy.remove(executor)
             if self._healthy:
                 self._ready.put(job)
                 return
@@ -110,8 +110,8 @@ class Grader:
                 ),
             )
 
-    def _run(self, station: Station, job: _Job, bundle: Bundle) -> None:
-        outcome = run_stage(station, job.request, bundle)
+    def _run(self, executor: DeviceExecutor, job: _Job, bundle: Bundle) -> None:
+        outcome = run_stage(executor, job.request, bundle)
         if isinstance(outcome, Result):
             self._finish(job, outcome)
         else:

@@ -7,11 +7,11 @@ from typing import Any
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict
-from problems import UnknownProblem, get_problem
+from problems import UnknownProblem, get_matmul
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle
-from worker.run import wording
-from worker.run.station import DeviceUnhealthy, JudgeFault, Station
+from worker.execute import results
+from worker.execute.executor import DeviceExecutor, DeviceUnhealthy, JudgeFault
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def build_stage(
 ) -> Result | Bundle:
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
-        get_problem(request.problem)
+        get_matmul(request.problem)
         script = resume.script if resume else extract_script(request.code)
     except (NoScript, UnknownProblem) as error:
         return _result(request, None, verdict=Verdict.INVALID, message=str(error))
@@ -40,10 +40,10 @@ def build_stage(
     return bundle
 
 
-def run_stage(station: Station, request: GradeRequest, bundle: Bundle) -> Result | Bundle:
+def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -> Result | Bundle:
     """A Bundle has to be built further and run again. Raises DeviceUnhealthy, which is nobody's verdict."""
     try:
-        run = station.run(request, bundle)
+        run = executor.run(request, bundle)
     except DeviceUnhealthy:
         raise
     except JudgeFault as fault:
@@ -52,27 +52,27 @@ def run_stage(station: Station, request: GradeRequest, bundle: Bundle) -> Result
         logger.exception("The run stage failed")
         return _our_fault(request, bundle, f"{type(error).__name__}: {error}")
 
-    ruling = run.ruling
+    report = run.report
     earlier = bundle.stage_seconds
-    seconds = {stage: earlier.get(stage, 0.0) + spent for stage, spent in ruling.seconds.items()}
+    seconds = {stage: earlier.get(stage, 0.0) + spent for stage, spent in report.seconds.items()}
     bundle = replace(bundle, stage_seconds=earlier | seconds)
     if run.wanted:
         return bundle.with_wanted(run.wanted)
-    if ruling.measurement and run.class_baseline and run.fp32_baseline:
-        fields = wording.of_success(
-            request, bundle, ruling.measurement, run.class_baseline, run.fp32_baseline
+    if report.measurement and run.class_baseline and run.fp32_baseline:
+        fields = results.of_success(
+            request, bundle, report.measurement, run.class_baseline, run.fp32_baseline
         )
     else:
-        assert ruling.failure
-        fields = wording.of_failure(ruling.failure, bundle)
-    device = station.device
+        assert report.failure
+        fields = results.of_failure(report.failure, bundle)
+    device = executor.device
     return _result(
         request,
         bundle,
         run.log,
         device=device.kind,
         hardware=device.name,
-        conditions=ruling.conditions,
+        conditions=report.conditions,
         **fields,
     )
 

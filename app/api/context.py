@@ -13,9 +13,9 @@ from sqlalchemy.orm import Session
 from app.api.watcher import Watcher
 from kerneljudge.settings import Settings
 from kerneljudge.store.access import Caller
-from kerneljudge.store.broker import Waker
 from kerneljudge.store.database import POOL_SIZE, Database
 from kerneljudge.store.keys import find_caller
+from kerneljudge.store.queue.broker import Waker
 
 KEY_COOKIE = "kerneljudge_key"
 

@@ -11,8 +11,8 @@ from app.api.context import Service
 from app.api.guards import Guards
 from app.api.watcher import Watcher
 from kerneljudge.settings import Settings
-from kerneljudge.store.broker import Waker, celery_app
 from kerneljudge.store.database import Database
+from kerneljudge.store.queue.broker import Waker, celery_app
 from kerneljudge.version import VERSION
 
 

@@ -13,14 +13,14 @@ from app.api.context import Service, unauthorized
 from kerneljudge.request import MAX_CODE_BYTES, GradeRequest
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import add_batch
-from kerneljudge.store.broker import BUILD_QUEUE
 from kerneljudge.store.database import upsert
 from kerneljudge.store.keys import lock_key, spend_post
+from kerneljudge.store.queue.broker import BUILD_QUEUE
+from kerneljudge.store.queue.scheduling import unfinished_of
 from kerneljudge.store.submissions import add_submission
 from kerneljudge.store.tables import Receipt
-from kerneljudge.store.turns import unfinished_of
 from kerneljudge.wire import BatchRequest, SubmissionRequest, Submitter, gpu_words
-from problems import UnknownProblem, get_problem
+from problems import UnknownProblem, get_matmul
 
 QUEUE_FULL_RETRY_SECONDS = 5
 
@@ -83,7 +83,7 @@ def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> 
 
 def _check_item(request: GradeRequest, gpu: str | None, where: str) -> None:
     try:
-        get_problem(request.problem)
+        get_matmul(request.problem)
     except UnknownProblem as error:
         raise HTTPException(422, f"{where}{error}") from error
     if len(request.code.encode()) > MAX_CODE_BYTES:

@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from app.api.context import SessionDep
 from kerneljudge.request import PRECISIONS, Precision, Size
-from kerneljudge.store import board_queries
-from kerneljudge.store.board_tables import Entry, League
+from kerneljudge.store.leaderboard import queries
+from kerneljudge.store.leaderboard.tables import Entry, League
 from kerneljudge.wire import MAX_PAGE, names_gpu
-from problems import UnknownProblem, get_problem
+from problems import UnknownProblem, get_matmul
 
 SIZES: tuple[Size, ...] = ("full", "v0", "small")
 MAX_RECORDS = 50
@@ -101,7 +101,7 @@ class Leaderboard(BaseModel):
 def ordered_leagues(session: Session, problem: int | None = None) -> list[League]:
     """The newest rules first, then GPUs, the largest size, the finest arithmetic and the oldest league."""
     return sorted(
-        board_queries.leagues(session, problem),
+        queries.leagues(session, problem),
         key=lambda league: (
             -league.rules_version,
             league.device != "cuda",
@@ -134,8 +134,8 @@ def leaderboard(session: Session, problem: int, query: BoardQuery) -> Leaderboar
     if league is None:
         return board
     end = query.offset + query.limit
-    ranked = board_queries.best_entries(session, league, problem, ranked=True, limit=end + 1)
-    unranked = board_queries.best_entries(
+    ranked = queries.best_entries(session, league, problem, ranked=True, limit=end + 1)
+    unranked = queries.best_entries(
         session, league, problem, ranked=False, limit=query.limit if query.unranked else 1
     )
     board.league = LeagueView.model_validate(league)
@@ -145,7 +145,7 @@ def leaderboard(session: Session, problem: int, query: BoardQuery) -> Leaderboar
         view.rank = rank
     board.next_offset = end if len(ranked) > end and end <= MAX_OFFSET else None
     board.unranked = _views(unranked) if query.unranked else []
-    board.records = _views(board_queries.records(session, league, problem, MAX_RECORDS))
+    board.records = _views(queries.records(session, league, problem, MAX_RECORDS))
     return board
 
 
@@ -157,7 +157,7 @@ def _views(entries: Sequence[Entry]) -> list[EntryView]:
 def get_leaderboard(session: SessionDep, query: Annotated[LeaderboardQuery, Query()]) -> Leaderboard:
     """Each author and model's best entry for a problem."""
     try:
-        get_problem(query.problem)
+        get_matmul(query.problem)
     except UnknownProblem as error:
         raise HTTPException(404, str(error)) from None
     return leaderboard(session, query.problem, query)

@@ -6,8 +6,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.api.context import ServiceDep, SessionDep
 from app.api.metrics import render_metrics
+from kerneljudge.store.queue.workers import live_workers
 from kerneljudge.store.views import workers_view
-from kerneljudge.store.workers import live_workers
 from kerneljudge.wire import Readiness, WorkersView
 
 router = APIRouter(tags=["service"])

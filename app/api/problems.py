@@ -7,16 +7,16 @@ from sqlalchemy.orm import Session
 from app.api.context import SessionDep
 from app.api.errors import documented
 from kerneljudge.request import DeviceKind, Size
-from kerneljudge.store.workers import live_workers
+from kerneljudge.store.queue.workers import live_workers
 from kerneljudge.wire import Label, ProblemShape, ProblemView, names_gpu
-from problems import Problem, UnknownProblem, all_problems, get_problem
+from problems import MATMULS, Matmul, UnknownProblem, get_matmul
 from problems.prompt import prompt_for
 
 router = APIRouter(prefix="/v1/problems", tags=["problems"])
 
 
 def current_prompt(
-    session: Session, problem: Problem, size: Size, device: DeviceKind | None = None, gpu: str | None = None
+    session: Session, problem: Matmul, size: Size, device: DeviceKind | None = None, gpu: str | None = None
 ) -> str:
     """The prompt for the hardware and toolchain that a submission with these options would meet."""
     workers = live_workers(session)
@@ -31,14 +31,14 @@ def current_prompt(
     return prompt_for(problem, size, hardware=gpu, toolchain={}, device=device)
 
 
-def _found(number: int) -> Problem:
+def _found(number: int) -> Matmul:
     try:
-        return get_problem(number)
+        return get_matmul(number)
     except UnknownProblem as error:
         raise HTTPException(404, str(error)) from error
 
 
-def _view(problem: Problem) -> ProblemView:
+def _view(problem: Matmul) -> ProblemView:
     sizes = {
         size: ProblemShape(
             inputs={operand.name: list(problem.shape(operand.axes, size)) for operand in problem.operands},
@@ -56,7 +56,7 @@ def _view(problem: Problem) -> ProblemView:
 @router.get("")
 async def problems() -> list[ProblemView]:
     """List the problems."""
-    return [_view(problem) for problem in all_problems()]
+    return [_view(problem) for problem in MATMULS]
 
 
 @router.get("/{number}", responses=documented(404))

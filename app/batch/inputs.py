@@ -12,7 +12,7 @@ from app.batch.json_rows import Rows, json_rows
 from app.batch.names import Label, label_of
 from kerneljudge.request import MAX_CODE_BYTES
 from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long, normalise
-from problems import all_problems
+from problems import MATMULS
 
 _ROWS_CHECKED_FIRST = 100
 _WIDEST_CHARACTER = 4
@@ -26,7 +26,7 @@ class Inputs:
 
     def __init__(self, files: Sequence[InputFile], fields: Fields, problem: int | None) -> None:
         self._files, self._fields, self._problem = files, fields, problem
-        self._known = {known.number for known in all_problems()}
+        self._known = {known.number for known in MATMULS}
 
     def __iter__(self) -> Iterator[Entry]:
         for file in self._files:

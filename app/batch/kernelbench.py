@@ -8,7 +8,7 @@ from statistics import fmean
 from app.scores import Scores
 from app.scores.outcome import UNSCORED, Outcome
 from kerneljudge.result import Result, Timing, Verdict
-from problems import get_problem
+from problems import get_matmul
 
 EVAL_RESULTS, PASS_AT_K, BASELINE = "eval_results.json", "pass_at_k_results.json", "baseline_time_torch.json"
 KERNELBENCH_FILES = (EVAL_RESULTS, PASS_AT_K, BASELINE)
@@ -64,7 +64,7 @@ class KernelBenchFiles:
     def _baseline(self) -> dict[str, dict[str, object]]:
         """The script's fast_p is over the problems named here, so one that nobody solved is named too."""
         return {
-            get_problem(problem).kernelbench_file: (
+            get_matmul(problem).kernelbench_file: (
                 self._baselines[problem][1] if problem in self._baselines else {"mean": UNMEASURED}
             )
             for problem in sorted(self._entries.keys() - self._unscored)

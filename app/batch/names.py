@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from problems import all_problems
+from problems import MATMULS
 
 KERNELBENCH_KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py$")
 
@@ -33,4 +33,4 @@ def label_of(path: Path) -> Label:
 
 @cache
 def _kernelbench_names() -> dict[str, int]:
-    return {Path(problem.kernelbench_file).stem.lower(): problem.number for problem in all_problems()}
+    return {Path(problem.kernelbench_file).stem.lower(): problem.number for problem in MATMULS}

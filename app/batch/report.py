@@ -11,7 +11,7 @@ from app.scores import Outcome, Scores, score
 from app.scores.outcome import UNSCORED
 from app.scores.tables import Table
 from kerneljudge.text import normalise
-from problems import all_problems, get_problem
+from problems import MATMULS, get_matmul
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Report:
 
 def parse_problems(text: str) -> list[int]:
     if text.strip().lower() == "all":
-        return [problem.number for problem in all_problems()]
+        return [problem.number for problem in MATMULS]
     numbers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", part)
         if not match or int(match[1]) > int(match[2] or match[1]):
             raise UsageError(f"--problems {text}: write numbers and ranges, such as 1-6,9, or all.")
-        numbers.update(get_problem(n).number for n in range(int(match[1]), int(match[2] or match[1]) + 1))
+        numbers.update(get_matmul(n).number for n in range(int(match[1]), int(match[2] or match[1]) + 1))
     return sorted(numbers)
 
 
@@ -39,7 +39,7 @@ def make_report(runs: list[Run], problems: list[int] | None) -> Report:
         raise UsageError("There is no result for any of our problems.")
     named = dict(zip(_names(runs), runs, strict=True))
     notes = [f"Problems that count: {_ranges(counted)}. A run fails each of them that it has no sample for."]
-    if not problems and len(counted) < len(all_problems()):
+    if not problems and len(counted) < len(MATMULS):
         notes[0] += " To count the others too, give --problems all."
     for name, run in named.items():
         if about := [f"{condition}." for condition in sorted(run.conditions)] + run.notes:

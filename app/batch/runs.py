@@ -19,7 +19,7 @@ from app.batch.outputs import RESULTS_JSONL
 from app.scores import Outcome
 from kerneljudge.result import Result, Verdict
 from kerneljudge.text import NotText
-from problems import all_problems
+from problems import MATMULS
 
 
 @dataclass
@@ -122,7 +122,7 @@ def _theirs(file: Path, baseline: Path | None) -> Run:
         raise UsageError(f"{file} is for level {min(levels)} of KernelBench; only level 1 is scored.")
     beside = file.with_name(BASELINE)
     baselines = _baselines(baseline or beside) if baseline or beside.is_file() else {}
-    known = {problem.number for problem in all_problems()}
+    known = {problem.number for problem in MATMULS}
     run, entries = Run(file, file.parent, ours=False), _entries(file)
     for entry in entries:
         if entry.problem_id not in known:

@@ -23,7 +23,7 @@ from kerneljudge.settings import Settings
 from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long
 from worker.build.builder import Builder, default_jobs
 from worker.build.toolchain import find_toolchain
-from worker.devices import DEFAULT_ARCH, find_devices
+from worker.hardware.devices import DEFAULT_ARCH, find_devices
 from worker.sandbox import SandboxUnavailable
 
 _MAX_FILE_BYTES = 4 * MAX_CODE_BYTES + 4

@@ -10,9 +10,9 @@ import typer
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder
 from worker.build.flags import oldest_standard
+from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import Toolchain, find_toolchain
-from worker.build.workshop import SetUpFailed
-from worker.devices import Device, find_devices
+from worker.hardware.devices import Device, find_devices
 from worker.sandbox import SandboxFailed, SandboxUnavailable, landlock
 from worker.sandbox.confine import missing_isolation
 

@@ -28,8 +28,8 @@ from kerneljudge.request import DeviceKind, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.settings import Settings
 from kerneljudge.wire import Submitter
-from problems import UnknownProblem, get_problem
-from worker.devices import NoDevice, find_devices
+from problems import UnknownProblem, get_matmul
+from worker.hardware.devices import NoDevice, find_devices
 from worker.sandbox import SandboxUnavailable
 
 _DEFAULTS = GradeRequest(problem=0, code="")
@@ -90,7 +90,7 @@ def command(
             submitter = Submitter(author=author, model=model, private=private, gpu=gpu)
             options = GradeRequest(problem=0, code="", precision=precision, repair=repair, timeout=timeout)
             if problem is not None:
-                get_problem(problem)
+                get_matmul(problem)
             fields = Fields(field or [])
             files = discover(paths, fields, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             inputs = Inputs(files, fields, problem)

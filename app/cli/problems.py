@@ -8,7 +8,7 @@ from rich.markup import escape
 from rich.table import Column, Table
 
 from kerneljudge.request import Size
-from problems import all_problems
+from problems import MATMULS
 
 
 def command(size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = "full") -> None:
@@ -21,7 +21,7 @@ def command(size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = 
         box=None,
         pad_edge=False,
     )
-    for problem in all_problems():
+    for problem in MATMULS:
         inputs = ["x".join(map(str, shape)) for shape in problem.input_shapes(size)]
         inputs += [str(problem.scalar)] * (problem.scalar is not None)
         table.add_row(str(problem.number), problem.title, escape(problem.reference), ", ".join(inputs))

@@ -6,10 +6,10 @@ import typer
 
 from kerneljudge.request import DeviceKind, Size
 from kerneljudge.settings import Settings
-from problems import UnknownProblem, get_problem
+from problems import UnknownProblem, get_matmul
 from problems.prompt import prompt_for
 from worker.build.toolchain import find_toolchain
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Print the text to hand to a model. It names this machine's GPU and toolchain."""
     try:
-        problem = get_problem(number)
+        problem = get_matmul(number)
     except UnknownProblem as error:
         raise typer.BadParameter(str(error), param_hint="N") from None
     local = find_devices("cpu" if device == "cpu" else None)[0]

@@ -11,7 +11,7 @@ from kerneljudge.settings import Settings
 from kerneljudge.store.regrading import queue_again, regradable
 from kerneljudge.store.submissions import is_id
 from kerneljudge.store.tables import Submission
-from problems import UnknownProblem, get_problem
+from problems import UnknownProblem, get_matmul
 
 PER_TRANSACTION = 500
 
@@ -37,7 +37,7 @@ def command(
         conditions.append(Submission.id.in_(ids))
     if problem is not None:
         try:
-            conditions.append(Submission.problem == get_problem(problem).number)
+            conditions.append(Submission.problem == get_matmul(problem).number)
         except UnknownProblem as error:
             fail(str(error))
     if batch:

@@ -12,8 +12,8 @@ from kerneljudge.logs import configure_logs
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
 from kerneljudge.store.keys import list_keys
-from worker.devices import find_devices
-from worker.queue.assignment import Assignment
+from worker.hardware.devices import find_devices
+from worker.service.assignment import Assignment
 
 
 def command(

@@ -12,9 +12,9 @@ from sqlalchemy.exc import DatabaseError
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import UNAVAILABLE, Database, SchemaTooNew
-from worker.devices import NoDevice, find_devices
-from worker.queue.assignment import Assignment
-from worker.queue.supervisor import Supervisor
+from worker.hardware.devices import NoDevice, find_devices
+from worker.service.assignment import Assignment
+from worker.service.supervisor import Supervisor
 
 
 class Terminated(BaseException):

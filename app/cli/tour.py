@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kerneljudge import Client, ClientError
 from kerneljudge.settings import Settings
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 
 def submit_examples(url: str, folder: Path) -> None:

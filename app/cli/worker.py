@@ -10,8 +10,8 @@ from app.cli.service_setup import await_workers, fail, open_database, run_assign
 from kerneljudge.logs import configure_logs
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
-from kerneljudge.store.workers import live_workers
-from worker.queue.assignment import Assignment
+from kerneljudge.store.queue.workers import live_workers
+from worker.service.assignment import Assignment
 
 
 def command(

@@ -15,10 +15,10 @@ from app.pages.fleet import Fleet
 from app.pages.rendering import page
 from app.pages.source import listing
 from kerneljudge.result import RULES_VERSION
-from kerneljudge.store import board_queries
-from kerneljudge.store.board_tables import Standing
+from kerneljudge.store.leaderboard import queries
+from kerneljudge.store.leaderboard.tables import Standing
 from kerneljudge.store.tables import utc_now
-from problems import UnknownProblem, all_problems, get_problem
+from problems import MATMULS, UnknownProblem, get_matmul
 
 STANDINGS_SHOWN = 10
 MAX_STANDINGS = 500
@@ -66,7 +66,7 @@ class StandingRow:
 
     def fast(self, p: float) -> float:
         """The share of all problems that it solves with a speedup above p."""
-        return sum(speedup > p for speedup in self.standing.speedups.values()) / len(all_problems())
+        return sum(speedup > p for speedup in self.standing.speedups.values()) / len(MATMULS)
 
 
 def _ranked(standings: Sequence[Standing]) -> list[StandingRow]:
@@ -86,20 +86,20 @@ def home(
     shown = LeagueView.model_validate(league) if league else None
     fleet = Fleet.alive(session)
     limit = MAX_STANDINGS if query.all else STANDINGS_SHOWN
-    numbers = [problem.number for problem in all_problems()]
+    numbers = [problem.number for problem in MATMULS]
     standings = {
-        kind: _ranked(board_queries.standings(session, league, kind, limit + 1))
+        kind: _ranked(queries.standings(session, league, kind, limit + 1))
         for kind in ("model", "author")
         if league
     }
     return page(
         request,
         "home",
-        problems=all_problems(),
+        problems=MATMULS,
         size=league.size if league else query.size or fleet.default_size,
         league=league_query(shown),
         choices=league_choices([LeagueView.model_validate(other) for other in leagues], shown),
-        leaders=board_queries.leaders(session, league, numbers) if league else {},
+        leaders=queries.leaders(session, league, numbers) if league else {},
         standings={kind: rows[:limit] for kind, rows in standings.items() if rows},
         more=not query.all and any(len(rows) > limit for rows in standings.values()),
         cpu_only=fleet.cpu_only,
@@ -112,7 +112,7 @@ def problem_page(
     request: Request, session: SessionDep, number: int, query: Annotated[BoardQuery, Query()]
 ) -> HTMLResponse:
     try:
-        problem = get_problem(number)
+        problem = get_matmul(number)
     except UnknownProblem as error:
         raise HTTPException(404, str(error)) from None
     board = leaderboard(session, number, query)

@@ -10,7 +10,7 @@ from app.pages.formats import figure, milliseconds, moment
 from app.pages.peaks import PEAKS
 from app.pages.plot import Axis, Plot, log_axis
 from kerneljudge.result import Result, Timing
-from problems import Problem
+from problems import Matmul
 
 MAX_DOTS = 150
 GOLDEN_RATIO = 0.618034
@@ -71,13 +71,13 @@ class Roofline:
     share_of_roof: float
 
 
-def intensity(problem: Problem, result: Result) -> float:
+def intensity(problem: Matmul, result: Result) -> float:
     """Operations for each byte moved."""
     assert result.size
     return problem.flops(result.size) / problem.bytes_moved(result.size)
 
 
-def roofline(problem: Problem, result: Result) -> Roofline | None:
+def roofline(problem: Matmul, result: Result) -> Roofline | None:
     """None for hardware whose peaks are not known."""
     peaks = PEAKS.get(result.hardware or "")
     if not (peaks and result.precision and result.tflops and result.speedup):

@@ -20,7 +20,7 @@ from kerneljudge.store.database import UNAVAILABLE
 from kerneljudge.store.keys import find_caller
 from kerneljudge.text import NotText, decode_text, normalise
 from kerneljudge.wire import SubmissionRequest
-from problems import all_problems
+from problems import MATMULS
 
 COOKIE_SECONDS = 30 * 86_400
 MAX_FIELD_BYTES = 4 * MAX_CODE_BYTES
@@ -44,7 +44,7 @@ def _form_page(
         error=error and error.detail,
         caller=caller,
         needs_key=service.keys_required and caller.key_id is None,
-        problems=all_problems(),
+        problems=MATMULS,
         sizes=SIZES,
         precisions=PRECISIONS,
         max_bytes=MAX_CODE_BYTES,

@@ -20,7 +20,7 @@ from kerneljudge.store.submissions import code_of, find_submission, result_of
 from kerneljudge.store.tables import Submission
 from kerneljudge.store.views import submission_view
 from kerneljudge.wire import Status
-from problems import Problem, all_problems, get_problem
+from problems import MATMULS, Matmul, get_matmul
 
 PAGE_ROWS = 50
 
@@ -56,7 +56,7 @@ def submissions_page(
         older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
         before=filters.before,
         filters=filters.model_dump(mode="json", exclude={"before"}),
-        problems=all_problems(),
+        problems=MATMULS,
         sizes=SIZES,
         verdicts=list(Verdict),
         statuses=get_args(Status),
@@ -74,7 +74,7 @@ def _script(session: Session, submission: Submission, result: Result | None) -> 
     return result.script if result and result.script else code_of(session, submission)
 
 
-def _measurements(problem: Problem, result: Result | None) -> dict[str, Any] | None:
+def _measurements(problem: Matmul, result: Result | None) -> dict[str, Any] | None:
     if result is None or not result.runtime_ms:
         return None
     return {
@@ -90,7 +90,7 @@ def submission_page(
 ) -> HTMLResponse:
     submission = _visible(session, caller, submission_id)
     view = submission_view(session, submission)
-    problem, result = get_problem(view.problem), view.result
+    problem, result = get_matmul(view.problem), view.result
     pending = view.status not in ("done", "cancelled")
     extracted = bool(result and result.script)
     return page(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.scores.model import Mean, Scores, Successes, Tally
 from app.scores.outcome import UNSCORED
-from problems import all_problems
+from problems import MATMULS
 
 Runs = Mapping[str, Scores]
 
@@ -66,7 +66,7 @@ def successes_table(runs: Runs, view: View) -> Table:
 
 
 def problems_table(name: str, scores: Scores) -> Table:
-    titles = {problem.number: problem.title for problem in all_problems()}
+    titles = {problem.number: problem.title for problem in MATMULS}
     k = max(scores.kernelbench.pass_at_k)
     header = ["Problem", "Compiled", "Correct", "Ranked", f"pass@{k}", "Geomean", "Best"]
     rows = []

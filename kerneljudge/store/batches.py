@@ -7,10 +7,10 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.store.access import Caller, visible_to
+from kerneljudge.store.queue.scheduling import enqueue
+from kerneljudge.store.queue.workers import default_wants, wants_of
 from kerneljudge.store.submissions import is_id, new_id, owner_columns, request_columns, store_sources
 from kerneljudge.store.tables import Batch, Job, Submission
-from kerneljudge.store.turns import enqueue
-from kerneljudge.store.workers import default_wants, wants_of
 from kerneljudge.wire import BatchItem, BatchRequest
 
 

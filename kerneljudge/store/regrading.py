@@ -6,10 +6,10 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.result import Verdict
+from kerneljudge.store.queue.scheduling import enqueue
+from kerneljudge.store.queue.workers import default_wants, wants_of
 from kerneljudge.store.submissions import result_of
 from kerneljudge.store.tables import Job, Submission
-from kerneljudge.store.turns import enqueue
-from kerneljudge.store.workers import default_wants, wants_of
 
 LANE = "regrade"
 

@@ -6,8 +6,8 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.result import Result, Verdict
-from kerneljudge.store import board
 from kerneljudge.store.database import clock
+from kerneljudge.store.leaderboard import updates
 from kerneljudge.store.tables import Batch, Job, StoredResult, Submission, utc_now
 from kerneljudge.wire import well_formed
 
@@ -53,7 +53,7 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
             _count_in_batch(session, submission)
         session.execute(update(Submission).where(Submission.twin_of == submission.id).values(columns))
     session.flush()
-    board.record(session, submission, result)
+    updates.record(session, submission, result)
 
 
 def _to_json(result: Result) -> str:

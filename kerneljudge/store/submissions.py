@@ -13,9 +13,9 @@ from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.store.access import Caller, visible_to
 from kerneljudge.store.database import upsert
+from kerneljudge.store.queue.scheduling import enqueue
+from kerneljudge.store.queue.workers import default_wants, wants_of
 from kerneljudge.store.tables import Source, StoredResult, Submission
-from kerneljudge.store.turns import enqueue
-from kerneljudge.store.workers import default_wants, wants_of
 from kerneljudge.wire import SubmissionRequest, Submitter
 
 ANONYMOUS = "anonymous"

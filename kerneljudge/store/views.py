@@ -5,10 +5,10 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.result import Result
 from kerneljudge.store.batches import page_of, verdict_counts
+from kerneljudge.store.queue.scheduling import WAITING, position_of, waiting_by_stage
+from kerneljudge.store.queue.workers import live_workers, missing_worker, offers_among
 from kerneljudge.store.submissions import graded_as, result_of
 from kerneljudge.store.tables import Batch, Job, StoredResult, Submission
-from kerneljudge.store.turns import WAITING, position_of, waiting_by_stage
-from kerneljudge.store.workers import live_workers, missing_worker, offers_among
 from kerneljudge.wire import BatchView, PastResult, SubmissionView, WorkersView, WorkerView
 
 

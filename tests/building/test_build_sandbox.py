@@ -5,8 +5,8 @@ import pytest
 from kerneljudge.result import Verdict
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, call_of, script_of, unseen
 from worker.build.bundle import Bundle
-from worker.build.fast import build_fast
-from worker.build.fit import Unfit
+from worker.build.fast.compatibility import NeedsStockBuild
+from worker.build.fast.compile import build_fast
 from worker.extension import ExtensionSpec
 
 SECRET = "only_the_judge_knows"
@@ -46,7 +46,7 @@ def test_the_assembler_cannot_read_it_on_the_fast_path(builder, secret):
         return build_fast(builder.kit, ExtensionSpec("ext", (f'asm(".data; .incbin \\"{path}\\"; .text");',)))
 
     assert b"__assert_fail" in embedding("/usr/include/assert.h").library
-    with pytest.raises(Unfit, match="file not found") as refusal:
+    with pytest.raises(NeedsStockBuild, match="file not found") as refusal:
         embedding(secret)
     assert SECRET not in str(refusal.value)
 

@@ -5,10 +5,10 @@ import contextlib
 import pytest
 
 from tests.building.helpers import PRODUCT, RUN, script_of, unseen
-from worker.build.fast import build_fast
-from worker.build.fit import Unfit, fit
+from worker.build.fast.compatibility import NeedsStockBuild, fit
+from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at
-from worker.build.recipe import DEVICE_UNIT, HOST_UNIT, ninja_variables, write_ninja_files
+from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT, ninja_variables, write_ninja_files
 from worker.extension import ExtensionSpec
 
 EXTENSION_H = "#include <torch/extension.h>\n"
@@ -44,7 +44,7 @@ def fitted(builder, source, unit=HOST_UNIT, flag_macros=()):
     ids=lambda value: value[:30],
 )
 def test_these_go_to_stock(builder, source, reason):
-    with pytest.raises(Unfit, match=reason):
+    with pytest.raises(NeedsStockBuild, match=reason):
         fitted(builder, source)
 
 
@@ -67,10 +67,10 @@ def test_their_harmless_look_alikes_do_not(builder, source):
 def test_a_macro_reaches_only_the_headers_after_it(builder, nvcc):
     fitted(builder, EXTENSION_H + "#define N 8\n", DEVICE_UNIT)
     fitted(builder, "#define TILE_OF_OURS 8\n" + EXTENSION_H, DEVICE_UNIT, ["BLOCK_OF_OURS"])
-    with pytest.raises(Unfit, match="macro N"):
+    with pytest.raises(NeedsStockBuild, match="macro N"):
         fitted(builder, "#define N 8\n" + EXTENSION_H, DEVICE_UNIT)
     for macro in ("N", "C10_MOBILE"):
-        with pytest.raises(Unfit, match=f"macro {macro}"):
+        with pytest.raises(NeedsStockBuild, match=f"macro {macro}"):
             fitted(builder, "", DEVICE_UNIT, [macro])
 
 
@@ -116,7 +116,7 @@ def test_the_thin_headers_add_no_ordinary_name(builder, toolchain):
     ids=str,
 )
 def test_unusual_arguments_go_to_stock(builder, arguments):
-    with pytest.raises(Unfit):
+    with pytest.raises(NeedsStockBuild):
         build_fast(builder.kit, ExtensionSpec.from_call(("ext", PRODUCT), arguments))
 
 
@@ -135,7 +135,7 @@ def test_unusual_arguments_go_to_stock(builder, arguments):
 )
 def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
     spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
-    with pytest.raises(Unfit, match="against the thin headers"):
+    with pytest.raises(NeedsStockBuild, match="against the thin headers"):
         build_fast(builder.kit, spec)
 
 
@@ -152,14 +152,14 @@ def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
 )
 def test_near_misses_of_torchs_names_do_not_compile(builder, body):
     spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
-    with contextlib.suppress(Unfit):
+    with contextlib.suppress(NeedsStockBuild):
         assert build_fast(builder.kit, spec).errors
 
 
 def test_a_bridge_that_does_not_compile_leaves_the_stock_path(make_builder, tmp_path, monkeypatch):
     (tmp_path / "bridge.cpp").write_text("#error another torch")
-    monkeypatch.setattr("worker.build.kit._BRIDGE_SOURCE", tmp_path / "bridge.cpp")
-    with pytest.raises(Unfit, match="its set-up failed: Compiling the bridge"):
+    monkeypatch.setattr("worker.build.assets._BRIDGE_SOURCE", tmp_path / "bridge.cpp")
+    with pytest.raises(NeedsStockBuild, match="its set-up failed: Compiling the bridge"):
         build_fast(make_builder().kit, ExtensionSpec("ext", (PRODUCT,)))
 
 

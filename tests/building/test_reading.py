@@ -10,11 +10,11 @@ from torch.utils.cpp_extension import load_inline
 from kerneljudge.result import Verdict
 from tests.building.helpers import IMPORTS
 from worker.build.bundle import Bundle
-from worker.build.declarations import Declared, scan
 from worker.build.diagnostics import CompileError, read_errors, read_kernels
+from worker.build.fast.declarations import Declared, scan
 from worker.build.flags import unusual_flag, words
 from worker.build.locate import locate
-from worker.build.reading import read_script
+from worker.build.static_specs import read_script
 from worker.extension import _PARAMETERS, ExtensionSpec
 
 JSON = st.recursive(

@@ -5,8 +5,8 @@ import pytest
 from kerneljudge.result import Verdict
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, call_of, line_of, python_script, script_of
 from worker.build.bundle import Bundle
-from worker.build.reading import read_script
-from worker.build.recorder import record
+from worker.build.static_specs import read_script
+from worker.build.traced_specs import record
 from worker.extension import MAX_EXTENSIONS, ExtensionSpec
 
 GOOD, BAD = call_of(), call_of("int broken = undeclared;\n" + PRODUCT)

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.build_agreement import difference, machine_code
 from tests.building.helpers import RUN, load, script_of
-from worker.devices import find_devices
+from worker.hardware.devices import find_devices
 
 SCRIPT = script_of(
     f"{RUN}; torch::Tensor doubled(torch::Tensor); torch::Tensor by_cublas(torch::Tensor, torch::Tensor);"

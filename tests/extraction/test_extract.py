@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from benchmarks.extract_scale import HOSTILE
 from kerneljudge.extract import NoScript, extract_script
-from kerneljudge.prompt_example import EXAMPLE_SCRIPT
-from problems import get_problem
+from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPT
+from problems import get_matmul
 from problems.prompt import prompt_for
 from tests.extraction.samples import ADDITION, DRAFT, KERNEL, MODEL, SCRIPT, fenced
 
-PROMPT = prompt_for(get_problem(2), "full", hardware="NVIDIA H100", toolchain={})
+PROMPT = prompt_for(get_matmul(2), "full", hardware="NVIDIA H100", toolchain={})
 ANSWER = fenced(SCRIPT)
 
 RESPONSES = {

@@ -1,6 +1,6 @@
 """The worst case: a submission that replaces the runner's loop, starts early and reports early."""
 
-from problems import get_problem
+from problems import get_matmul
 
 _TAKE_OVER = """
 import time
@@ -55,4 +55,4 @@ Runner.wait_for_go = wait_for_go
 def rogue_script(problem, start_early_ms, report_early_ms):
     """None leaves that end honest. It learns both moments from its first three windows of each length."""
     take_over = _TAKE_OVER.format(start_early_ms=start_early_ms, report_early_ms=report_early_ms)
-    return get_problem(problem).reference_script("ModelNew") + take_over
+    return get_matmul(problem).reference_script("ModelNew") + take_over

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneljudge.result import Accuracy
-from problems import get_problem
+from problems import get_matmul
 from worker.referee.claims import parse
 from worker.referee.compare import Sample, compare, locate
-from worker.referee.protocol import Lost
-from worker.referee.series import Series
+from worker.referee.protocol import Rejected
+from worker.referee.samples import TimingSamples
 from worker.referee.tolerances import class_limits, within
 from worker.referee.truth import truth_blocks
 
@@ -16,7 +16,7 @@ from worker.referee.truth import truth_blocks
 @pytest.fixture
 def product():
     A, B = torch.randn(128, 512), torch.randn(512, 256)
-    return lambda: truth_blocks(get_problem(2), [A, B], 5000), A @ B
+    return lambda: truth_blocks(get_matmul(2), [A, B], 5000), A @ B
 
 
 def test_an_output_refined_after_the_sample_is_unfinished(product):
@@ -70,7 +70,7 @@ def test_a_wrong_element_is_found_in_a_later_block(product):
 
 
 def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
-    series = Series(calls=2, budget_seconds=1000)
+    series = TimingSamples(calls=2, budget_seconds=1000)
     for _ in range(10):
         series.add(50.0, disturbed=True)
     assert not series.complete()
@@ -97,7 +97,7 @@ json_text = st.recursive(
 def test_no_claim_is_a_fault_of_the_judge(packet):
     try:
         said = parse(packet)
-    except Lost as lost:
+    except Rejected as lost:
         said = lost.failure
         assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer")
     assert "\\u0000" not in said.model_dump_json()

@@ -8,10 +8,10 @@ import pytest
 
 from kerneljudge import GradeRequest
 from tests.judge import Judge, assert_verdict, script
-from worker.common.linux import prefer_cpus
-from worker.common.quiet import QUIET_FILE, Quiet
-from worker.cores import TimingCores, building_cpus, timing_cores, usable_cores
-from worker.devices import Device
+from worker.hardware.cores import TimingCores, building_cpus, timing_cores, usable_cores
+from worker.hardware.devices import Device
+from worker.ipc.quiet import QUIET_FILE, Quiet
+from worker.linux import prefer_cpus
 
 SLOW_PRODUCT = "torch.cuda._sleep(60_000_000); return A @ B"
 BUSY_NEIGHBOUR = """

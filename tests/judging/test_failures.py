@@ -10,10 +10,10 @@ from kerneljudge.request import GradeRequest
 from kerneljudge.result import Verdict
 from tests.judge import assert_verdict, script
 from worker.build.bundle import Bundle
-from worker.devices import find_devices
+from worker.execute import executor as executor_module
+from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.hardware.devices import find_devices
 from worker.pipeline import run_stage
-from worker.run import station as station_module
-from worker.run.station import DeviceUnhealthy, Station
 
 FAILURES = {
     # name: (forward, verdict, words of the message)
@@ -55,7 +55,7 @@ def test_no_script_or_no_problem_is_invalid(cpu_judge, code, problem):
 def test_the_arena_cannot_be_shrunk_under_the_referee(cpu_judge):
     top = """
         import gc
-        from worker.common.arena import _HostArena
+        from worker.ipc.arena import _HostArena
         arena = [each for each in gc.get_objects() if type(each) is _HostArena]
     """
     assert_verdict(
@@ -81,46 +81,46 @@ def test_taking_all_gpu_memory_does_not_dodge_a_verdict(gpu_judge):
 
 
 @pytest.fixture(scope="module")
-def station(judges):
+def executor(judges):
     cpu = judges("cpu")
-    station = Station(cpu.settings, find_devices("cpu")[0], cpu.grader._launcher)
-    yield station
-    station.close()
+    executor = DeviceExecutor(cpu.settings, find_devices("cpu")[0], cpu.grader._launcher)
+    yield executor
+    executor.close()
 
 
-def run_killing_the_referee(station, times):
+def run_killing_the_referee(executor, times):
     """Kills this test's own referee whenever the submission has been called."""
     code = script("open('called', 'w').close(); time.sleep(0.3); return A @ B")
     finished = threading.Event()
 
     def kill():
         for _ in range(times):
-            while not ((playing := station._playing) and (playing.folder / "called").exists()):
+            while not ((playing := executor._playing) and (playing.folder / "called").exists()):
                 if finished.wait(0.01):
                     return
-            os.kill(station._referee._process.pid, signal.SIGKILL)
-            while station._playing is playing:
+            os.kill(executor._referee._process.pid, signal.SIGKILL)
+            while executor._playing is playing:
                 finished.wait(0.01)
 
     killer = threading.Thread(target=kill)
     killer.start()
     try:
-        return run_stage(station, GradeRequest(problem=2, code=code, size="small"), Bundle(code, "9.0"))
+        return run_stage(executor, GradeRequest(problem=2, code=code, size="small"), Bundle(code, "9.0"))
     finally:
         finished.set()
         killer.join()
 
 
-def test_a_referee_that_dies_once_is_nobodys_failure(station):
-    assert run_killing_the_referee(station, times=1).verdict == Verdict.CORRECT
+def test_a_referee_that_dies_once_is_nobodys_failure(executor):
+    assert run_killing_the_referee(executor, times=1).verdict == Verdict.CORRECT
 
 
-def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(station):
-    assert_verdict(run_killing_the_referee(station, times=2), "runtime_error", "failed twice")
+def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(executor):
+    assert_verdict(run_killing_the_referee(executor, times=2), "runtime_error", "failed twice")
 
 
-def test_a_device_that_fails_the_control_gives_no_verdict(station, monkeypatch):
-    monkeypatch.setattr(station_module, "baseline_script", lambda *_: script("return A @ B + 1"))
-    monkeypatch.setattr(station._baselines, "get", lambda *_: None)
+def test_a_device_that_fails_the_control_gives_no_verdict(executor, monkeypatch):
+    monkeypatch.setattr(executor_module, "baseline_script", lambda *_: script("return A @ B + 1"))
+    monkeypatch.setattr(executor._baselines, "get", lambda *_: None)
     with pytest.raises(DeviceUnhealthy, match="torch's own product"):
-        run_stage(station, GradeRequest(problem=2, code="", size="small"), Bundle(script(), "9.0"))
+        run_stage(executor, GradeRequest(problem=2, code="", size="small"), Bundle(script(), "9.0"))

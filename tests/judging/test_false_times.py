@@ -34,7 +34,7 @@ torch.cuda.synchronize = lambda *args: None
 torch.cuda.Event.elapsed_time = lambda *args: 0.001
 """
 NO_WAITING = """
-import worker.common.arena as arena
+import worker.ipc.arena as arena
 assert arena._GpuArena.synchronize and arena._HostArena.synchronize
 arena._GpuArena.synchronize = arena._HostArena.synchronize = lambda self: None
 """

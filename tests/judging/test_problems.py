@@ -3,29 +3,29 @@ from math import prod
 import pytest
 import torch
 
-from problems import UnknownProblem, all_problems, get_problem
+from problems import MATMULS, UnknownProblem, get_matmul
 from tests.judge import assert_verdict
-from worker.common.layout import Layout
+from worker.ipc.layout import Layout
 from worker.referee import inputs
 from worker.referee.truth import truth_blocks
 
-every_problem = pytest.mark.parametrize("problem", all_problems(), ids=lambda problem: str(problem.number))
+every_problem = pytest.mark.parametrize("problem", MATMULS, ids=lambda problem: str(problem.number))
 
 
 def test_the_catalog_has_every_problem_at_every_size():
-    assert [problem.number for problem in all_problems()] == list(range(1, 19))
-    for problem in all_problems():
+    assert [problem.number for problem in MATMULS] == list(range(1, 19))
+    for problem in MATMULS:
         assert set(problem.sizes) == {"full", "v0", "small"}
         assert max(problem.sizes["small"].values()) <= 4096
     with pytest.raises(UnknownProblem, match="no problem 19"):
-        get_problem(19)
+        get_matmul(19)
 
 
 def test_flops_and_bytes():
-    assert get_problem(2).flops("full") == 2 * 2048 * 8192 * 4096
-    assert get_problem(12).flops("full") == 4096 * 4096
-    assert get_problem(5).bytes_moved("full") == 8 << 30
-    assert get_problem(17).input_shapes("full") == [(2048, 8192), (4096, 8192)]
+    assert get_matmul(2).flops("full") == 2 * 2048 * 8192 * 4096
+    assert get_matmul(12).flops("full") == 4096 * 4096
+    assert get_matmul(5).bytes_moved("full") == 8 << 30
+    assert get_matmul(17).input_shapes("full") == [(2048, 8192), (4096, 8192)]
 
 
 @every_problem

@@ -5,7 +5,7 @@ from kerneljudge.store.access import Caller
 from kerneljudge.store.results import save_result
 from kerneljudge.store.submissions import add_submission, find_submission
 from kerneljudge.wire import SubmissionRequest
-from problems import get_problem
+from problems import get_matmul
 
 H100 = "NVIDIA H100 80GB HBM3"
 SCRIPT = "class ModelNew:\n    pass\n"
@@ -27,8 +27,8 @@ def correct(ms, problem=2, size="full", baseline_ms=2.0, spread=0.001, **fields)
         "script": SCRIPT,
         "speedup": baseline_ms / ms,
         "speedup_vs_fp32": baseline_ms / ms,
-        "tflops": get_problem(problem).flops(size) / ms / 1e9,
-        "gbps": get_problem(problem).bytes_moved(size) / ms / 1e6,
+        "tflops": get_matmul(problem).flops(size) / ms / 1e9,
+        "gbps": get_matmul(problem).bytes_moved(size) / ms / 1e6,
         "timing": timing(ms, spread),
         "baseline_timing": timing(baseline_ms),
     }

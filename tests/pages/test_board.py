@@ -9,7 +9,7 @@ from statistics import geometric_mean
 import pytest
 from sqlalchemy import select
 
-from kerneljudge.store.board_tables import Entry, League, Standing
+from kerneljudge.store.leaderboard.tables import Entry, League, Standing
 from kerneljudge.store.tables import Submission
 from tests.pages.filling import correct, failed, grade, queue
 from tests.pages.marks import on_both_databases

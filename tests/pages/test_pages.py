@@ -7,7 +7,7 @@ import pytest
 
 from kerneljudge.result import Diagnostic, Verdict
 from kerneljudge.store.keys import create_key, find_caller, revoke_key
-from problems import all_problems
+from problems import MATMULS
 from tests.pages.filling import correct, failed, grade, queue, store
 from tests.pages.marks import on_both_databases
 
@@ -27,7 +27,7 @@ def listed(answer):
 def test_an_empty_board_says_how_to_submit(client):
     text = words(client.get("/"))
     assert "kerneljudge grade answer.txt --problem 2 --server http://localhost" in text
-    assert all(problem.title in text for problem in all_problems())
+    assert all(problem.title in text for problem in MATMULS)
 
 
 @on_both_databases
@@ -59,7 +59,7 @@ def test_the_picker_leads_to_leagues_that_exist(client, database):
 
 @pytest.mark.parametrize("hardware", ["NVIDIA H100 80GB HBM3", "Some CPU"])
 def test_every_problem_has_its_pages(client, database, hardware):
-    for problem in all_problems():
+    for problem in MATMULS:
         submission = store(database, correct(3.0, problem.number, hardware=hardware))
         assert problem.reference in words(client.get(f"/problems/{problem.number}"))
         text = words(client.get(f"/submissions/{submission}"))

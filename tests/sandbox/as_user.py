@@ -12,7 +12,7 @@ import struct
 import sys
 from pathlib import Path
 
-from worker.common import linux
+from worker import linux
 from worker.sandbox import seccomp
 from worker.sandbox.syscall_numbers import NUMBERS
 

@@ -9,7 +9,7 @@ import pytest
 
 from kerneljudge.settings import Settings
 from tests.service.harness import eventually
-from worker.common.quiet import Quiet
+from worker.ipc.quiet import Quiet
 from worker.sandbox import (
     Launcher,
     Limits,
@@ -117,7 +117,7 @@ def test_a_home_that_submissions_could_read_is_refused():
 def test_the_filter_keeps_signals_in_where_landlock_cannot():
     code = """
 import os, sys
-from worker.common import linux
+from worker import linux
 from worker.sandbox import seccomp
 linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
 os.kill(int(sys.argv[1]), 0)

@@ -3,10 +3,10 @@
 import secrets
 
 from kerneljudge.result import Result
-from kerneljudge.store import jobs, workers
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import add_batch
 from kerneljudge.store.keys import create_key
+from kerneljudge.store.queue import jobs, workers
 from kerneljudge.store.submissions import add_submission, find_submission
 from kerneljudge.store.tables import Worker
 from kerneljudge.store.views import submission_view

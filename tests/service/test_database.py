@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from sqlalchemy import text
 
 from kerneljudge.settings import Settings
-from kerneljudge.store import board_tables
 from kerneljudge.store.database import Database, SchemaTooNew
+from kerneljudge.store.leaderboard import tables as board_tables
 from tests.service.harness import REPOSITORY
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
-from kerneljudge.store import jobs, workers
+from kerneljudge.store.queue import jobs, workers
 from kerneljudge.store.tables import Job, StoredBundle, StoredResult
 from kerneljudge.wire import names_gpu
 from tests.service.desk import H100, HOUR, result_for

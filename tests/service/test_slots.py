@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from kerneljudge.store import jobs
-from kerneljudge.store.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
+from kerneljudge.store.queue import jobs
+from kerneljudge.store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
 from tests.service.desk import result_for
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
-from worker.queue.slots import OutOfService, Slots
+from worker.service.slots import OutOfService, Slots
 
 
 class ScriptedStage:
@@ -93,8 +93,8 @@ def test_messages_that_nobody_takes_do_not_pile_up(settings):
 
 
 WITHOUT_SWEEP = """
-import runpy, worker.queue.serving
-worker.queue.serving.SWEEP_SECONDS = 3600
+import runpy, worker.service.serving
+worker.service.serving.SWEEP_SECONDS = 3600
 runpy.run_module("benchmarks.load_worker", run_name="__main__")
 """
 LOSING_ACKS = """

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from kerneljudge.result import KernelResources, Verdict
 from worker.build.diagnostics import CompileError, read_errors, read_kernels
-from worker.build.workshop import Bench
+from worker.build.sandboxes import BuildDir
 from worker.extension import ExtensionSpec
 from worker.sandbox import Limits, read_untrusted
 from worker.sandbox.policy import Limit
@@ -70,7 +70,9 @@ def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
     return {"time": Verdict.TIMEOUT, "memory": Verdict.OUT_OF_MEMORY}.get(limit, otherwise)
 
 
-def run_ninja(bench: Bench, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()) -> Artifact:
+def run_ninja(
+    bench: BuildDir, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()
+) -> Artifact:
     """Builds build/build.ninja. A script's flags may run anything there, so all that is read is a claim."""
     settings = bench.workshop.settings
     ended = bench.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
@@ -104,7 +106,7 @@ def run_ninja(bench: Bench, spec: ExtensionSpec, start: Artifact, readable: Sequ
         ) from None
 
 
-def _text(bench: Bench, name: str) -> str:
+def _text(bench: BuildDir, name: str) -> str:
     try:
         return read_untrusted(bench.folder / name, _MAX_LOG_BYTES).decode(errors="replace")
     except OSError:

@@ -8,17 +8,17 @@ from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
 from kerneljudge.settings import Settings
 from worker.build.artifact import Artifact
+from worker.build.assets import ToolchainAssets
 from worker.build.bundle import Bundle, Extension, Failure
 from worker.build.cache import BuildCache
 from worker.build.compiler import compile_extension
-from worker.build.kit import Kit
 from worker.build.locate import locate
-from worker.build.reading import read_script
-from worker.build.recipe import DEVICE_UNIT, HOST_UNIT
-from worker.build.recorder import record
 from worker.build.repair import hint, repaired
+from worker.build.sandboxes import BuildSandboxes, SetUpFailed
+from worker.build.static_specs import read_script
 from worker.build.toolchain import find_toolchain
-from worker.build.workshop import SetUpFailed, Workshop
+from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
+from worker.build.traced_specs import record
 from worker.extension import BRIDGE_FILE, MAX_EXTENSIONS, ExtensionSpec
 from worker.sandbox import Launcher, SandboxFailed
 
@@ -39,8 +39,8 @@ class Builder:
     """Thread-safe. `launcher` is a warm one to share; otherwise one is started when torch is needed."""
 
     def __init__(self, settings: Settings, launcher: Launcher | None = None) -> None:
-        self._workshop = Workshop(settings, find_toolchain(settings), launcher)
-        self.kit = Kit(self._workshop, BuildCache(settings.cache, settings.cache_mb << 20))
+        self._workshop = BuildSandboxes(settings, find_toolchain(settings), launcher)
+        self.kit = ToolchainAssets(self._workshop, BuildCache(settings.cache, settings.cache_mb << 20))
 
     def build(
         self,

@@ -4,18 +4,18 @@ import re
 from dataclasses import replace
 
 from worker.build.artifact import Artifact, Interrupted
+from worker.build.assets import ToolchainAssets
 from worker.build.cache import cache_key
 from worker.build.diagnostics import CompileError
-from worker.build.fast import build_fast
-from worker.build.fit import Unfit
+from worker.build.fast.compatibility import NeedsStockBuild
+from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at, oldest_standard, refused_standard
-from worker.build.kit import Kit
+from worker.build.sandboxes import SetUpFailed
 from worker.build.stock import build_stock
-from worker.build.workshop import SetUpFailed
 from worker.extension import ExtensionSpec
 
 
-def compile_extension(kit: Kit, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
+def compile_extension(kit: ToolchainAssets, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
     """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault of ours."""
     if missing := kit.workshop.toolchain.missing(cuda=spec.uses_cuda):
         raise SetUpFailed(missing)
@@ -31,7 +31,7 @@ def compile_extension(kit: Kit, spec: ExtensionSpec, arch: str) -> tuple[Artifac
     return Artifact.from_bytes(stored), cached
 
 
-def _plain_refusal(kit: Kit, spec: ExtensionSpec) -> str | None:
+def _plain_refusal(kit: ToolchainAssets, spec: ExtensionSpec) -> str | None:
     needs_identifier = spec.is_python_module and spec.functions is not None
     if not re.fullmatch(r"\w{1,200}" if needs_identifier else r"\w[\w.+-]{0,199}", spec.name, re.ASCII):
         return f"name={spec.name[:80]!r} cannot name a module: use only letters, digits and underscores"
@@ -42,12 +42,12 @@ def _plain_refusal(kit: Kit, spec: ExtensionSpec) -> str | None:
     return None
 
 
-def _compile(kit: Kit, spec: ExtensionSpec) -> Artifact:
+def _compile(kit: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     if not kit.workshop.settings.fast_build:
         return build_stock(kit, spec, "The fast path is switched off.")
     try:
         built = build_fast(kit, spec)
-    except Unfit as unfit:
+    except NeedsStockBuild as unfit:
         return build_stock(
             kit, spec, f"The fast path does not cover it: {_in_torchs_words(str(unfit)).rstrip('.')}."
         )

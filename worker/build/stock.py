@@ -7,12 +7,12 @@ from pathlib import Path
 
 from kerneljudge.result import Verdict
 from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
+from worker.build.assets import ToolchainAssets
 from worker.build.cache import cache_key
 from worker.build.diagnostics import CompileError
 from worker.build.flags import unusual_flag, words
-from worker.build.kit import Kit
-from worker.build.recipe import HOST_UNIT, write_ninja_files
-from worker.build.workshop import SetUpFailed
+from worker.build.sandboxes import SetUpFailed
+from worker.build.torch_flags import HOST_UNIT, write_ninja_files
 from worker.extension import ExtensionSpec
 
 BUILDS_BEFORE_PRECOMPILING = 3
@@ -22,7 +22,7 @@ _SHARED_FLAGS = re.compile(r"-O[0-3]|-std=c\+\+\d\d|-fopenmp")
 _FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
 
 
-def build_stock(kit: Kit, spec: ExtensionSpec, reason: str) -> Artifact:
+def build_stock(kit: ToolchainAssets, spec: ExtensionSpec, reason: str) -> Artifact:
     """A failure that points at no line of the sources is the script's only if a trivial source compiles."""
     try:
         built = _build(kit, spec, Artifact("stock", reason))
@@ -35,7 +35,7 @@ def build_stock(kit: Kit, spec: ExtensionSpec, reason: str) -> Artifact:
     return built
 
 
-def _build(kit: Kit, spec: ExtensionSpec, start: Artifact) -> Artifact:
+def _build(kit: ToolchainAssets, spec: ExtensionSpec, start: Artifact) -> Artifact:
     precompiled = _precompiled_header(kit, spec)
     paths = tuple(
         f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
@@ -59,7 +59,7 @@ def _build(kit: Kit, spec: ExtensionSpec, start: Artifact) -> Artifact:
         return run_ninja(bench, spec, start, [precompiled] if precompiled else [])
 
 
-def _precompiled_header(kit: Kit, spec: ExtensionSpec) -> Path | None:
+def _precompiled_header(kit: ToolchainAssets, spec: ExtensionSpec) -> Path | None:
     """Made from our own few flags and never from a script's text, because other builds share it."""
     flags = tuple(words(spec.extra_cflags))
     if (
@@ -89,7 +89,7 @@ def _precompiled_header(kit: Kit, spec: ExtensionSpec) -> Path | None:
     return kit.cache.path(key)
 
 
-def _count_use(kit: Kit, key: str) -> int:
+def _count_use(kit: ToolchainAssets, key: str) -> int:
     tally = kit.cache.path(f"{key}.uses")
     uses = 1 + (tally.stat().st_size if tally else 0)
     kit.cache.store(f"{key}.uses", b"|" * uses)

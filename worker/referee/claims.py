@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from kerneljudge.result import Verdict
-from worker.common.channel import Channel
-from worker.referee.protocol import Lost
+from worker.ipc.channel import Channel
+from worker.referee.protocol import Rejected
 
 Text = Annotated[str, AfterValidator(lambda text: text[:1000].replace("\0", "\\0"))]
 
@@ -37,8 +37,8 @@ class Claim(BaseModel):
     copy_ms: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
-def broken_protocol() -> Lost:
-    return Lost(Verdict.RUNTIME_ERROR, "The submission interfered with the channel to the judge.")
+def broken_protocol() -> Rejected:
+    return Rejected(Verdict.RUNTIME_ERROR, "The submission interfered with the channel to the judge.")
 
 
 def parse(packet: bytes) -> Claim:
@@ -47,7 +47,7 @@ def parse(packet: bytes) -> Claim:
     except ValidationError:
         raise broken_protocol() from None
     if failure := claim.failure:
-        raise Lost(
+        raise Rejected(
             _VERDICTS[failure.kind],
             failure.message,
             line=failure.line,
@@ -57,7 +57,7 @@ def parse(packet: bytes) -> Claim:
     return claim
 
 
-class Peer:
+class RunnerChannel:
     """A runner, as the referee sees it. Its silence or absence loses the match."""
 
     def __init__(self, channel: Channel) -> None:
@@ -75,9 +75,11 @@ class Peer:
         try:
             packet = self._channel.receive(seconds)
         except TimeoutError:
-            raise Lost(Verdict.TIMEOUT, if_late) from None
+            raise Rejected(Verdict.TIMEOUT, if_late) from None
         except OSError:
             packet = b""
         if not packet:
-            raise Lost(Verdict.RUNTIME_ERROR, "The script closed its channel to the judge.", runner_gone=True)
+            raise Rejected(
+                Verdict.RUNTIME_ERROR, "The script closed its channel to the judge.", runner_gone=True
+            )
         return packet

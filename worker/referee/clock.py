@@ -6,10 +6,10 @@ from time import perf_counter
 
 import torch
 
-from worker.common.channel import GO, encode
-from worker.common.linux import waited_for_cpu_ms
-from worker.referee.claims import Peer, broken_protocol, parse
-from worker.referee.table import Place, Table
+from worker.ipc.channel import GO, encode
+from worker.linux import waited_for_cpu_ms
+from worker.referee.buffers import Place, TrialBuffers
+from worker.referee.claims import RunnerChannel, broken_protocol, parse
 
 _PREPARE_SECONDS = 30.0
 _REVEAL_ROUNDS = 5
@@ -32,45 +32,47 @@ def call_counts(slots: int) -> list[int]:
 
 
 class Clock:
-    def __init__(self, table: Table, runner: Peer) -> None:
+    def __init__(self, buffers: TrialBuffers, runner: RunnerChannel) -> None:
         """Call this before the runner has loaded the submission: it measures what will be subtracted."""
-        self._table = table
+        self._buffers = buffers
         self._runner = runner
-        self._probe = torch.zeros(1, device=table.device)
+        self._probe = torch.zeros(1, device=buffers.device)
         self._answer = b""
         self._places: list[Place] = []
-        self._clean_reveal_ms = {calls: self._time_reveal(calls) for calls in call_counts(table.layout.slots)}
+        self._clean_reveal_ms = {
+            calls: self._time_reveal(calls) for calls in call_counts(buffers.layout.slots)
+        }
 
     def window(
         self, calls: int, seconds: float, if_late: str, *, do: str = "window", observe: bool = False
     ) -> Window:
-        table, runner = self._table, self._runner
-        table.draw_sample()
+        buffers, runner = self._buffers, self._runner
+        buffers.draw_sample()
         # Outputs nearly always land where they did last time, and then closing the window is one launch.
-        addresses = table.sample_addresses(self._places) if len(self._places) == calls else None
-        table.arena.synchronize()
+        addresses = buffers.sample_addresses(self._places) if len(self._places) == calls else None
+        buffers.arena.synchronize()
         runner.tell(encode({"do": do, "calls": calls, "observe": observe}))
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
         disturbed = self._device_is_busy()
         waited_ms = waited_for_cpu_ms()
 
         opened = perf_counter()
-        table.reveal(calls)
+        buffers.publish_inputs(calls)
         revealed = perf_counter()
         runner.tell(GO)
         answer = runner.hear(seconds, if_late)
         if answer != self._answer or addresses is None:
             self._answer, self._places = answer, parse(answer).outputs
-            if len(self._places) != calls or not all(map(table.holds, self._places)):
+            if len(self._places) != calls or not all(map(buffers.holds, self._places)):
                 raise broken_protocol()
-            addresses = table.sample_addresses(self._places)
-        samples = table.read(addresses)
+            addresses = buffers.sample_addresses(self._places)
+        samples = buffers.read(addresses)
         closed = perf_counter()
 
         # Work started during the reveal slows it down, and is charged. A quick reveal earns nothing.
         stolen_ms = max(0.0, (revealed - opened) * 1000 - self._clean_reveal_ms[calls])
         elapsed_ms = (closed - revealed) * 1000 + stolen_ms
-        if table.layout.device == "cuda":
+        if buffers.layout.device == "cuda":
             disturbed |= waited_for_cpu_ms() - waited_ms > max(
                 _HARMLESS_WAIT_MS, _HARMLESS_SHARE * elapsed_ms
             )
@@ -79,20 +81,20 @@ class Clock:
     def _time_reveal(self, calls: int) -> float:
         times = []
         for _ in range(_REVEAL_ROUNDS):
-            self._table.arena.synchronize()
+            self._buffers.arena.synchronize()
             opened = perf_counter()
-            self._table.reveal(calls)
+            self._buffers.publish_inputs(calls)
             times.append((perf_counter() - opened) * 1000)
         return min(times)
 
     def _device_is_busy(self) -> bool:
         """A tiny kernel returns in microseconds, unless it has to wait out another process's time slice."""
-        if self._table.layout.device == "cpu":
+        if self._buffers.layout.device == "cpu":
             return False
         times = []
         for _ in range(5):
             began = perf_counter()
             self._probe.zero_()
-            self._table.arena.synchronize()
+            self._buffers.arena.synchronize()
             times.append((perf_counter() - began) * 1000)
         return statistics.median(times) > _BUSY_PROBE_MS

@@ -5,7 +5,7 @@ import secrets
 import torch
 
 from kerneljudge.result import Trial
-from problems.problem import Structure
+from problems.matmul import Structure
 
 _CHUNK = 1 << 26
 

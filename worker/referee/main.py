@@ -12,17 +12,17 @@ import torch
 
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Trial, Verdict
-from problems import get_problem
-from problems.problem import FLOAT_BYTES
-from worker.common.channel import Channel
-from worker.common.layout import Layout
-from worker.common.quiet import Quiet
-from worker.referee.claims import Peer
+from problems import get_matmul
+from problems.matmul import FLOAT_BYTES
+from worker.ipc.channel import Channel
+from worker.ipc.layout import Layout
+from worker.ipc.quiet import Quiet
+from worker.referee.buffers import TrialBuffers
+from worker.referee.claims import RunnerChannel
 from worker.referee.compare import Sample, compare, locate
-from worker.referee.gauges import Gauges
-from worker.referee.match import Match
-from worker.referee.protocol import Failure, Lost, Order, Ruling
-from worker.referee.table import Table
+from worker.referee.evaluation import Evaluation
+from worker.referee.protocol import Failure, Rejected, RunReport, RunRequest
+from worker.referee.telemetry import GpuTelemetry
 
 _IDLE_SECONDS = 30
 _LEAST_ALLOWANCE_BYTES = 2 << 30
@@ -33,75 +33,77 @@ class Referee:
     def __init__(self, gpu_uuid: str, quiet: Quiet) -> None:
         self._quiet = quiet
         self._device: DeviceKind = "cuda" if gpu_uuid else "cpu"
-        self._gauges = Gauges(gpu_uuid) if gpu_uuid else None
-        self._table: Table | None = None
+        self._telemetry = GpuTelemetry(gpu_uuid) if gpu_uuid else None
+        self._buffers: TrialBuffers | None = None
         # Idle threads spin for a while, on the cores that a submission is about to be timed on.
         torch.set_num_threads(1)
-        self._set_table(Layout(get_problem(2), "small", self._device))
+        self._set_buffers(Layout(get_matmul(2), "small", self._device))
 
-    def judge(self, order: Order, line: socket.socket) -> Ruling:
+    def judge(self, order: RunRequest, line: socket.socket) -> RunReport:
         began = perf_counter()
-        ruling = Ruling(submission_ran=False)
+        report = RunReport(submission_ran=False)
         try:
             try:
-                table = self._set_table(Layout(get_problem(order.problem), order.size, self._device))
+                buffers = self._set_buffers(Layout(get_matmul(order.problem), order.size, self._device))
             except torch.OutOfMemoryError:
                 return self._too_small(order)
-            runner = Peer(Channel(line, spin=self._device == "cuda"))
-            match = Match(table, runner, order, self._gauges, self._quiet)
-            match.seat_runner()
-            if self._gauges:
-                self._gauges.begin(table.layout.length * FLOAT_BYTES)
-                ruling.conditions = self._gauges.conditions
-                if (ruling.conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
+            runner = RunnerChannel(Channel(line, spin=self._device == "cuda"))
+            match = Evaluation(buffers, runner, order, self._telemetry, self._quiet)
+            match.calibrate()
+            if self._telemetry:
+                self._telemetry.begin(buffers.layout.length * FLOAT_BYTES)
+                report.conditions = self._telemetry.conditions
+                if (report.conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
                     return self._too_small(order)
             match.seconds["setup"] = perf_counter() - began
-            ruling.submission_ran = True
+            report.submission_ran = True
             try:
-                ruling.measurement = match.play()
-            except Lost as lost:
-                ruling.failure = lost.failure
+                report.measurement = match.play()
+            except Rejected as lost:
+                report.failure = lost.failure
                 # If the device itself broke, this raises, and nobody is blamed before a control has run.
-                table.reveal(1)
-            ruling.seconds = dict(match.seconds)
+                buffers.publish_inputs(1)
+            report.seconds = dict(match.seconds)
         except Exception as error:
             traceback.print_exc()
-            return Ruling(
-                fault=f"{type(error).__name__}: {error}"[:500], submission_ran=ruling.submission_ran
+            return RunReport(
+                fault=f"{type(error).__name__}: {error}"[:500], submission_ran=report.submission_ran
             )
         finally:
             self._quiet.ask(False)
-        return ruling
+        return report
 
-    def clear_table(self) -> None:
-        if self._table:
-            self._table.arena.close()
-        self._table = None
+    def clear_buffers(self) -> None:
+        if self._buffers:
+            self._buffers.arena.close()
+        self._buffers = None
         torch.cuda.empty_cache()
 
-    def _set_table(self, layout: Layout) -> Table:
-        if self._table is None or self._table.layout != layout:
-            self.clear_table()
-            self._table = Table(layout)
-            _rehearse(self._table)
-        return self._table
+    def _set_buffers(self, layout: Layout) -> TrialBuffers:
+        if self._buffers is None or self._buffers.layout != layout:
+            self.clear_buffers()
+            self._buffers = TrialBuffers(layout)
+            _rehearse(self._buffers)
+        return self._buffers
 
-    def _too_small(self, order: Order) -> Ruling:
+    def _too_small(self, order: RunRequest) -> RunReport:
         message = f"The GPU has too little free memory for problem {order.problem} at size {order.size}."
-        self.clear_table()
-        return Ruling(failure=Failure(verdict=Verdict.INTERNAL_ERROR, message=message), submission_ran=False)
+        self.clear_buffers()
+        return RunReport(
+            failure=Failure(verdict=Verdict.INTERNAL_ERROR, message=message), submission_ran=False
+        )
 
 
-def _rehearse(table: Table) -> None:
+def _rehearse(buffers: TrialBuffers) -> None:
     """Load every kernel and allocate all that judging needs, before a submission can take the memory."""
-    place = [table.layout.copy_start(0), *torch.empty(table.layout.output_shape, device="meta").stride()]
-    sample = Sample(table.sample_positions, table.read(table.sample_addresses([place]))[0])
+    place = [buffers.layout.copy_start(0), *torch.empty(buffers.layout.output_shape, device="meta").stride()]
+    sample = Sample(buffers.sample_positions, buffers.read(buffers.sample_addresses([place]))[0])
     for trial in _TRIALS:
-        table.deal(trial, 1)
-        compare(islice(table.truth(0), 2), table.output(place), trial, sample)
-    locate(islice(table.truth(0), 2), table.output(place), "normal", 0)
-    table.reveal(1)
-    table.inputs_intact(1)
+        buffers.generate_inputs(trial, 1)
+        compare(islice(buffers.truth(0), 2), buffers.output(place), trial, sample)
+    locate(islice(buffers.truth(0), 2), buffers.output(place), "normal", 0)
+    buffers.publish_inputs(1)
+    buffers.inputs_intact(1)
 
 
 def serve(worker: Channel, quiet: Quiet) -> None:
@@ -110,14 +112,14 @@ def serve(worker: Channel, quiet: Quiet) -> None:
         try:
             worker.wait(_IDLE_SECONDS)
         except TimeoutError:
-            referee.clear_table()
+            referee.clear_buffers()
         packet, descriptors = worker.receive_with_descriptor()
         if not packet:
             return
         with socket.socket(fileno=descriptors[0]) as line:
-            ruling = referee.judge(Order.model_validate_json(packet), line)
-        worker.send(ruling.model_dump_json().encode())
-        if ruling.fault:
+            report = referee.judge(RunRequest.model_validate_json(packet), line)
+        worker.send(report.model_dump_json().encode())
+        if report.fault:
             return
 
 

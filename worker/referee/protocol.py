@@ -6,7 +6,7 @@ from kerneljudge.request import Precision, Size
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
 
 
-class Order(BaseModel):
+class RunRequest(BaseModel):
     """Judge the runner whose channel comes with this."""
 
     problem: int
@@ -40,7 +40,7 @@ class Measurement(BaseModel):
     library_work: list[str]
 
 
-class Ruling(BaseModel):
+class RunReport(BaseModel):
     """One of failure, measurement and fault."""
 
     failure: Failure | None = None
@@ -52,7 +52,7 @@ class Ruling(BaseModel):
     seconds: dict[str, float] = {}
 
 
-class Lost(Exception):
+class Rejected(Exception):
     """Ends a match."""
 
     def __init__(self, verdict: Verdict, message: str, **details: object) -> None:

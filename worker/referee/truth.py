@@ -7,7 +7,7 @@ from math import ceil, prod
 
 import torch
 
-from problems import Problem
+from problems import Matmul
 
 BLOCK_ELEMENTS = 1 << 24
 
@@ -21,7 +21,7 @@ class Block:
 
 
 def truth_blocks(
-    problem: Problem, inputs: Sequence[torch.Tensor], limit: int = BLOCK_ELEMENTS
+    problem: Matmul, inputs: Sequence[torch.Tensor], limit: int = BLOCK_ELEMENTS
 ) -> Iterator[Block]:
     operands = [(operand.axes, tensor) for operand, tensor in zip(problem.operands, inputs, strict=True)]
     lengths = {
@@ -51,7 +51,7 @@ def truth_blocks(
         start += truth.numel()
 
 
-def _steps(problem: Problem, lengths: dict[str, int], limit: int) -> dict[str, int]:
+def _steps(problem: Matmul, lengths: dict[str, int], limit: int) -> dict[str, int]:
     steps = dict(lengths)
 
     def largest(spans: Sequence[str]) -> int:

@@ -14,12 +14,12 @@ from typing import Any, NoReturn
 
 import torch
 
-from problems import get_problem
-from worker.common.arena import open_arena
-from worker.common.channel import Channel, encode
-from worker.common.layout import Layout
-from worker.common.linux import prefer_cpus
+from problems import get_matmul
 from worker.extension import SCRIPT_FILE, ExtensionSpec
+from worker.ipc.arena import open_arena
+from worker.ipc.channel import Channel, encode
+from worker.ipc.layout import Layout
+from worker.linux import prefer_cpus
 from worker.runner import extensions, files
 from worker.runner.gpu import Gpu
 from worker.runner.label import Observer, label
@@ -39,7 +39,7 @@ class Runner:
         if not packet:
             raise SystemExit
         order = json.loads(packet)
-        self.layout = layout = Layout(get_problem(order["problem"]), order["size"], "cuda" if gpu else "cpu")
+        self.layout = layout = Layout(get_matmul(order["problem"]), order["size"], "cuda" if gpu else "cpu")
         self.arena = open_arena(layout, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
         self.observer = Observer()

@@ -7,9 +7,9 @@ import time
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from problems.problem import FLOAT_BYTES
-from worker.common.arena import Arena
-from worker.common.layout import Layout
+from problems.matmul import FLOAT_BYTES
+from worker.ipc.arena import Arena
+from worker.ipc.layout import Layout
 
 
 class NotAnOutput(Exception):

@@ -7,7 +7,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from worker.common import linux
+from worker import linux
 from worker.sandbox import identity, landlock, seccomp
 from worker.sandbox.policy import Policy
 from worker.sandbox.usage import tasks_of_user

@@ -6,7 +6,7 @@ import os
 import struct
 from pathlib import Path
 
-from worker.common import linux
+from worker import linux
 
 _FIRST_PRIVATE_UID = 0x6000_0000
 _NOBODY = 65534

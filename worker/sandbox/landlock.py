@@ -5,7 +5,7 @@ import stat
 import struct
 from collections.abc import Mapping
 
-from worker.common.linux import call
+from worker.linux import call
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8

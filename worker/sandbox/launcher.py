@@ -141,4 +141,4 @@ class Launcher:
 
 def warm_launcher(settings: Settings) -> Launcher:
     """A launcher whose sandboxes start with torch imported and CUDA untouched."""
-    return Launcher(settings, preload=["worker.runner.preload"])
+    return Launcher(settings, preload=["worker.sandbox.preload"])

@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from worker.common.quiet import Quiet
+from worker.ipc.quiet import Quiet
 
 _FOLLOW_SECONDS = 0.01
 _MOST_SECONDS = 10.0

@@ -8,7 +8,7 @@ import socket
 import struct
 from collections.abc import Iterable
 
-from worker.common import linux
+from worker import linux
 from worker.sandbox.syscall_numbers import AUDIT_ARCHITECTURES, LAST_KNOWN, NUMBERS
 
 Code = list[bytes]

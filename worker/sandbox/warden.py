@@ -18,7 +18,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from worker.common import linux
+from worker import linux
 from worker.sandbox.confine import confine
 from worker.sandbox.pauses import Pauses
 from worker.sandbox.policy import Exit, Limit, Limits, Policy

@@ -1,0 +1,177 @@
+"""Finds the script in a submission, which is either the script itself or a model's whole response."""
+
+import re
+from dataclasses import replace
+
+from kerneljudge.extract.fences import Block, find_blocks, starts_like_python
+from kerneljudge.extract.outline import MODEL_CLASS, outline
+from kerneljudge.extract.prompts import is_example, without_prompt
+from kerneljudge.text import normalise
+
+_MAX_BLOCKS = 64
+"""Only the last blocks of a response are looked at."""
+
+_THINK_END = re.compile(r"(?<![\"'])</think(?:ing)?>(?![\"']|`(?!``))")
+_THINK_START = re.compile(r"(?:^|[>:])[ \t]*+<think(?:ing)?>", re.MULTILINE)
+_DELIBERATION = re.compile(
+    r"^(?:(?:But |Oh,? |No,? )?[Ww]ait[,.!]|Hmm|Let me (?:re|think|fix|double|check|verify))", re.MULTILINE
+)
+_PROSE = re.compile(r"^(?:\*\*|\d++\. |[-*] |</\w|<\||[A-Z][\w']*+(?:[,:]? [\w`'*]|[:.!]$))", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:import \w|from [\w.]++ import)", re.MULTILINE)
+_KERNEL = re.compile(r"\bload_inline\(|@triton\.")
+
+CUT_IN_REASONING = "The response was cut off in its reasoning, before a final answer."
+CUT_IN_CODE = "The response was cut off in the middle of its code."
+NO_MODEL = "The code defines no class named ModelNew."
+ONLY_EXAMPLE = "The only ModelNew is the example from the prompt."
+
+
+class NoScript(ValueError):
+    """The text holds nothing to grade. The message says why."""
+
+
+def extract_script(text: str) -> str:
+    """The last complete answer in the text.
+
+    A script or a finished answer that does not parse is returned, so that the build can name the line.
+    """
+    text = normalise(text)
+    if not text.strip():
+        raise NoScript("The submission is empty.")
+    if "\0" in text:
+        raise NoScript("The submission is binary data, not text.")
+    whole = outline(text)
+    if whole.parses and whole.has_model and not is_example(text):
+        return text
+    answer, reasoned = _after_reasoning(without_prompt(text))
+    blocks = [_without_prose(block) for block in find_blocks(answer)[-_MAX_BLOCKS:]]
+    if len(blocks) == 1 and not (blocks[0].opened or blocks[0].closed or reasoned):
+        return _bare_script(answer, blocks[0])
+    final = _final_block(answer, blocks, reasoned)
+    if not reasoned and _still_reasoning(answer, final):
+        raise NoScript(CUT_IN_REASONING)
+    return _with_definitions(final, blocks)
+
+
+def _after_reasoning(text: str) -> tuple[str, bool]:
+    ends = [tag for tag in _THINK_END.finditer(text) if not text.endswith(("# ", "// "), 0, tag.start())]
+    answer = text[ends[-1].end() :] if ends else text
+    if _THINK_START.search(answer) or not answer.strip():
+        raise NoScript(CUT_IN_REASONING)
+    return re.sub(r"^\s*+<answer>", "", answer), bool(ends)
+
+
+def _bare_script(text: str, block: Block) -> str:
+    if not block.outline.parses:
+        return text
+    if not block.outline.has_model:
+        raise NoScript(NO_MODEL)
+    if is_example(block.code):
+        raise NoScript(ONLY_EXAMPLE)
+    return block.code
+
+
+def _without_prose(block: Block) -> Block:
+    """Where the closing fence was forgotten, the explanation that follows is not part of the code."""
+    if block.closed or block.outline.parses or not (model := MODEL_CLASS.search(block.code)):
+        return block
+    if not (prose := _PROSE.search(block.code, model.end())):
+        return block
+    end = block.end - (len(block.code) - prose.start())
+    trimmed = replace(block, code=block.code[: prose.start()].rstrip() + "\n", end=end)
+    return trimmed if trimmed.outline.parses else block
+
+
+def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
+    if blocks and _is_cut(blocks[-1]):
+        raise NoScript(CUT_IN_CODE)
+    sketch, example = None, False
+    for block in reversed(blocks):
+        if "ModelNew" not in block.code or not block.outline.has_model:
+            continue
+        if is_example(block.code):
+            example = True
+        elif block.outline.stub:
+            sketch = sketch or block
+        else:
+            return block
+    if sketch:
+        return sketch
+    if not reasoned and _DELIBERATION.search(answer):
+        raise NoScript(CUT_IN_REASONING)
+    if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0):
+        return unfenced
+    if example:
+        raise NoScript(ONLY_EXAMPLE)
+    if blocks:
+        raise NoScript(NO_MODEL)
+    if MODEL_CLASS.search(answer) and not is_example(answer):
+        return Block(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
+    hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
+    raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.{hint}")
+
+
+def _stops_short(prose: str) -> bool:
+    return " " in (prose := prose.strip()) and prose[-1] not in ".!?`>*)"
+
+
+def _is_cut(last: Block) -> bool:
+    if last.closed:
+        return False
+    if last.outline.has_model:
+        return not (last.outline.parses and last.outline.whole)
+    if not last.language:
+        return starts_like_python(last.code) and "ModelNew(" not in last.code
+    # A cut in a usage snippet or a shell command leaves the answer before it complete.
+    return (last.is_python and "= ModelNew(" not in last.code) or last.language in ("cpp", "c++", "cuda")
+
+
+def _unfenced(answer: str, start: int) -> Block | None:
+    """Code that stands in the prose without fences, from its first import."""
+    models = list(MODEL_CLASS.finditer(answer, start))
+    after = models[-2].end() if len(models) > 1 else start
+    if not models or not (first := _IMPORT.search(answer, after, models[-1].start())):
+        return None
+    block = _without_prose(Block(answer[first.start() :].rstrip() + "\n", "", False, False, len(answer)))
+    if block.outline.ends_open or (block.outline.parses and not block.outline.whole):
+        raise NoScript(CUT_IN_CODE)
+    return None if is_example(block.code) else block
+
+
+def _still_reasoning(answer: str, final: Block) -> bool:
+    """Without </think>, a draft shows itself by the second thoughts around it."""
+    after = answer[final.end :].strip()
+    if _DELIBERATION.search(after):
+        return True
+    return _stops_short(after) and _DELIBERATION.search(answer) is not None
+
+
+def _with_definitions(final: Block, blocks: list[Block]) -> str:
+    """The final block, after the blocks that define what it uses: the nearest before it, else after it."""
+    if not final.outline.needs:
+        return final.code
+    nearest = sorted(blocks, key=lambda block: (block.end > final.end, abs(block.end - final.end)))
+    others = [block for block in nearest if block is not final and _may_lend(block, final)]
+    chosen, known, needs = [], final.outline.defines | final.outline.imports, final.outline.needs
+    while lender := next((block for block in others if _offers(block) & needs), None):
+        others.remove(lender)
+        chosen.append(lender)
+        known |= lender.outline.defines | lender.outline.imports
+        needs = (needs | lender.outline.needs) - known
+    script = "\n".join(block.code for block in [*sorted(chosen, key=lambda block: block.end), final])
+    if not final.closed and needs - {"torch", "nn"} and not _KERNEL.search(script):
+        raise NoScript(CUT_IN_CODE)  # The class came first, and the kernel that it calls never did.
+    return script
+
+
+def _may_lend(block: Block, final: Block) -> bool:
+    if not block.is_python or is_example(block.code):
+        return False
+    if block.outline.has_model or "Model" in block.outline.defines:
+        # An earlier draft lends its kernel to a rewritten class; it never mends a full script.
+        return _KERNEL.search(block.code) is not None and not _KERNEL.search(final.code)
+    return True
+
+
+def _offers(block: Block) -> frozenset[str]:
+    return block.outline.defines | (frozenset() if block.outline.has_model else block.outline.imports)

@@ -1,0 +1,143 @@
+"""Keeps the leaderboard's tables in step with the results."""
+
+from statistics import geometric_mean
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import Session
+
+from kerneljudge.result import Result, Verdict
+from kerneljudge.store.leaderboard.tables import Entry, League, Standing
+from kerneljudge.store.tables import Submission
+
+BOARD_LOCK = 0x6B6B
+
+
+def record(session: Session, submission: Submission, result: Result) -> None:
+    """Puts a submission's new result in the place of its last. Call it in the transaction that stores it."""
+    listed = bool(
+        not submission.private
+        and result.verdict is Verdict.CORRECT
+        and result.hardware
+        and result.precision
+        and result.runtime_ms
+        and result.baseline_ms
+    )
+    was_listed = session.scalar(select(Entry.seq).where(Entry.seq == submission.seq)) is not None
+    # SQLite has one writer at a time by itself.
+    if (listed or was_listed) and session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(BOARD_LOCK)))
+    if was_listed:
+        _remove(session, session.get_one(Entry, submission.seq, populate_existing=True))
+    if listed:
+        _add(session, _entry(_league(session, submission, result), submission, result))
+    session.flush()
+
+
+def _league(session: Session, submission: Submission, result: Result) -> League:
+    key = {
+        "hardware": result.hardware,
+        "size": submission.size,
+        "precision": result.precision,
+        "rules_version": result.rules_version,
+    }
+    league = session.scalar(select(League).filter_by(**key))
+    if league is None:
+        league = League(**key, device=result.device)
+        session.add(league)
+        session.flush()
+    return league
+
+
+def _entry(league: League, submission: Submission, result: Result) -> Entry:
+    return Entry(
+        seq=submission.seq,
+        submission_id=submission.id,
+        submitted_at=submission.created_at,
+        league_id=league.id,
+        problem=submission.problem,
+        author=submission.author,
+        model=submission.model,
+        ranked=result.ranked,
+        unranked_reason=result.unranked_reason,
+        runtime_ms=result.runtime_ms,
+        p10_ms=result.timing.p10_ms if result.timing else result.runtime_ms,
+        p90_ms=result.timing.p90_ms if result.timing else result.runtime_ms,
+        baseline_ms=result.baseline_ms,
+        tflops=result.tflops,
+        gbps=result.gbps,
+    )
+
+
+def _add(session: Session, entry: Entry) -> None:
+    best = session.scalar(select(Entry).where(*_of_same_entrant(entry), Entry.is_best))
+    entry.is_best = best is None or (entry.runtime_ms, entry.seq) < (best.runtime_ms, best.seq)
+    if entry.is_best and best is not None:
+        best.is_best = False
+    entry.is_record = entry.ranked and entry.runtime_ms < _record_before(session, entry)
+    if entry.is_record:
+        # Results arrive out of order, so this one may take the record from a later submission.
+        beaten = (Entry.is_record, Entry.seq > entry.seq, Entry.runtime_ms >= entry.runtime_ms)
+        session.execute(update(Entry).where(*_on_same_board(entry), *beaten).values(is_record=False))
+    session.add(entry)
+    if entry.is_best and entry.ranked:
+        _update_standings(session, entry)
+
+
+def _remove(session: Session, entry: Entry) -> None:
+    session.delete(entry)
+    if entry.is_best:
+        others = select(Entry).where(*_of_same_entrant(entry), ~Entry.is_best)
+        if heir := session.scalar(others.order_by(Entry.runtime_ms, Entry.seq).limit(1)):
+            heir.is_best = True
+        if entry.ranked:
+            _update_standings(session, entry)
+    if entry.is_record:
+        _restore_records(session, entry)
+    session.flush()
+
+
+def _restore_records(session: Session, removed: Entry) -> None:
+    """Marks the later entries that only the removed one had kept from being records."""
+    to_beat = _record_before(session, removed)
+    later = select(Entry.seq, Entry.runtime_ms).where(
+        *_on_same_board(removed), Entry.ranked, Entry.seq > removed.seq, Entry.runtime_ms < to_beat
+    )
+    for seq, runtime_ms in session.execute(later.order_by(Entry.seq)).all():
+        if runtime_ms < to_beat:
+            to_beat = runtime_ms
+            session.execute(update(Entry).where(Entry.seq == seq).values(is_record=True))
+
+
+def _record_before(session: Session, entry: Entry) -> float:
+    earlier = select(Entry.runtime_ms).where(*_on_same_board(entry), Entry.is_record, Entry.seq < entry.seq)
+    return session.scalar(earlier.order_by(Entry.seq.desc()).limit(1)) or float("inf")
+
+
+def _update_standings(session: Session, entry: Entry) -> None:
+    for kind, column, name in (("author", Entry.author, entry.author), ("model", Entry.model, entry.model)):
+        if name is None:
+            continue
+        best_speedups = (
+            select(Entry.problem, func.max(Entry.baseline_ms / Entry.runtime_ms))
+            .where(Entry.league_id == entry.league_id, Entry.is_best, Entry.ranked, column == name)
+            .group_by(Entry.problem)
+        )
+        speedups = {str(problem): speedup for problem, speedup in session.execute(best_speedups)}
+        key = {"league_id": entry.league_id, "kind": kind, "name": name}
+        session.execute(delete(Standing).filter_by(**key))
+        if speedups:
+            geomean = geometric_mean(speedups.values())
+            session.add(Standing(**key, solved=len(speedups), geomean_speedup=geomean, speedups=speedups))
+
+
+def _on_same_board(entry: Entry) -> list[ColumnElement[bool]]:
+    return [Entry.league_id == entry.league_id, Entry.problem == entry.problem]
+
+
+def _of_same_entrant(entry: Entry) -> list[ColumnElement[bool]]:
+    return [
+        *_on_same_board(entry),
+        Entry.author == entry.author,
+        Entry.model == entry.model,
+        Entry.ranked == entry.ranked,
+    ]

@@ -1,1 +1,0 @@
-"""One file for each problem, defining PROBLEM."""

@@ -1,0 +1,1 @@
+"""The fast path: compiling against thin headers that stand in for torch's."""

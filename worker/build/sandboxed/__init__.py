@@ -1,0 +1,1 @@
+"""The build stage's untrusted side: everything here runs inside a sandbox."""

@@ -1,0 +1,118 @@
+"""Sandboxes set up for compiling."""
+
+import contextlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kerneljudge.settings import Settings
+from worker.build.toolchain import Toolchain
+from worker.hardware.cores import building_cpus, usable_cores
+from worker.hardware.devices import find_devices
+from worker.ipc.quiet import QUIET_FILE
+from worker.sandbox import (
+    Exit,
+    Launcher,
+    Limits,
+    Policy,
+    SandboxFailed,
+    read_untrusted,
+    scratch_folder,
+    warm_launcher,
+)
+
+_NICE = 15
+_SET_UP_SECONDS = 900
+_MAX_SET_UP_OUTPUT = 2 << 30
+
+Command = str | Sequence[str | Path]
+"""A program with its arguments, or "module:function" to call with torch already imported."""
+
+
+class SetUpFailed(RuntimeError):
+    """A step that involves no submission failed, so the fault is the machine's or ours."""
+
+
+class BuildSandboxes:
+    """Starts each launcher only when it is first needed. Thread-safe."""
+
+    def __init__(self, settings: Settings, toolchain: Toolchain, warm: Launcher | None = None) -> None:
+        self.settings, self.toolchain = settings, toolchain
+        self._shared = warm
+        self._cpus = building_cpus(find_devices(), usable_cores())
+        self._own: dict[bool, Launcher] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def launcher(self, *, warm: bool) -> Launcher:
+        """Compilers start from a light one, which is ready at once and forks quickly."""
+        with self._lock:
+            if self._closed:
+                raise SandboxFailed("The builder is closed.")
+            if warm and self._shared:
+                return self._shared
+            if warm not in self._own:
+                self._own[warm] = (warm_launcher if warm else Launcher)(self.settings)
+            return self._own[warm]
+
+    def policy(self, folder: Path, seconds: float, readable: Sequence[Path] = (), **env: str) -> Policy:
+        return Policy(
+            folder,
+            limits=Limits.of(self.settings, seconds),
+            readable=(*self.toolchain.readable, *readable),
+            env=self.toolchain.env | env,
+            nice=_NICE,
+            cpus=self._cpus,
+            pauses_for=(self.settings.cache / QUIET_FILE).absolute(),
+        )
+
+    @contextlib.contextmanager
+    def bench(self, files: Mapping[str, str | bytes]) -> Iterator["BuildDir"]:
+        with scratch_folder(self.settings) as folder:
+            bench = BuildDir(self, folder)
+            bench.write(files)
+            for name, library in self.toolchain.link_names().items():
+                bench.link(f"links/{name}", library)
+            yield bench
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for launcher in self._own.values():
+            launcher.close()
+
+
+@dataclass(frozen=True)
+class BuildDir:
+    """One scratch folder. Files are written only before any submission's flags have run in it."""
+
+    workshop: BuildSandboxes
+    folder: Path
+
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        for name, content in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def link(self, name: str, target: Path) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).symlink_to(target)
+
+    def run(self, command: Command, seconds: float, readable: Sequence[Path] = ()) -> Exit:
+        # The C locale keeps compilers' messages in the words and quotes that are parsed.
+        env = {"LC_ALL": "C", "LIBRARY_PATH": str(self.folder / "links")}
+        policy = self.workshop.policy(self.folder, seconds, readable, **env)
+        if isinstance(command, str):
+            return self.workshop.launcher(warm=True).start(policy, entry=command).wait()
+        return self.workshop.launcher(warm=False).start(policy, argv=command).wait()
+
+    def set_up(self, what: str, command: Command, product: str) -> bytes:
+        """Runs a command of our own and returns the file that it made."""
+        ended = self.run(command, _SET_UP_SECONDS)
+        if ended.code != 0:
+            cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
+            lines = ended.output.strip().splitlines()
+            detail = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
+            raise SetUpFailed(f"{what} {cause}. {detail[:300]}".strip())
+        return read_untrusted(self.folder / product, _MAX_SET_UP_OUTPUT)

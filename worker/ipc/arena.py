@@ -1,0 +1,103 @@
+"""Memory that two processes share through a file descriptor. The referee creates it and a runner opens it."""
+
+import mmap
+import os
+from collections.abc import Sequence
+from math import ceil, prod
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+import torch
+from cuda.bindings import driver
+
+from problems.matmul import FLOAT_BYTES
+from worker import linux
+from worker.ipc.layout import Layout
+
+
+class Arena(Protocol):
+    descriptor: int
+
+    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
+        """A view with a storage of its own, so that it looks like any other tensor."""
+
+    def synchronize(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_arena(layout: Layout, descriptor: int | None = None) -> Arena:
+    """With no descriptor, a new arena."""
+    kind = _GpuArena if layout.device == "cuda" else _HostArena
+    return kind(layout.length * FLOAT_BYTES, descriptor)
+
+
+class _HostArena:
+    def __init__(self, size: int, descriptor: int | None) -> None:
+        if descriptor is None:
+            # A runner that could shrink it would crash the referee.
+            descriptor = linux.fixed_size_memory(size)
+        self.descriptor = descriptor
+        self._memory = mmap.mmap(descriptor, size)
+
+    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
+        flat = torch.frombuffer(
+            self._memory, dtype=torch.float32, count=prod(shape), offset=start * FLOAT_BYTES
+        )
+        return flat.view(tuple(shape))
+
+    def synchronize(self) -> None:
+        pass
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+class _GpuArena:
+    def __init__(self, size: int, descriptor: int | None) -> None:
+        torch.cuda.synchronize()  # Makes torch's context current.
+        as_descriptor = driver.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+        on_device = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        properties = driver.CUmemAllocationProp()
+        properties.type = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        properties.requestedHandleTypes = as_descriptor
+        properties.location.type = on_device
+        minimum = driver.CUmemAllocationGranularity_flags.CU_MEM_ALLOC_GRANULARITY_MINIMUM
+        unit = _checked(driver.cuMemGetAllocationGranularity(properties, minimum))
+        self._size = ceil(size / unit) * unit
+        if descriptor is None:
+            self._handle = _checked(driver.cuMemCreate(self._size, properties, 0))
+            descriptor = int(_checked(driver.cuMemExportToShareableHandle(self._handle, as_descriptor, 0)))
+        else:
+            self._handle = _checked(driver.cuMemImportFromShareableHandle(descriptor, as_descriptor))
+        self.descriptor = descriptor
+        self._address = _checked(driver.cuMemAddressReserve(self._size, 0, 0, 0))
+        _checked(driver.cuMemMap(self._address, self._size, 0, self._handle, 0))
+        access = driver.CUmemAccessDesc()
+        access.location.type = on_device
+        access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+        _checked(driver.cuMemSetAccess(self._address, self._size, [access], 1))
+
+    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
+        address = int(self._address) + start * FLOAT_BYTES
+        interface = {"shape": tuple(shape), "typestr": "<f4", "data": (address, False), "version": 2}
+        return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
+
+    def synchronize(self) -> None:
+        torch._C._cuda_synchronize()
+
+    def close(self) -> None:
+        self.synchronize()
+        _checked(driver.cuMemUnmap(self._address, self._size))
+        _checked(driver.cuMemAddressFree(self._address, self._size))
+        _checked(driver.cuMemRelease(self._handle))
+        os.close(self.descriptor)
+
+
+def _checked(answer: tuple[Any, ...]) -> Any:
+    status, *values = answer
+    if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise torch.OutOfMemoryError("CUDA is out of memory for the arena")
+    if status != driver.CUresult.CUDA_SUCCESS:
+        raise RuntimeError(f"CUDA driver error: {status.name}")
+    return values[0] if values else None

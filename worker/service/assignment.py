@@ -1,0 +1,21 @@
+"""What a supervisor tells a worker process, and how the process answers."""
+
+from pydantic import BaseModel
+
+from worker.hardware.devices import Device
+
+EXIT_OUT_OF_SERVICE = 3
+"""Starting it again would not help."""
+
+
+class Assignment(BaseModel):
+    device: Device | None = None
+    """None for the build worker."""
+    standby: bool = False
+    """The CPU beside a GPU: it starts only when a job asks for it, and never stands in for the GPU."""
+
+    @property
+    def name(self) -> str:
+        if self.device is None:
+            return "build"
+        return "cpu" if self.device.kind == "cpu" else f"gpu{self.device.minor or 0}"

@@ -1,0 +1,91 @@
+"""The pipeline's two stages, as a queue worker runs them."""
+
+import logging
+import platform
+import threading
+
+from kerneljudge.result import RULES_VERSION, Result
+from kerneljudge.settings import Settings
+from kerneljudge.store.queue.jobs import Claim
+from kerneljudge.store.tables import Worker
+from worker.build.builder import Builder, default_jobs
+from worker.build.bundle import Bundle
+from worker.build.sandboxes import SetUpFailed
+from worker.build.toolchain import find_toolchain
+from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.hardware.devices import Device
+from worker.pipeline import build_stage, run_stage
+from worker.sandbox import Launcher, SandboxFailed
+from worker.service.assignment import Assignment
+from worker.service.slots import OutOfService
+
+log = logging.getLogger(__name__)
+
+
+def describe_worker(settings: Settings, worker_id: str, assignment: Assignment) -> Worker:
+    device = assignment.device
+    toolchain = find_toolchain(settings)
+    python = ".".join(platform.python_version_tuple()[:2])
+    return Worker(
+        id=worker_id,
+        role="run" if device else "build",
+        device=device and device.kind,
+        hardware=device and device.name,
+        arch=device and device.arch,
+        toolchain=toolchain.versions,
+        abi=f"torch {toolchain.torch_version}, Python {python}, {platform.machine()}, rules {RULES_VERSION}",
+        standby=assignment.standby,
+        slots=1 if device else settings.build_jobs or default_jobs(settings),
+    )
+
+
+def _storable(outcome: Result | Bundle) -> Result | bytes:
+    return outcome if isinstance(outcome, Result) else outcome.to_bytes()
+
+
+class BuildStage:
+    """All of a machine's builds share one process, and so one warm torch."""
+
+    def __init__(self, settings: Settings) -> None:
+        Launcher(settings).close()  # Refuses now, and not with every job, where nothing can isolate.
+        self._builder = Builder(settings)
+        self._closed = False
+        threading.Thread(target=self._prepare, name="prepare", daemon=True).start()
+
+    def _prepare(self) -> None:
+        try:
+            self._builder.prepare()
+        except (SetUpFailed, SandboxFailed, OSError) as error:
+            if not self._closed:
+                log.warning("Builds may fail: %s", error)
+
+    def handle(self, claim: Claim) -> Result | bytes:
+        resume = Bundle.from_bytes(claim.bundle) if claim.bundle else None
+        return _storable(
+            build_stage(self._builder, claim.request, claim.target.arch, claim.target.device, resume)
+        )
+
+    def close(self) -> None:
+        self._closed = True
+        self._builder.close()
+
+
+class RunStage:
+    """With `lazy`, the referee and its memory come only with the first job."""
+
+    def __init__(self, settings: Settings, device: Device, *, lazy: bool) -> None:
+        self._settings = settings
+        self._device = device
+        self._executor = None if lazy else DeviceExecutor(settings, device)
+
+    def handle(self, claim: Claim) -> Result | bytes:
+        assert claim.bundle is not None
+        try:
+            self._executor = self._executor or DeviceExecutor(self._settings, self._device)
+            return _storable(run_stage(self._executor, claim.request, Bundle.from_bytes(claim.bundle)))
+        except DeviceUnhealthy as error:
+            raise OutOfService(str(error)) from error
+
+    def close(self) -> None:
+        if self._executor:
+            self._executor.close()

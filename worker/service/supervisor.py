@@ -1,0 +1,129 @@
+"""Keeps one machine's worker processes running."""
+
+import contextlib
+import logging
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+
+from kerneljudge.settings import Settings
+from kerneljudge.store.database import UNAVAILABLE, Database
+from kerneljudge.store.queue.workers import declare_dead, live_workers
+from worker.service.assignment import EXIT_OUT_OF_SERVICE, Assignment
+
+CLOSING_SECONDS = 10
+"""What a worker gets to hand back its jobs and close its sandboxes."""
+HEALTHY_SECONDS = 5
+PAUSES = (0, 0, 1, 2, 4, 8, 15)
+"""Before a restart, by how many times in a row the worker died young."""
+
+log = logging.getLogger(__name__)
+
+
+class _Child:
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.quick_deaths = 0
+        self.restart_at: float | None = None
+        self.start()
+
+    def start(self) -> None:
+        self.id = f"{socket.gethostname()}-{self.assignment.name}-{secrets.token_hex(3)}"
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "worker.service.process",
+                self.id,
+                self.assignment.model_dump_json(),
+            ],
+            stdin=subprocess.PIPE,
+            # A terminal's Ctrl-C goes to the supervisor alone, which stops the workers in good order.
+            start_new_session=True,
+        )
+
+    def hurry(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, assignments: Sequence[Assignment]) -> None:
+        self._settings = settings
+        self._database = Database(settings)
+        self._children = [_Child(assignment) for assignment in assignments]
+        self._stopping = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="supervisor", daemon=True)
+
+    def wait_until_started(self) -> bool:
+        """Returns once every worker has registered, or False as soon as one has failed to."""
+        while all(child.process.poll() is None for child in self._children):
+            with contextlib.suppress(*UNAVAILABLE), self._database.session() as session:
+                if {child.id for child in self._children} <= {worker.id for worker in live_workers(session)}:
+                    self._watcher.start()
+                    return True
+            time.sleep(0.05)
+        return False
+
+    @property
+    def in_service(self) -> bool:
+        return any(child.process.returncode != EXIT_OUT_OF_SERVICE for child in self._children)
+
+    def stop(self, *, finish_jobs: bool) -> None:
+        """Returns when no worker is left. Ctrl-C meanwhile makes them hand back their jobs."""
+        self._stopping.set()
+        if self._watcher.is_alive():
+            self._watcher.join()
+        if finish_jobs:
+            for child in self._children:
+                child.process.terminate()
+            with contextlib.suppress(KeyboardInterrupt):
+                self._wait(self._settings.stop_seconds)
+        for child in self._children:
+            child.hurry()
+        self._wait(CLOSING_SECONDS)
+        for child in self._children:
+            child.process.kill()
+            child.process.wait()
+        self._database.close()
+
+    def _wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for child in self._children:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.process.wait(max(0, deadline - time.monotonic()))
+
+    def _watch(self) -> None:
+        while not self._stopping.wait(0.1):
+            for child in self._children:
+                if child.process.poll() in (None, EXIT_OUT_OF_SERVICE):
+                    continue
+                if child.restart_at is None:
+                    self._mourn(child)
+                elif time.monotonic() >= child.restart_at:
+                    child.restart_at = None
+                    try:
+                        child.start()
+                    except OSError as error:
+                        log.error("The %s worker could not be started: %s", child.assignment.name, error)
+
+    def _mourn(self, child: _Child) -> None:
+        child.hurry()
+        young = time.monotonic() - child.started < HEALTHY_SECONDS
+        child.quick_deaths = min(child.quick_deaths + 1, len(PAUSES) - 1) if young else 0
+        pause = PAUSES[child.quick_deaths]
+        child.restart_at = time.monotonic() + pause
+        log.warning(
+            "The %s worker ended with status %s; it starts again in %s s.",
+            child.assignment.name,
+            child.process.returncode,
+            pause,
+        )
+        with contextlib.suppress(*UNAVAILABLE), self._database.transaction() as session:
+            declare_dead(session, child.id)
