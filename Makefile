@@ -7,10 +7,10 @@ BIN := .venv/bin
 install: .venv/installed
 
 run: .venv/installed
-	$(BIN)/python -P -m app.cli.tour examples --port $(PORT)
+	PYTHONPATH= $(BIN)/python -P -m app.cli.tour examples --port $(PORT)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

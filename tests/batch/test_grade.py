@@ -86,7 +86,11 @@ def test_a_run_that_is_killed_and_then_interrupted_goes_on(settings, server, whe
     kept = []
     for how, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)):
         with subprocess.Popen(
-            [*COMMAND, *arguments], env=environment(settings), start_new_session=True
+            [*COMMAND, *arguments],
+            env=environment(settings),
+            start_new_session=True,
+            # A shell's background job inherits an ignored SIGINT, which a terminal's command does not.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as run:
             eventually(lambda known=len(kept): len(results()) > known)  # noqa: B008
             children = psutil.Process(run.pid).children(recursive=True)

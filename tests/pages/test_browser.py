@@ -83,6 +83,7 @@ def test_from_the_form_to_the_board(open_page):
 
     expect(page.locator("#verdict h2")).to_have_text("Correct", timeout=PATIENCE_MS)
     expect(page.get_by_role("status")).to_have_text("Correct")
+    page.wait_for_load_state()
     assert page.locator("#spread circle.kernel").count() >= 3
     assert "Enjoy" not in page.locator("#source").inner_text()
     submission = page.url
@@ -104,6 +105,7 @@ def test_a_missed_edge_shows_on_the_map_without_javascript(open_page, tmp_path):
     page.get_by_label("Or a file").set_input_files(script)
     page.get_by_role("button", name="Grade it").click()
     expect(page.locator("#verdict h2")).to_have_text("Wrong answer", timeout=PATIENCE_MS)
+    page.wait_for_load_state()  # The heading shows before the rest of the page has arrived.
     assert [cell.get_attribute("x") for cell in page.locator(".heatmap .wrong").all()] == ["31"] * 32
 
 
