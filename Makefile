@@ -7,7 +7,7 @@ BIN := .venv/bin
 install: .venv/installed
 
 run: .venv/installed
-	PYTHONPATH= $(BIN)/python -P -m app.cli.tour examples --port $(PORT)
+	PYTHONPATH= $(BIN)/python -P -m app.cli.demo examples --port $(PORT)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(PYTEST_FLAGS)

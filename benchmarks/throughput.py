@@ -16,7 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from app.batch.names import label_of
+from app.batch.read.names import identifiers_in
 from benchmarks.build_service import running_service
 from benchmarks.stock import REPOSITORY, print_ratio, read_script, read_scripts, run_stock, unseen
 from kerneljudge.settings import Settings
@@ -25,7 +25,9 @@ from worker.build.builder import default_jobs
 
 def solutions(folder: Path | None, device: str, count: int) -> list[tuple[int, str]]:
     if folder:
-        named = ((label_of(Path(name)).problem, script) for name, script in read_scripts(folder).items())
+        named = (
+            (identifiers_in(Path(name)).problem, script) for name, script in read_scripts(folder).items()
+        )
         found = list(dict.fromkeys((problem, script) for problem, script in named if problem))
         return random.Random(0).sample(found, min(count, len(found)))
     examples = [read_script(path) for path in sorted(REPOSITORY.glob(f"examples/{device}_*.py"))]

@@ -7,7 +7,7 @@ from tests.service.harness import REPOSITORY, Command, environment
 
 
 def test_make_runs_tour_grades_the_examples_and_keeps_serving(settings):
-    argv = [sys.executable, "-P", "-m", "app.cli.tour", REPOSITORY / "examples", "--port", "0"]
+    argv = [sys.executable, "-P", "-m", "app.cli.demo", REPOSITORY / "examples", "--port", "0"]
     with Command(argv, environment(settings.home, settings.cache)) as tour:
         url = tour.wait_for_output(r"leaderboard is at (\S+)")[1]
         verdicts = dict(re.findall(r"^  (\w+)\.py +(\w+)", tour.output, re.MULTILINE))

@@ -11,7 +11,7 @@ from app.api.context import CallerDep, ServiceDep
 from app.api.errors import documented
 from app.api.intake import accept_batch
 from app.api.parameters import IdempotencyKey, KeyBeforeBody, Wait
-from app.scores import Outcome, Scores, score
+from app.report import SampleSummary, Scores, score
 from kerneljudge.result import Verdict
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import cancel_batch, find_batch
@@ -35,7 +35,7 @@ def batch_scores(session: Session, batch: Batch) -> Scores:
     )
     done = session.execute(columns.where(Submission.batch_id == batch.id, Submission.done_rank <= batch.done))
     return score(
-        Outcome(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "", ran)
+        SampleSummary(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "", ran)
         for problem, sample, verdict, ranked, speedup, message, ran in done
     )
 

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from app import pages
 from app.api import batches, errors, leaderboard, operations, problems, submissions
 from app.api.context import Service
-from app.api.guards import Guards
+from app.api.request_checks import RequestChecks
 from app.api.watcher import Watcher
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import Database
@@ -49,5 +49,5 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
         api.include_router(routes.router, responses=common)
     api.include_router(leaderboard.router, responses=common | errors.documented(404))
     pages.install(api)
-    api.add_middleware(Guards, keyless=not service.keys_required)
+    api.add_middleware(RequestChecks, keyless=not service.keys_required)
     return api

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Literal, Protocol
 
-from app.batch.entries import Entry, Generation, Skipped, Unreadable
 from app.batch.journal import Journal
+from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict
@@ -18,7 +18,7 @@ Origin = Literal["graded", "identical", "resumed"]
 
 
 @dataclass(frozen=True)
-class Judge:
+class GradingSetup:
     """Who grades. A result is reused only under the same hardware and rules."""
 
     device: DeviceKind
@@ -27,7 +27,7 @@ class Judge:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class KeyedRequest:
     key: str
     sample: int
     request: GradeRequest
@@ -37,14 +37,14 @@ class Backend(Protocol):
     @property
     def has_room(self) -> bool: ...
 
-    def add(self, job: Job) -> None: ...
+    def add(self, job: KeyedRequest) -> None: ...
 
     def collect(self, wait: bool) -> Iterable[tuple[str, Result]]:
         """Keys and results of the jobs that have finished. With `wait`, it may block for a while."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _Position:
     index: int
     source: str
     sample: int
@@ -79,22 +79,24 @@ class SampleNumbers:
 
 
 class Engine:
-    def __init__(self, backend: Backend, journal: Journal, options: GradeRequest, judge: Judge) -> None:
+    def __init__(
+        self, backend: Backend, journal: Journal, options: GradeRequest, setup: GradingSetup
+    ) -> None:
         """`options` is a request whose problem and code are ignored."""
         self._backend, self._journal, self._options = backend, journal, options
-        self._conditions = json.dumps([astuple(judge), options.model_dump(exclude={"problem", "code"})])
-        self._waiting: dict[str, list[_Place]] = {}
+        self._conditions = json.dumps([astuple(setup), options.model_dump(exclude={"problem", "code"})])
+        self._waiting: dict[str, list[_Position]] = {}
         self._graded: set[str] = set()
         self.samples = SampleNumbers()
 
-    def run(self, entries: Iterable[Entry]) -> Iterator[Graded | Skipped | Unreadable]:
+    def run(self, items: Iterable[InputItem]) -> Iterator[Graded | Skipped | Unreadable]:
         index = 0
-        for entry in entries:
-            if not isinstance(entry, Generation):
-                yield entry
+        for item in items:
+            if not isinstance(item, Generation):
+                yield item
                 continue
-            sample = self.samples.take(entry.problem, entry.sample)
-            yield from self._start(entry, _Place(index, normalise(entry.source), sample))
+            sample = self.samples.take(item.problem, item.sample)
+            yield from self._start(item, _Position(index, normalise(item.source), sample))
             index += 1
             yield from self._collect(wait=False)
             while not self._backend.has_room:
@@ -102,7 +104,7 @@ class Engine:
         while self._waiting:
             yield from self._collect(wait=True)
 
-    def _start(self, generation: Generation, place: _Place) -> Iterator[Graded]:
+    def _start(self, generation: Generation, place: _Position) -> Iterator[Graded]:
         problem, size = generation.problem, self._options.size
         if generation.refusal:
             refused = Result(verdict=Verdict.INVALID, message=generation.refusal, problem=problem, size=size)
@@ -114,7 +116,7 @@ class Engine:
         else:
             self._waiting[key] = [place]
             request = self._options.model_copy(update={"problem": problem, "code": generation.code})
-            self._backend.add(Job(key, place.sample, request))
+            self._backend.add(KeyedRequest(key, place.sample, request))
 
     def _collect(self, wait: bool) -> Iterator[Graded]:
         for key, result in self._backend.collect(wait):
@@ -141,5 +143,5 @@ class Engine:
         return hashlib.sha256(f"{self._conditions}\0{kind}\0{problem}\0{text}".encode()).hexdigest()[:32]
 
 
-def _graded(place: _Place, result: Result, origin: Origin) -> Graded:
+def _graded(place: _Position, result: Result, origin: Origin) -> Graded:
     return Graded(place.index, place.sample, result.model_copy(update={"source": place.source}), origin)

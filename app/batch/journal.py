@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from app.batch.entries import UsageError
+from app.errors import UsageError
 from kerneljudge.result import Result
 
 FORMAT = 1

@@ -1,27 +1,25 @@
 """Grading on this machine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import ExitStack
 from queue import SimpleQueue
-from typing import Protocol
+from typing import TYPE_CHECKING
 
-from app.batch.engine import Job
-from kerneljudge.request import GradeRequest
+from app.batch.engine import KeyedRequest
+from kerneljudge.request import DeviceKind
 from kerneljudge.result import Result
+from kerneljudge.settings import Settings
 
-
-class Grader(Protocol):
-    @property
-    def capacity(self) -> int: ...
-
-    def submit(self, request: GradeRequest) -> Future[Result]: ...
+if TYPE_CHECKING:  # A run that uses a server need not load the worker.
+    from worker.grader import Grader
 
 
 class LocalBackend:
     """Starts the grader with the first job, so that a run with nothing left to grade costs nothing."""
 
-    def __init__(self, start: Callable[[], Grader]) -> None:
-        self._start = start
+    def __init__(self, stack: ExitStack, device: DeviceKind | None) -> None:
+        self._stack, self._device = stack, device
         self._grader: Grader | None = None
         self._finished: SimpleQueue[tuple[str, Future[Result]]] = SimpleQueue()
         self._in_flight = 0
@@ -30,8 +28,11 @@ class LocalBackend:
     def has_room(self) -> bool:
         return self._grader is None or self._in_flight < self._grader.capacity
 
-    def add(self, job: Job) -> None:
-        self._grader = self._grader or self._start()
+    def add(self, job: KeyedRequest) -> None:
+        if self._grader is None:
+            from worker.grader import Grader
+
+            self._grader = self._stack.enter_context(Grader(Settings(), self._device))
         self._in_flight += 1
         self._grader.submit(job.request).add_done_callback(lambda done: self._finished.put((job.key, done)))
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import httpx
 
-from app.batch.engine import Job, Judge
-from app.batch.entries import UsageError
+from app.batch.engine import GradingSetup, KeyedRequest
 from app.batch.journal import Journal
+from app.errors import UsageError
 from kerneljudge.client.api import POLL_SECONDS, Api
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
 from kerneljudge.client.flows import WorkerWatch, hardware_of
@@ -30,7 +30,7 @@ _LOW_WATER = 250
 @contextmanager
 def connect(
     url: str, device: DeviceKind | None, submitter: Submitter, journal: Journal
-) -> Iterator[tuple[Judge, "RemoteBackend"]]:
+) -> Iterator[tuple[GradingSetup, "RemoteBackend"]]:
     try:
         api = Api.at(url, None, DEFAULT_RETRIES, DEFAULT_HTTP_TIMEOUT)
     except ValueError as error:
@@ -38,13 +38,13 @@ def connect(
     with httpx.Client() as http:
         backend = RemoteBackend(api, http, submitter, journal)
         try:
-            yield _judge(api, http, device, submitter.gpu), backend
+            yield _setup_of(api, http, device, submitter.gpu), backend
         except KeyboardInterrupt:
             backend.cancel()
             raise
 
 
-def _judge(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str | None) -> Judge:
+def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str | None) -> GradingSetup:
     try:
         # A mistyped address should fail at once. Later, a server that restarts is worth waiting for.
         view = run(replace(api, retries=2).workers(), http)
@@ -53,13 +53,13 @@ def _judge(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str | N
     kinds: list[DeviceKind] = [device] if device else ["cuda"] if gpu else ["cuda", "cpu"]
     for kind in kinds:
         if hardware := hardware_of(view, kind, gpu):
-            return Judge(kind, tuple(hardware), view.rules_version)
+            return GradingSetup(kind, tuple(hardware), view.rules_version)
     wanted = gpu or {"cuda": "a GPU", "cpu": "the CPU device", None: "any device"}[device]
     raise UsageError(f"The server has no live worker with {wanted}.")
 
 
 @dataclass
-class _Batch:
+class _SentBatch:
     id: str
     keys: list[str]
     inherited: bool = False
@@ -71,9 +71,9 @@ class RemoteBackend:
     def __init__(self, api: Api, http: httpx.Client, submitter: Submitter, journal: Journal) -> None:
         self._api, self._http, self._submitter, self._journal = api, http, submitter, journal
         self._earlier = {key: batch for batch, keys in journal.batches.items() for key in keys}
-        self._batches: dict[str, _Batch] = {}
-        self._sent: dict[str, Job] = {}
-        self._gathered: list[Job] = []
+        self._batches: dict[str, _SentBatch] = {}
+        self._sent: dict[str, KeyedRequest] = {}
+        self._gathered: list[KeyedRequest] = []
         self._characters = 0
         self._gathering_since = self._polled = time.monotonic()
         self._most_items = _BATCH_ITEMS
@@ -86,10 +86,10 @@ class RemoteBackend:
         overdue = not self._sent and time.monotonic() - self._gathering_since > _GATHER_SECONDS
         return len(self._gathered) < self._most_items and self._characters < _BATCH_CHARACTERS and not overdue
 
-    def add(self, job: Job) -> None:
+    def add(self, job: KeyedRequest) -> None:
         batch = self._earlier.pop(job.key, None)
         if batch in self._journal.batches:
-            self._batches.setdefault(batch, _Batch(batch, self._journal.batches[batch], inherited=True))
+            self._batches.setdefault(batch, _SentBatch(batch, self._journal.batches[batch], inherited=True))
             self._sent[job.key] = job
             return
         if not self._gathered:
@@ -120,7 +120,7 @@ class RemoteBackend:
         # A run that died just after this request repeats it word for word, and gets the same batch.
         once = hashlib.sha256(f"{self._journal.batches_sent}{self._journal.id}{body!r}".encode()).hexdigest()
         try:
-            batch = _Batch(run(self._api.post(body, once), self._http), [job.key for job in jobs])
+            batch = _SentBatch(run(self._api.post(body, once), self._http), [job.key for job in jobs])
         except Refused as error:
             if error.status != httpx.codes.REQUEST_ENTITY_TOO_LARGE or len(jobs) == 1:
                 raise
@@ -132,7 +132,7 @@ class RemoteBackend:
         del self._gathered[: len(jobs)]
         self._characters = sum(len(job.request.code) for job in self._gathered)
 
-    def _poll(self, batch: _Batch, seconds: float) -> Iterator[tuple[str, Result]]:
+    def _poll(self, batch: _SentBatch, seconds: float) -> Iterator[tuple[str, Result]]:
         try:
             view = run(self._api.finished(batch.id, batch.heard, seconds), self._http)
         except Refused as error:
@@ -151,7 +151,7 @@ class RemoteBackend:
             if view.done < view.total and not batch.inherited:
                 raise ClientError(f"Batch {batch.id} was cancelled on the server.")
 
-    def _close(self, batch: _Batch) -> None:
+    def _close(self, batch: _SentBatch) -> None:
         """Jobs that the batch never finished go into the next."""
         self._journal.add_batch(batch.id, [])
         del self._batches[batch.id]

@@ -6,12 +6,12 @@ from collections import Counter
 from contextlib import ExitStack
 
 from app.batch.engine import Engine, Graded
-from app.batch.entries import Skipped
-from app.batch.inputs import Inputs
-from app.batch.kernelbench import KERNELBENCH_FILES
-from app.batch.outputs import RESULTS_CSV, RESULTS_JSONL, JsonStream, ResultFiles
+from app.batch.read.inputs import Inputs
+from app.batch.read.items import Skipped
 from app.batch.terminal import Display, remark, tally
-from app.scores import Outcome, score
+from app.batch.write.kernelbench import KERNELBENCH_FILES
+from app.batch.write.outputs import RESULTS_CSV, RESULTS_JSONL, JsonStream, ResultFiles
+from app.report import SampleSummary, score
 from kerneljudge.result import Verdict
 
 EXIT_OK, EXIT_OUR_FAULT, EXIT_USAGE, EXIT_INTERRUPTED = 0, 1, 2, 130
@@ -20,7 +20,7 @@ _UNREADABLE_SHOWN = 100
 
 def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json: bool) -> int:
     skipped, unreadable = Counter[str](), 0
-    outcomes: list[Outcome] = []
+    summaries: list[SampleSummary] = []
     with ExitStack() as stack:
         stream = JsonStream(sys.stdout.buffer) if as_json else None
         outputs = [output for output in (files, stream) if output]
@@ -29,7 +29,7 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
         display = stack.enter_context(Display(inputs.count(), show_results=not as_json))
         for event in engine.run(inputs):
             if isinstance(event, Graded):
-                outcomes.append(Outcome.of(event.result, event.sample))
+                summaries.append(SampleSummary.of(event.result, event.sample))
                 for output in outputs:
                     output.add(event)
                 display.add(event)
@@ -38,8 +38,8 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
             elif (unreadable := unreadable + 1) <= _UNREADABLE_SHOWN:
                 remark(f"{event.source}: not graded: {event.reason}.")
     _summarise(display, skipped, unreadable, engine.samples.changed)
-    if files and outcomes:
-        files.finish(score(outcomes))
+    if files and summaries:
+        files.finish(score(summaries))
         _say_where(files)
     if display.verdicts[Verdict.INTERNAL_ERROR]:
         return EXIT_OUR_FAULT

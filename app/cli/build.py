@@ -11,10 +11,10 @@ from typing import Annotated
 
 import typer
 
-from app.batch.discovery import InputFile, describe, discover
-from app.batch.entries import UsageError
-from app.batch.fields import Fields
+from app.batch.read.discovery import InputFile, discover
+from app.batch.read.fields import Fields
 from app.batch.terminal import printable, remark
+from app.errors import UsageError, describe
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.feedback import quoted_errors
 from kerneljudge.request import MAX_CODE_BYTES

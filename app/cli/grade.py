@@ -11,18 +11,18 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from app.batch.discovery import describe, discover
-from app.batch.engine import Backend, Engine, Judge
-from app.batch.entries import UsageError
-from app.batch.fields import Fields
-from app.batch.inputs import Inputs
+from app.batch.engine import Backend, Engine, GradingSetup
 from app.batch.journal import Journal, open_journal, passing_journal
-from app.batch.local import Grader, LocalBackend
-from app.batch.out_folder import OutFolder
-from app.batch.outputs import ResultFiles
+from app.batch.local import LocalBackend
+from app.batch.read.discovery import discover
+from app.batch.read.fields import Fields
+from app.batch.read.inputs import Inputs
 from app.batch.remote import connect
 from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, grade_all
 from app.batch.terminal import remark
+from app.batch.write.out_folder import OutFolder
+from app.batch.write.outputs import ResultFiles
+from app.errors import UsageError, describe
 from kerneljudge.errors import ClientError, Refused
 from kerneljudge.request import DeviceKind, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
@@ -98,15 +98,15 @@ def command(
             folder = OutFolder(out, (file.path for file in files if file.named)) if out else None
             journal = _journal(stack, folder, fresh)
             if server is None:
-                judge, backend = _here(stack, device, submitter)
+                setup, backend = _here(stack, device, submitter)
             else:
-                judge, backend = stack.enter_context(connect(server, device, submitter, journal))
+                setup, backend = stack.enter_context(connect(server, device, submitter, journal))
             size = _announce(
-                judge, size, chosen=device is not None, where="The server" if server else "This machine"
+                setup, size, chosen=device is not None, where="The server" if server else "This machine"
             )
-            options = options.model_copy(update={"size": size, "device": judge.device})
+            options = options.model_copy(update={"size": size, "device": setup.device})
             results = ResultFiles(folder, [path for path in paths if path.is_dir()]) if folder else None
-            status = grade_all(Engine(backend, journal, options, judge), inputs, results, as_json)
+            status = grade_all(Engine(backend, journal, options, setup), inputs, results, as_json)
     except ValidationError as error:
         status = _fail(EXIT_USAGE, *(f"--{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
     except (UsageError, UnknownProblem, NoDevice, Refused) as error:
@@ -146,26 +146,21 @@ def _journal(stack: ExitStack, folder: OutFolder | None, fresh: bool) -> Journal
         raise UsageError(f"Cannot write to {place}: {describe(error)}.") from None
 
 
-def _here(stack: ExitStack, device: DeviceKind | None, submitter: Submitter) -> tuple[Judge, Backend]:
+def _here(stack: ExitStack, device: DeviceKind | None, submitter: Submitter) -> tuple[GradingSetup, Backend]:
     if named := submitter.model_dump(exclude_defaults=True):
         raise UsageError(f"--{next(iter(named))} has a meaning only with --server.")
     first = find_devices(device)[0]
 
-    def start() -> Grader:
-        from worker import grader
-
-        return stack.enter_context(grader.Grader(Settings(), device))
-
-    judge = Judge(first.kind, (first.name,), RULES_VERSION)
-    return judge, LocalBackend(start)
+    setup = GradingSetup(first.kind, (first.name,), RULES_VERSION)
+    return setup, LocalBackend(stack, device)
 
 
-def _announce(judge: Judge, size: Size | None, chosen: bool, where: str) -> Size:
+def _announce(setup: GradingSetup, size: Size | None, chosen: bool, where: str) -> Size:
     """Says what the times will be from, and settles the size."""
-    on_cpu = judge.device == "cpu"
+    on_cpu = setup.device == "cpu"
     if on_cpu and not chosen:
         remark(f"{where} has no GPU: C++ and torch run on its CPU, and CUDA code is compiled but not run.")
     default = " (the default on a CPU; see --size)" if on_cpu and not size else ""
     size = size or ("small" if on_cpu else "full")
-    remark(f"Grading on {' and '.join(judge.hardware)} at size {size}{default}.")
+    remark(f"Grading on {' and '.join(setup.hardware)} at size {size}{default}.")
     return size

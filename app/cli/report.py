@@ -11,14 +11,13 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from app.batch.discovery import describe
-from app.batch.entries import UsageError
-from app.batch.report import Report, make_report, parse_problems
-from app.batch.runs import read_runs
 from app.batch.session import EXIT_USAGE
 from app.batch.terminal import printable, remark
-from app.scores.html import PAGE_MARK, render_page
-from app.scores.tables import VIEWS, Table, detail_tables, samples_table, successes_table
+from app.errors import UsageError, describe
+from app.report.comparison import Comparison, compare_runs, parse_problems
+from app.report.html import PAGE_MARK, render_page
+from app.report.saved_runs import read_runs
+from app.report.tables import VIEWS, TextTable, detail_tables, samples_table, successes_table
 from problems import UnknownProblem
 
 _PIPED_WIDTH = 160
@@ -46,7 +45,7 @@ def command(
     try:
         counted = None if problems is None else parse_problems(problems)
         runs = {run.file.resolve(): run for path in paths for run in read_runs(path, baseline)}
-        report = make_report(list(runs.values()), counted)
+        report = compare_runs(list(runs.values()), counted)
         if html:
             _write_page(html, render_page(report.scores, report.notes, report.differences))
     except (UsageError, UnknownProblem) as error:
@@ -74,7 +73,7 @@ def _write_page(path: Path, page: str) -> None:
         raise UsageError(f"--html {path}: {describe(error)}.") from None
 
 
-def _print(report: Report) -> None:
+def _print(report: Comparison) -> None:
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
     runs = report.scores
     for note in report.notes:
@@ -89,7 +88,7 @@ def _print(report: Report) -> None:
             console.print(_text(table.note), style="dim")
 
 
-def _drawn(table: Table, width: int) -> rich.table.Table:
+def _drawn(table: TextTable, width: int) -> rich.table.Table:
     drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, heading in enumerate(table.header):
         drawn.add_column(

@@ -35,7 +35,7 @@ def command(
     with supervised(settings, assignments) as supervisor:
         # Imported while the workers start.
         from app.api.factory import create_app
-        from app.api.guards import is_loopback
+        from app.api.request_checks import is_loopback
         from app.api.server import run_server
 
         address, port = listener.getsockname()[:2]

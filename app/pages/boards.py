@@ -11,7 +11,7 @@ from app.api.context import ServiceDep, SessionDep
 from app.api.leaderboard import SIZES, BoardQuery, LeagueFilter, LeagueView, leaderboard, ordered_leagues
 from app.api.problems import current_prompt
 from app.pages.charts import record_chart
-from app.pages.fleet import Fleet
+from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from app.pages.source import listing
 from kerneljudge.result import RULES_VERSION
@@ -84,7 +84,7 @@ def home(
     leagues = ordered_leagues(session)
     league = query.choose(leagues)
     shown = LeagueView.model_validate(league) if league else None
-    fleet = Fleet.alive(session)
+    devices = LiveDevices.alive(session)
     limit = MAX_STANDINGS if query.all else STANDINGS_SHOWN
     numbers = [problem.number for problem in MATMULS]
     standings = {
@@ -96,13 +96,13 @@ def home(
         request,
         "home",
         problems=MATMULS,
-        size=league.size if league else query.size or fleet.default_size,
+        size=league.size if league else query.size or devices.default_size,
         league=league_query(shown),
         choices=league_choices([LeagueView.model_validate(other) for other in leagues], shown),
         leaders=queries.leaders(session, league, numbers) if league else {},
         standings={kind: rows[:limit] for kind, rows in standings.items() if rows},
         more=not query.all and any(len(rows) > limit for rows in standings.values()),
-        cpu_only=fleet.cpu_only,
+        cpu_only=devices.cpu_only,
         keys_required=service.keys_required,
     )
 
@@ -116,9 +116,9 @@ def problem_page(
     except UnknownProblem as error:
         raise HTTPException(404, str(error)) from None
     board = leaderboard(session, number, query)
-    fleet = Fleet.alive(session)
-    gpu = board.league.hardware if board.league and board.league.hardware in fleet.gpus else None
-    size = board.league.size if board.league else query.size or fleet.default_size
+    devices = LiveDevices.alive(session)
+    gpu = board.league.hardware if board.league and board.league.hardware in devices.gpus else None
+    size = board.league.size if board.league else query.size or devices.default_size
     has_chart = board.records and board.baseline_ms
     return page(
         request,

@@ -12,7 +12,7 @@ from app.api.context import KEY_COOKIE, CallerDep, Service, ServiceDep, SessionD
 from app.api.errors import explain
 from app.api.intake import accept_submission
 from app.api.leaderboard import SIZES
-from app.pages.fleet import Fleet
+from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from kerneljudge.request import MAX_CODE_BYTES, PRECISIONS
 from kerneljudge.store.access import Caller
@@ -63,7 +63,7 @@ def submit_form(
     size: str = "",
     gpu: str = "",
 ) -> HTMLResponse:
-    fields = {"problem": problem, "size": size or Fleet.alive(session).default_size, "gpu": gpu}
+    fields = {"problem": problem, "size": size or LiveDevices.alive(session).default_size, "gpu": gpu}
     return _form_page(request, service, caller, fields)
 
 

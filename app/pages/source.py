@@ -52,24 +52,24 @@ class _CudaLexer(CppLexer):
     }
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     number: int
     html: Markup
 
 
 @dataclass(frozen=True)
-class Listing:
-    lines: list[Line]
+class SourceListing:
+    lines: list[SourceLine]
     left_out: int
 
 
-def listing(text: str, *, python: bool = True) -> Listing:
+def listing(text: str, *, python: bool = True) -> SourceListing:
     """Text that is too long or too slow to highlight is shown plain."""
     plain = text.removesuffix("\n").split("\n")
     shown = plain[:MAX_LINES]
     small = len(text) <= MAX_HIGHLIGHTED_CHARACTERS and max(map(len, shown)) <= MAX_HIGHLIGHTED_LINE
     html = (python and small and _highlight("\n".join(shown) + "\n")) or map(escape, shown)
-    return Listing([Line(*line) for line in enumerate(html, 1)], len(plain) - len(shown))
+    return SourceListing([SourceLine(*line) for line in enumerate(html, 1)], len(plain) - len(shown))
 
 
 def _highlight(script: str) -> list[Markup] | None:
@@ -132,8 +132,8 @@ class _Matcher(SequenceMatcher[str]):
 
 
 class DiffRow(NamedTuple):
-    left: Line | None
-    right: Line | None
+    left: SourceLine | None
+    right: SourceLine | None
     changed: bool
 
 
@@ -150,5 +150,5 @@ def diff(left: str, right: str) -> list[list[DiffRow]] | None:
     ]
 
 
-def _rows(left: Sequence[Line], right: Sequence[Line], changed: bool) -> list[DiffRow]:
+def _rows(left: Sequence[SourceLine], right: Sequence[SourceLine], changed: bool) -> list[DiffRow]:
     return [DiffRow(*pair, changed) for pair in zip_longest(left, right)]

@@ -6,7 +6,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from app.api.batches import batch_scores
 from app.api.context import CallerDep, SessionDep
 from app.pages.rendering import page
-from app.scores import SCORES_CSS, render_scores
+from app.report import SCORES_CSS, render_scores
 from kerneljudge.store.batches import find_batch
 from kerneljudge.store.views import batch_view, workers_view
 
@@ -30,4 +30,4 @@ def scores_stylesheet() -> FileResponse:
 
 @router.get("/workers")
 def workers_page(request: Request, session: SessionDep) -> HTMLResponse:
-    return page(request, "workers", fleet=workers_view(session))
+    return page(request, "workers", view=workers_view(session))

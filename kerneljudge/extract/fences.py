@@ -18,7 +18,7 @@ _FIRST_STATEMENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Block:
+class CodeBlock:
     code: str
     language: str
     opened: bool
@@ -39,9 +39,9 @@ def starts_like_python(text: str) -> bool:
     return _FIRST_STATEMENT.match(text) is not None
 
 
-def find_blocks(text: str) -> list[Block]:
+def find_blocks(text: str) -> list[CodeBlock]:
     """Text that starts with code starts inside a block: a prompt may have supplied the opening fence."""
-    blocks: list[Block] = []
+    blocks: list[CodeBlock] = []
     lines: list[str] | None = [] if starts_like_python(text) else None
     fence, language, indent, opened = "```", "", 0, False
     offset = quotes = 0
@@ -50,7 +50,7 @@ def find_blocks(text: str) -> list[Block]:
         assert lines is not None
         code = "\n".join(line[:indent].lstrip(" \t") + line[indent:] for line in lines).strip("\n")
         code = textwrap.dedent(code) if code[:1].isspace() else code
-        blocks.append(Block(code.rstrip() + "\n", language, opened, closed, offset))
+        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset))
 
     for line in text.split("\n"):
         offset += len(line) + 1

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from kerneljudge.extract.fences import Block, find_blocks, starts_like_python
+from kerneljudge.extract.fences import CodeBlock, find_blocks, starts_like_python
 from kerneljudge.extract.outline import MODEL_CLASS, outline
 from kerneljudge.extract.prompts import is_example, without_prompt
 from kerneljudge.text import normalise
@@ -61,7 +61,7 @@ def _after_reasoning(text: str) -> tuple[str, bool]:
     return re.sub(r"^\s*+<answer>", "", answer), bool(ends)
 
 
-def _bare_script(text: str, block: Block) -> str:
+def _bare_script(text: str, block: CodeBlock) -> str:
     if not block.outline.parses:
         return text
     if not block.outline.has_model:
@@ -71,7 +71,7 @@ def _bare_script(text: str, block: Block) -> str:
     return block.code
 
 
-def _without_prose(block: Block) -> Block:
+def _without_prose(block: CodeBlock) -> CodeBlock:
     """Where the closing fence was forgotten, the explanation that follows is not part of the code."""
     if block.closed or block.outline.parses or not (model := MODEL_CLASS.search(block.code)):
         return block
@@ -82,7 +82,7 @@ def _without_prose(block: Block) -> Block:
     return trimmed if trimmed.outline.parses else block
 
 
-def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
+def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool) -> CodeBlock:
     if blocks and _is_cut(blocks[-1]):
         raise NoScript(CUT_IN_CODE)
     sketch, example = None, False
@@ -106,7 +106,7 @@ def _final_block(answer: str, blocks: list[Block], reasoned: bool) -> Block:
     if blocks:
         raise NoScript(NO_MODEL)
     if MODEL_CLASS.search(answer) and not is_example(answer):
-        return Block(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
+        return CodeBlock(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
     hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
     raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.{hint}")
 
@@ -115,7 +115,7 @@ def _stops_short(prose: str) -> bool:
     return " " in (prose := prose.strip()) and prose[-1] not in ".!?`>*)"
 
 
-def _is_cut(last: Block) -> bool:
+def _is_cut(last: CodeBlock) -> bool:
     if last.closed:
         return False
     if last.outline.has_model:
@@ -126,19 +126,19 @@ def _is_cut(last: Block) -> bool:
     return (last.is_python and "= ModelNew(" not in last.code) or last.language in ("cpp", "c++", "cuda")
 
 
-def _unfenced(answer: str, start: int) -> Block | None:
+def _unfenced(answer: str, start: int) -> CodeBlock | None:
     """Code that stands in the prose without fences, from its first import."""
     models = list(MODEL_CLASS.finditer(answer, start))
     after = models[-2].end() if len(models) > 1 else start
     if not models or not (first := _IMPORT.search(answer, after, models[-1].start())):
         return None
-    block = _without_prose(Block(answer[first.start() :].rstrip() + "\n", "", False, False, len(answer)))
+    block = _without_prose(CodeBlock(answer[first.start() :].rstrip() + "\n", "", False, False, len(answer)))
     if block.outline.ends_open or (block.outline.parses and not block.outline.whole):
         raise NoScript(CUT_IN_CODE)
     return None if is_example(block.code) else block
 
 
-def _still_reasoning(answer: str, final: Block) -> bool:
+def _still_reasoning(answer: str, final: CodeBlock) -> bool:
     """Without </think>, a draft shows itself by the second thoughts around it."""
     after = answer[final.end :].strip()
     if _DELIBERATION.search(after):
@@ -146,7 +146,7 @@ def _still_reasoning(answer: str, final: Block) -> bool:
     return _stops_short(after) and _DELIBERATION.search(answer) is not None
 
 
-def _with_definitions(final: Block, blocks: list[Block]) -> str:
+def _with_definitions(final: CodeBlock, blocks: list[CodeBlock]) -> str:
     """The final block, after the blocks that define what it uses: the nearest before it, else after it."""
     if not final.outline.needs:
         return final.code
@@ -164,7 +164,7 @@ def _with_definitions(final: Block, blocks: list[Block]) -> str:
     return script
 
 
-def _may_lend(block: Block, final: Block) -> bool:
+def _may_lend(block: CodeBlock, final: CodeBlock) -> bool:
     if not block.is_python or is_example(block.code):
         return False
     if block.outline.has_model or "Model" in block.outline.defines:
@@ -173,5 +173,5 @@ def _may_lend(block: Block, final: Block) -> bool:
     return True
 
 
-def _offers(block: Block) -> frozenset[str]:
+def _offers(block: CodeBlock) -> frozenset[str]:
     return block.outline.defines | (frozenset() if block.outline.has_model else block.outline.imports)

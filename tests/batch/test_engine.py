@@ -5,17 +5,18 @@ from itertools import islice
 
 import pytest
 
-from app.batch.discovery import discover
-from app.batch.engine import Engine, Judge
-from app.batch.entries import Generation, UsageError
-from app.batch.fields import Fields
-from app.batch.inputs import Inputs
+from app.batch.engine import Engine, GradingSetup
 from app.batch.journal import open_journal, passing_journal
+from app.batch.read.discovery import discover
+from app.batch.read.fields import Fields
+from app.batch.read.inputs import Inputs
+from app.batch.read.items import Generation
 from app.batch.session import grade_all
+from app.errors import UsageError
 from kerneljudge import GradeRequest
 from tests.batch.helpers import result, script
 
-JUDGE = Judge("cuda", ("H100",), 1)
+JUDGE = GradingSetup("cuda", ("H100",), 1)
 
 
 class Recorder:

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from app.batch.discovery import discover
-from app.batch.entries import Generation, Skipped, Unreadable, UsageError
-from app.batch.fields import Fields
-from app.batch.inputs import Inputs
-from app.batch.names import Label, label_of
+from app.batch.read.discovery import discover
+from app.batch.read.fields import Fields
+from app.batch.read.inputs import Inputs
+from app.batch.read.items import Generation, Skipped, Unreadable
+from app.batch.read.names import Identifiers, identifiers_in
+from app.errors import UsageError
 from tests.batch.helpers import script, write_jsonl
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -236,16 +237,16 @@ def test_the_problem_option_overrides_the_name_of_a_file_given_by_itself():
 @pytest.mark.parametrize(
     ("name", "label"),
     [
-        ("problem2_tiled.txt", Label(None, 2, None)),
-        ("Problem-07.py", Label(None, 7, None)),
-        ("gemini__level_1_problem_12_sample_3_kernel.py", Label(1, 12, 3)),
-        ("level1/problem_4/sample_2.py", Label(None, 4, 2)),
-        ("2_Standard_matrix_multiplication_.py", Label(None, 2, None)),
-        ("matmul_v2.py", Label()),
+        ("problem2_tiled.txt", Identifiers(None, 2, None)),
+        ("Problem-07.py", Identifiers(None, 7, None)),
+        ("gemini__level_1_problem_12_sample_3_kernel.py", Identifiers(1, 12, 3)),
+        ("level1/problem_4/sample_2.py", Identifiers(None, 4, 2)),
+        ("2_Standard_matrix_multiplication_.py", Identifiers(None, 2, None)),
+        ("matmul_v2.py", Identifiers()),
     ],
 )
 def test_names(name, label):
-    assert label_of(Path(name)) == label
+    assert identifiers_in(Path(name)) == label
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.scores import Outcome, Scores, render_scores, score
-from app.scores.curves import fast_p_chart
-from app.scores.scoring import pass_at_k
+from app.report import SampleSummary, Scores, render_scores, score
+from app.report.curves import fast_p_chart
+from app.report.scoring import pass_at_k
 from tests.batch.helpers import graded, result
 
 RUN = [
@@ -22,7 +22,7 @@ RUN = [
 
 
 def scored(results, problems=None):
-    return score([Outcome.of(each.result, each.sample) for each in graded(results)], problems)
+    return score([SampleSummary.of(each.result, each.sample) for each in graded(results)], problems)
 
 
 def counts(rate):
@@ -64,7 +64,7 @@ def test_our_failures_and_unrun_builds_change_no_rate():
 
 
 def test_samples_that_are_counted_from_one_still_have_a_first():
-    scores = score([Outcome.of(result(2), 1)])
+    scores = score([SampleSummary.of(result(2), 1)])
     assert scores.first_sample == 1 and counts(scores.kernelbench.fast_p["0"]) == (1, 1)
 
 

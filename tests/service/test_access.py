@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from starlette.datastructures import Headers
 
 from app.api.factory import create_app
-from app.api.guards import cross_site_fault
+from app.api.request_checks import cross_site_fault
 from kerneljudge.store.keys import revoke_key
 
 GOOD = {"problem": 2, "code": "pass"}

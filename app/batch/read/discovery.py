@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO, cast
 
-from app.batch.csv_rows import find_header
-from app.batch.entries import UsageError
-from app.batch.fields import Fields
-from app.batch.names import KERNELBENCH_KERNEL, label_of
+from app.batch.read.csv_rows import find_header
+from app.batch.read.fields import Fields
+from app.batch.read.names import KERNELBENCH_KERNEL, identifiers_in
+from app.errors import UsageError, describe
 from kerneljudge.text import NotText, open_text
 
 Kind = Literal["script", "json", "csv"]
@@ -69,10 +69,6 @@ def discover(paths: Sequence[Path], fields: Fields, spool: Path) -> list[InputFi
     return files
 
 
-def describe(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error).rstrip(".")
-
-
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
@@ -103,7 +99,9 @@ def _kind(path: Path, fields: Fields) -> Kind:
 def _in_folder(folder: Path) -> list[InputFile]:
     """KernelBench's kernels if there are any, else the scripts and responses, else the tables."""
     inside = _listed(folder)
-    for child in [path for path in inside if label_of(Path(path.name)).problem is not None and path.is_dir()]:
+    for child in [
+        path for path in inside if identifiers_in(Path(path.name)).problem is not None and path.is_dir()
+    ]:
         inside += _listed(child)
     # A broken link is kept and reported, or its problem would silently count as failed.
     files = sorted((path for path in inside if path.is_file() or not path.exists()), key=_natural_order)

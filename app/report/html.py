@@ -7,8 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.scores import curves
-from app.scores.tables import VIEWS, Runs, Table, detail_tables, samples_table, successes_table
+from app.report import curves
+from app.report.tables import VIEWS, NamedScores, TextTable, detail_tables, samples_table, successes_table
 
 SCORES_CSS = Path(__file__).with_name("scores.css")
 PAGE_MARK = Markup("""<meta name="generator" content="kerneljudge">""")
@@ -18,7 +18,7 @@ PAGE_MARK = Markup("""<meta name="generator" content="kerneljudge">""")
 @cache
 def _templates() -> Environment:
     return Environment(
-        loader=PackageLoader("app.scores"),
+        loader=PackageLoader("app.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -26,7 +26,7 @@ def _templates() -> Environment:
     )
 
 
-def render_scores(runs: Runs, more: Sequence[Table] = ()) -> Markup:
+def render_scores(runs: NamedScores, more: Sequence[TextTable] = ()) -> Markup:
     """Tables and fast_p curves for named runs, side by side. The page supplies SCORES_CSS."""
     views = [
         (successes_table(runs, view), curves.fast_p_chart([view.of(scores) for scores in runs.values()]))
@@ -41,7 +41,7 @@ def render_scores(runs: Runs, more: Sequence[Table] = ()) -> Markup:
     )
 
 
-def render_page(runs: Runs, notes: Sequence[str], more: Sequence[Table] = ()) -> str:
+def render_page(runs: NamedScores, notes: Sequence[str], more: Sequence[TextTable] = ()) -> str:
     """The same as one file that needs nothing else."""
     page = _templates().get_template("page.html")
     return page.render(

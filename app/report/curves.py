@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.scores.model import Successes
+from app.report.model import Successes
 
 LEFT, RIGHT, TOP, BOTTOM = 48, 468, 12, 212
 _TICKS = 4

@@ -5,24 +5,24 @@ from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from statistics import fmean, geometric_mean
 
-from app.scores.model import Cause, Mean, Rate, Scores, Successes, Tally
-from app.scores.outcome import UNSCORED, Outcome
+from app.report.model import Cause, Mean, Rate, Scores, Successes, Tally
+from app.report.summary import UNSCORED, SampleSummary
 from kerneljudge.result import Verdict
 
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
 _USUAL_K = (1, 5, 10, 100)
 _CAUSES = 8
 
-_Groups = Sequence[Sequence[Outcome]]
-"""The outcomes of each problem that counts; none for a problem that the run lacks."""
+_Groups = Sequence[Sequence[SampleSummary]]
+"""The summaries of each problem that counts; none for a problem that the run lacks."""
 
 
-def score(outcomes: Iterable[Outcome], problems: Iterable[int] | None = None) -> Scores:
+def score(summaries: Iterable[SampleSummary], problems: Iterable[int] | None = None) -> Scores:
     """Scores over `problems` (default: those that appear). A problem with no sample fails."""
-    found: defaultdict[int, list[Outcome]] = defaultdict(list)
-    for outcome in outcomes:
-        found[outcome.problem].append(outcome)
-    first = min((outcome.sample for group in found.values() for outcome in group), default=0)
+    found: defaultdict[int, list[SampleSummary]] = defaultdict(list)
+    for summary in summaries:
+        found[summary.problem].append(summary)
+    first = min((summary.sample for group in found.values() for summary in group), default=0)
     groups = {number: found[number] for number in sorted(set(found if problems is None else problems))}
     ks = k_values(max((len(_scored(group)) for group in groups.values()), default=0))
     return Scores(
@@ -44,37 +44,39 @@ def pass_at_k(samples: int, successes: int, k: int) -> float:
     return 1 - prod((samples - successes - drawn) / (samples - drawn) for drawn in range(k))
 
 
-def _scored(group: Iterable[Outcome]) -> list[Outcome]:
-    return [outcome for outcome in group if outcome.verdict not in UNSCORED]
+def _scored(group: Iterable[SampleSummary]) -> list[SampleSummary]:
+    return [summary for summary in group if summary.verdict not in UNSCORED]
 
 
 def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
-    everything = [outcome for group in groups for outcome in group]
+    everything = [summary for group in groups for summary in group]
     scored = _scored(everything)
-    verdicts = Counter(outcome.verdict for outcome in everything)
-    causes = Counter((outcome.verdict, outcome.cause) for outcome in scored if not outcome.correct)
+    verdicts = Counter(summary.verdict for summary in everything)
+    causes = Counter((summary.verdict, summary.cause) for summary in scored if not summary.correct)
     commonest = sorted(causes.items(), key=lambda entry: (-entry[1], entry[0]))[:_CAUSES]
-    rankable = groups if all(outcome.ranked is not None for outcome in scored) else []
+    rankable = groups if all(summary.ranked is not None for summary in scored) else []
     return Tally(
         samples=len(everything),
         scored=len(scored),
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        compile_rate=Rate(count=sum(outcome.compiled for outcome in scored), total=len(scored)),
-        kernelbench=_successes(groups, first, ks, lambda outcome: outcome.correct),
-        ranked=_successes(rankable, first, ks, lambda outcome: outcome.correct and bool(outcome.ranked)),
+        compile_rate=Rate(count=sum(summary.compiled for summary in scored), total=len(scored)),
+        kernelbench=_successes(groups, first, ks, lambda summary: summary.correct),
+        ranked=_successes(rankable, first, ks, lambda summary: summary.correct and bool(summary.ranked)),
         causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],
     )
 
 
-def _successes(groups: _Groups, first: int, ks: list[int], succeeds: Callable[[Outcome], bool]) -> Successes:
-    winners = [[outcome for outcome in group if succeeds(outcome)] for group in groups]
+def _successes(
+    groups: _Groups, first: int, ks: list[int], succeeds: Callable[[SampleSummary], bool]
+) -> Successes:
+    winners = [[summary for summary in group if succeeds(summary)] for group in groups]
     counts = [(len(_scored(group)), len(won)) for group, won in zip(groups, winners, strict=True) if group]
     missing = [0.0] * (len(groups) - len(counts))
-    speedups = [outcome.speedup for won in winners for outcome in won if outcome.speedup]
-    firsts = [next((outcome for outcome in group if outcome.sample == first), None) for group in groups]
-    judged = sum(outcome is None or outcome.verdict not in UNSCORED for outcome in firsts)
-    first_winners = [outcome for outcome in firsts if outcome and succeeds(outcome)]
-    first_speedups = sorted(outcome.speedup for outcome in first_winners if outcome.speedup)
+    speedups = [summary.speedup for won in winners for summary in won if summary.speedup]
+    firsts = [next((summary for summary in group if summary.sample == first), None) for group in groups]
+    judged = sum(summary is None or summary.verdict not in UNSCORED for summary in firsts)
+    first_winners = [summary for summary in firsts if summary and succeeds(summary)]
+    first_speedups = sorted(summary.speedup for summary in first_winners if summary.speedup)
     if len(first_speedups) < len(first_winners):
         judged, first_speedups = 0, []  # Without every speedup, fast_p is unknown, not low.
     chances = {k: [pass_at_k(n, c, k) for n, c in counts if n >= k] + missing for k in ks}

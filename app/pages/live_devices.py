@@ -10,7 +10,7 @@ from kerneljudge.store.queue.workers import live_workers
 
 
 @dataclass(frozen=True)
-class Fleet:
+class LiveDevices:
     gpus: frozenset[str | None]
     cpu_only: bool
 

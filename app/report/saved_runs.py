@@ -9,37 +9,37 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from app.batch.discovery import READ_ERRORS, describe, open_table
 from app.batch.engine import SampleNumbers
-from app.batch.entries import UsageError
-from app.batch.kernelbench import BASELINE, EVAL_RESULTS
-from app.batch.names import KERNELBENCH_KERNEL
-from app.batch.out_folder import OutFolder
-from app.batch.outputs import RESULTS_JSONL
-from app.scores import Outcome
+from app.batch.read.discovery import READ_ERRORS, open_table
+from app.batch.read.names import KERNELBENCH_KERNEL
+from app.batch.write.kernelbench import BASELINE, EVAL_RESULTS
+from app.batch.write.out_folder import OutFolder
+from app.batch.write.outputs import RESULTS_JSONL
+from app.errors import UsageError, describe
+from app.report import SampleSummary
 from kerneljudge.result import Result, Verdict
 from kerneljudge.text import NotText
 from problems import MATMULS
 
 
 @dataclass
-class Run:
+class SavedRun:
     file: Path
     folder: Path
     ours: bool
-    outcomes: list[Outcome] = field(default_factory=list)
+    summaries: list[SampleSummary] = field(default_factory=list)
     conditions: set[str] = field(default_factory=set)
     """The hardware, size and rules behind its results."""
     notes: list[str] = field(default_factory=list)
     graded_folders: list[Path] = field(default_factory=list)
 
 
-class _Line(Result):
+class _ResultLine(Result):
     problem: int
     sample_id: int | None = None
 
 
-class _Entry(BaseModel):
+class _KernelBenchSample(BaseModel):
     """A sample in KernelBench's eval_results.json."""
 
     problem_id: int
@@ -54,7 +54,7 @@ class _Baseline(BaseModel):
     mean: float | None = None
 
 
-def read_runs(path: Path, baseline: Path | None) -> list[Run]:
+def read_runs(path: Path, baseline: Path | None) -> list[SavedRun]:
     """A folder can hold two: ours, and the one that KernelBench made of the same kernels."""
     if not path.is_dir():
         is_theirs = path.suffix.lower() == ".json" and not _starts_with_result(path)
@@ -89,18 +89,18 @@ def _starts_with_result(file: Path) -> bool:
     return '"rules_version"' in first
 
 
-def _ours(file: Path, folder: Path) -> Run:
-    run, samples, unread = Run(file, folder, ours=True), SampleNumbers(), []
+def _ours(file: Path, folder: Path) -> SavedRun:
+    run, samples, unread = SavedRun(file, folder, ours=True), SampleNumbers(), []
     for number, text in enumerate(_lines(file), 1):
         try:
-            line = _Line.model_validate_json(text)
+            line = _ResultLine.model_validate_json(text)
         except ValidationError:
             unread += [number] if text.strip() else []
             continue
-        run.outcomes.append(Outcome.of(line, samples.take(line.problem, line.sample_id)))
+        run.summaries.append(SampleSummary.of(line, samples.take(line.problem, line.sample_id)))
         if line.hardware:
             run.conditions.add(f"{line.hardware}, size {line.size}, rules version {line.rules_version}")
-    if not run.outcomes:
+    if not run.summaries:
         raise UsageError(f"{file} holds no results of `kerneljudge grade`.")
     if unread:
         run.notes.append(
@@ -116,30 +116,30 @@ def _json(file: Path) -> Any:
         raise UsageError(f"{file} is not JSON: {error}.") from None
 
 
-def _theirs(file: Path, baseline: Path | None) -> Run:
+def _theirs(file: Path, baseline: Path | None) -> SavedRun:
     levels = {m[1] for path in file.parent.iterdir() if (m := KERNELBENCH_KERNEL.search(path.name))}
     if levels and "1" not in levels:
         raise UsageError(f"{file} is for level {min(levels)} of KernelBench; only level 1 is scored.")
     beside = file.with_name(BASELINE)
     baselines = _baselines(baseline or beside) if baseline or beside.is_file() else {}
     known = {problem.number for problem in MATMULS}
-    run, entries = Run(file, file.parent, ours=False), _entries(file)
+    run, entries = SavedRun(file, file.parent, ours=False), _entries(file)
     for entry in entries:
         if entry.problem_id not in known:
             continue
         metadata = entry.metadata if isinstance(entry.metadata, dict) else {}
         run.ours |= "verdict" in metadata and "ranked" in metadata
-        run.outcomes.append(_outcome(entry, metadata, baselines.get(entry.problem_id)))
+        run.summaries.append(_summary(entry, metadata, baselines.get(entry.problem_id)))
         if hardware := metadata.get("hardware"):
             run.conditions.add(str(hardware))
-    if others := len(entries) - len(run.outcomes):
+    if others := len(entries) - len(run.summaries):
         run.notes.append(f"Skipped {others} results for other problems.")
-    if any(outcome.correct and outcome.speedup is None for outcome in run.outcomes):
+    if any(summary.correct and summary.speedup is None for summary in run.summaries):
         run.notes.append("Its speedups need torch's times on the same GPU: give --baseline FILE.")
     return run
 
 
-def _entries(file: Path) -> list[_Entry]:
+def _entries(file: Path) -> list[_KernelBenchSample]:
     """Each problem has a list of samples or, in older runs, one sample; the oldest are a flat list."""
     content = _json(file)
     if isinstance(content, dict):
@@ -149,7 +149,7 @@ def _entries(file: Path) -> list[_Entry]:
             for sample in (samples if isinstance(samples, list) else [samples])
         ]
     try:
-        return TypeAdapter(list[_Entry]).validate_python(content)
+        return TypeAdapter(list[_KernelBenchSample]).validate_python(content)
     except ValidationError as error:
         fault = error.errors()[0]
         where = ", ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
@@ -165,7 +165,7 @@ def _baselines(file: Path) -> dict[int, float | None]:
     return {int(number): time.mean for number, time in numbered if time and number.isdecimal()}
 
 
-def _outcome(entry: _Entry, metadata: dict[str, Any], baseline: float | None) -> Outcome:
+def _summary(entry: _KernelBenchSample, metadata: dict[str, Any], baseline: float | None) -> SampleSummary:
     speedup = None
     if entry.correctness:
         verdict = Verdict.CORRECT
@@ -177,4 +177,6 @@ def _outcome(entry: _Entry, metadata: dict[str, Any], baseline: float | None) ->
         verdict = Verdict.COMPILE_ERROR
     reasons = ("compilation_error", "runtime_error", "correctness_issue", "other_error", "error", "message")
     message = next((str(metadata[name]) for name in reasons if metadata.get(name)), "No cause recorded")
-    return Outcome(entry.problem_id, entry.sample_id, verdict, None, speedup, "" if speedup else message)
+    return SampleSummary(
+        entry.problem_id, entry.sample_id, verdict, None, speedup, "" if speedup else message
+    )

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
-from app.scores import Scores
-from app.scores.outcome import UNSCORED, Outcome
+from app.report import Scores
+from app.report.summary import UNSCORED, SampleSummary
 from kerneljudge.result import Result, Timing, Verdict
 from problems import get_matmul
 
@@ -31,7 +31,7 @@ class KernelBenchFiles:
             return
         entry = {
             "sample_id": sample,
-            "compiled": Outcome.of(result, sample).compiled,
+            "compiled": SampleSummary.of(result, sample).compiled,
             "correctness": result.verdict is Verdict.CORRECT,
             "metadata": {name: getattr(result, name) for name in _METADATA},
             "runtime": result.runtime_ms or UNMEASURED,

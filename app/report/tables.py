@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from app.scores.model import Mean, Scores, Successes, Tally
-from app.scores.outcome import UNSCORED
+from app.report.model import Mean, Scores, Successes, Tally
+from app.report.summary import UNSCORED
 from problems import MATMULS
 
-Runs = Mapping[str, Scores]
+NamedScores = Mapping[str, Scores]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -33,7 +33,7 @@ VIEWS = (
 )
 
 
-def samples_table(runs: Runs) -> Table:
+def samples_table(runs: NamedScores) -> TextTable:
     def row(label: str, figure: Callable[[Scores], object]) -> list[str]:
         return [label, *(str(figure(scores)) for scores in runs.values())]
 
@@ -47,10 +47,10 @@ def samples_table(runs: Runs) -> Table:
         for verdict in UNSCORED
         if any(verdict in scores.verdicts for scores in runs.values())
     ]
-    return Table("Samples", ["", *runs], rows)
+    return TextTable("Samples", ["", *runs], rows)
 
 
-def successes_table(runs: Runs, view: View) -> Table:
+def successes_table(runs: NamedScores, view: View) -> TextTable:
     columns = [view.of(scores) for scores in runs.values()]
     rows = [["Correct rate", *(str(column.correct) for column in columns)]]
     for k in sorted({k for column in columns for k in column.pass_at_k}):
@@ -62,10 +62,10 @@ def successes_table(runs: Runs, view: View) -> Table:
         rows.append(["  over all samples", *(_speedup(column.geomean_speedup_all) for column in columns)])
     first = " or ".join(map(str, sorted({scores.first_sample for scores in runs.values()})))
     note = f"{view.note} fast_p and the geomean look at sample {first} of each problem."
-    return Table(view.title, ["", *runs], rows, note)
+    return TextTable(view.title, ["", *runs], rows, note)
 
 
-def problems_table(name: str, scores: Scores) -> Table:
+def problems_table(name: str, scores: Scores) -> TextTable:
     titles = {problem.number: problem.title for problem in MATMULS}
     k = max(scores.kernelbench.pass_at_k)
     header = ["Problem", "Compiled", "Correct", "Ranked", f"pass@{k}", "Geomean", "Best"]
@@ -86,10 +86,10 @@ def problems_table(name: str, scores: Scores) -> Table:
             ]
         )
     note = "Speedups against torch in fp32: the geomean of the correct samples, and the best ranked one."
-    return Table(f"By problem: {name}", header, rows, note)
+    return TextTable(f"By problem: {name}", header, rows, note)
 
 
-def causes_table(name: str, scores: Scores) -> Table:
+def causes_table(name: str, scores: Scores) -> TextTable:
     failures = scores.scored - scores.kernelbench.correct.count
     rows = []
     for cause in scores.causes:
@@ -100,10 +100,10 @@ def causes_table(name: str, scores: Scores) -> Table:
         ]
         rows.append([f"{cause.count}/{failures}", cause.verdict, cause.cause, ", ".join(where)])
     header = ["Failures", "Verdict", "Cause", "Mostly in problems"]
-    return Table(f"Commonest failures: {name}", header, rows, text_columns=(1, 2, 3))
+    return TextTable(f"Commonest failures: {name}", header, rows, text_columns=(1, 2, 3))
 
 
-def detail_tables(runs: Runs) -> list[Table]:
+def detail_tables(runs: NamedScores) -> list[TextTable]:
     tables = [make(name, scores) for name, scores in runs.items() for make in (problems_table, causes_table)]
     return [table for table in tables if table.rows]
 

@@ -12,7 +12,7 @@ STATE = ".kerneljudge"
 _ASIDE = "kerneljudge"
 
 
-class _Claim(BaseModel):
+class _Fingerprint(BaseModel):
     """A file is ours if it is these bytes or, while it was still growing, starts with them."""
 
     length: int
@@ -27,7 +27,7 @@ class Manifest(BaseModel):
     finished: bool = False
     inputs: list[str] = []
     """The folders that were graded."""
-    claims: dict[str, list[_Claim]] = {}
+    claims: dict[str, list[_Fingerprint]] = {}
 
 
 class OutFolder:
@@ -72,7 +72,7 @@ class OutFolder:
             for chunk in chunks:
                 digest.update(chunk)
                 stream.write(chunk)
-        claim = _Claim(length=draft.stat().st_size, sha256=digest.hexdigest(), growing=growing)
+        claim = _Fingerprint(length=draft.stat().st_size, sha256=digest.hexdigest(), growing=growing)
         self.manifest.claims.setdefault(self._name(file), []).append(claim)
         self.save()
         file.parent.mkdir(exist_ok=True)

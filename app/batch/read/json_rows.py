@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from app.batch.fields import BadRow, Fields
+from app.batch.read.fields import BadRow, Fields
 
 Rows = Iterator[tuple[str, object]]
 """Each row's place in its file, and the row or a BadRow."""

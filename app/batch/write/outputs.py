@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from app.batch.engine import Graded
-from app.batch.formats import CSV_COLUMNS, csv_cells, csv_line, json_line
-from app.batch.kernelbench import KERNELBENCH_FILES, KernelBenchFiles
-from app.batch.out_folder import OutFolder
-from app.scores import Scores
+from app.batch.write.formats import CSV_COLUMNS, csv_cells, csv_line, json_line
+from app.batch.write.kernelbench import KERNELBENCH_FILES, KernelBenchFiles
+from app.batch.write.out_folder import OutFolder
+from app.report import Scores
 from kerneljudge.text import normalise
 
 RESULTS_JSONL, RESULTS_CSV = "results.jsonl", "results.csv"
 
 
-class _Shelf:
+class _IndexedLines:
     """Lines that wait on disk for their turn."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -42,7 +42,7 @@ class JsonStream:
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream, self._next = stream, 0
-        self._early = _Shelf(tempfile.TemporaryFile())  # noqa: SIM115
+        self._early = _IndexedLines(tempfile.TemporaryFile())  # noqa: SIM115
 
     def add(self, graded: Graded) -> None:
         if graded.index != self._next:
@@ -67,7 +67,7 @@ class _GrowingFile:
     def __init__(self, folder: OutFolder, path: Path, header: bytes, index: int, line: bytes) -> None:
         self._folder, self._path, self._header = folder, path, header
         folder.write(path, [header, line], growing=True)
-        self.lines = _Shelf(path.open("r+b"))
+        self.lines = _IndexedLines(path.open("r+b"))
         self.lines.places[index] = (len(header), len(line))
 
     def close(self) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from app.batch.csv_rows import csv_rows, find_header
-from app.batch.discovery import READ_ERRORS, InputFile, describe, open_table
-from app.batch.entries import Entry, Generation, Skipped, Unreadable, UsageError
-from app.batch.fields import BadRow, Fields, Row
-from app.batch.json_rows import Rows, json_rows
-from app.batch.names import Label, label_of
+from app.batch.read.csv_rows import csv_rows, find_header
+from app.batch.read.discovery import READ_ERRORS, InputFile, open_table
+from app.batch.read.fields import BadRow, Fields, Row
+from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
+from app.batch.read.json_rows import Rows, json_rows
+from app.batch.read.names import Identifiers, identifiers_in
+from app.errors import UsageError, describe
 from kerneljudge.request import MAX_CODE_BYTES
 from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long, normalise
 from problems import MATMULS
@@ -28,7 +29,7 @@ class Inputs:
         self._files, self._fields, self._problem = files, fields, problem
         self._known = {known.number for known in MATMULS}
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[InputItem]:
         for file in self._files:
             yield from self._table(file) if file.kind != "script" else [self._script(file)]
 
@@ -37,13 +38,13 @@ class Inputs:
         for file in self._files:
             if file.kind != "script":
                 first = list(islice(self._table(file), _ROWS_CHECKED_FIRST))
-                faults = [entry for entry in first if isinstance(entry, Unreadable)]
+                faults = [item for item in first if isinstance(item, Unreadable)]
                 if not first:
                     raise UsageError(f"{file.source} has no rows.")
                 if len(faults) == len(first):
                     raise UsageError(f"{faults[0].source}: {faults[0].reason}.")
         scripts = [file for file in self._files if file.kind == "script"]
-        unnamed = [file for file in scripts if self._label(file).problem is None]
+        unnamed = [file for file in scripts if self._ids(file).problem is None]
         stuck = [file for file in unnamed if file.named or len(unnamed) == len(self._files)]
         if stuck and self._problem is None:
             raise UsageError(
@@ -52,20 +53,20 @@ class Inputs:
             )
 
     def count(self) -> Iterator[bool]:
-        """For each entry, whether it is a generation; quicker than reading them."""
+        """For each item, whether it is a generation; quicker than reading them."""
         for file in self._files:
             if file.kind == "script":
-                yield isinstance(self._choose(self._label(file)), int)
+                yield isinstance(self._choose(self._ids(file)), int)
             else:
-                yield from (isinstance(entry, Generation) for entry in self._table(file))
+                yield from (isinstance(item, Generation) for item in self._table(file))
 
-    def _label(self, file: InputFile) -> Label:
-        label = label_of(Path(file.source).absolute())
-        return Label(None, self._problem, label.sample) if file.named and self._problem else label
+    def _ids(self, file: InputFile) -> Identifiers:
+        ids = identifiers_in(Path(file.source).absolute())
+        return Identifiers(None, self._problem, ids.sample) if file.named and self._problem else ids
 
-    def _choose(self, label: Label) -> int | Skipped:
-        problem = self._problem if label.problem is None else label.problem
-        if label.level not in (None, 1):
+    def _choose(self, ids: Identifiers) -> int | Skipped:
+        problem = self._problem if ids.problem is None else ids.problem
+        if ids.level not in (None, 1):
             return Skipped("of another level")
         if problem is None:
             return Skipped("with no problem number in the name")
@@ -73,15 +74,15 @@ class Inputs:
             return Skipped("for other problems")
         return problem
 
-    def _script(self, file: InputFile) -> Entry:
-        label = self._label(file)
-        problem = self._choose(label)
+    def _script(self, file: InputFile) -> InputItem:
+        ids = self._ids(file)
+        problem = self._choose(ids)
         if isinstance(problem, Skipped):
             return problem
-        return _from_file(file.source, problem, label.sample, file.path)
+        return _from_file(file.source, problem, ids.sample, file.path)
 
-    def _table(self, file: InputFile) -> Iterator[Entry]:
-        whole = label_of(Path(Path(file.source).name))
+    def _table(self, file: InputFile) -> Iterator[InputItem]:
+        whole = identifiers_in(Path(Path(file.source).name))
         try:
             for place, values in self._rows(file):
                 source = f"{file.source}:{place}"
@@ -106,22 +107,22 @@ class Inputs:
             elif first := next(filter(None, map(str.strip, text)), None):
                 raise BadRow(f"no header: {self._fields.no_code(first.split(','))}")
 
-    def _row(self, source: str, row: Row, whole: Label, folder: Path) -> Entry:
-        named = label_of(Path(row.path.replace("\\", "/"))) if row.path else Label()
-        label = Label(
-            _first(row.label.level, named.level, whole.level),
-            _first(row.label.problem, named.problem, self._problem, whole.problem),
-            _first(row.label.sample, named.sample),
+    def _row(self, source: str, row: Row, whole: Identifiers, folder: Path) -> InputItem:
+        named = identifiers_in(Path(row.path.replace("\\", "/"))) if row.path else Identifiers()
+        ids = Identifiers(
+            _first(row.ids.level, named.level, whole.level),
+            _first(row.ids.problem, named.problem, self._problem, whole.problem),
+            _first(row.ids.sample, named.sample),
         )
-        if label.problem is None:
+        if ids.problem is None:
             raise BadRow("no problem number; give --problem N, or name the field with --field problem=NAME")
-        problem = self._choose(label)
+        problem = self._choose(ids)
         if isinstance(problem, Skipped):
             return problem
         if row.code is not None:
-            return _generation(source, problem, label.sample, normalise(row.code))
+            return _generation(source, problem, ids.sample, normalise(row.code))
         assert row.path is not None
-        return _from_file(source, problem, label.sample, _locate(row.path, folder))
+        return _from_file(source, problem, ids.sample, _locate(row.path, folder))
 
 
 def _first(*numbers: int | None) -> int | None:
@@ -139,7 +140,7 @@ def _locate(path: str, folder: Path) -> Path:
     raise BadRow(f"there is no file {path[:200]}")
 
 
-def _from_file(source: str, problem: int, sample: int | None, path: Path) -> Entry:
+def _from_file(source: str, problem: int, sample: int | None, path: Path) -> InputItem:
     try:
         with path.open("rb") as file:
             data = file.read(_WIDEST_CHARACTER * (MAX_CODE_BYTES + 2))

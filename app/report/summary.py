@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(r"(?<=[\w)\]])\. (?=[A-Z])")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class SampleSummary:
     problem: int
     sample: int
     verdict: Verdict
@@ -29,7 +29,7 @@ class Outcome:
     """Whether it reached a device. A build that passes a limit does not."""
 
     @classmethod
-    def of(cls, result: Result, sample: int) -> "Outcome":
+    def of(cls, result: Result, sample: int) -> "SampleSummary":
         assert result.problem is not None
         message = "" if result.verdict is Verdict.CORRECT else _first_line(result.message)
         ran = result.hardware is not None

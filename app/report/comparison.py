@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from app.batch.entries import UsageError
-from app.batch.runs import Run
-from app.scores import Outcome, Scores, score
-from app.scores.outcome import UNSCORED
-from app.scores.tables import Table
+from app.errors import UsageError
+from app.report import SampleSummary, Scores, score
+from app.report.saved_runs import SavedRun
+from app.report.summary import UNSCORED
+from app.report.tables import TextTable
 from kerneljudge.text import normalise
 from problems import MATMULS, get_matmul
 
 
 @dataclass(frozen=True)
-class Report:
+class Comparison:
     scores: dict[str, Scores]
     notes: list[str]
-    differences: list[Table]
+    differences: list[TextTable]
 
 
 def parse_problems(text: str) -> list[int]:
@@ -33,8 +33,8 @@ def parse_problems(text: str) -> list[int]:
     return sorted(numbers)
 
 
-def make_report(runs: list[Run], problems: list[int] | None) -> Report:
-    counted = problems or sorted({outcome.problem for run in runs for outcome in run.outcomes})
+def compare_runs(runs: list[SavedRun], problems: list[int] | None) -> Comparison:
+    counted = problems or sorted({summary.problem for run in runs for summary in run.summaries})
     if not counted:
         raise UsageError("There is no result for any of our problems.")
     named = dict(zip(_names(runs), runs, strict=True))
@@ -51,11 +51,11 @@ def make_report(runs: list[Run], problems: list[int] | None) -> Report:
     differences = [
         _differences(mine, named[mine], other, named[other], counted) for mine, other in _pairs(named)
     ]
-    scores = {name: score(run.outcomes, counted) for name, run in named.items()}
-    return Report(scores, [normalise(note) for note in notes], differences)
+    scores = {name: score(run.summaries, counted) for name, run in named.items()}
+    return Comparison(scores, [normalise(note) for note in notes], differences)
 
 
-def _names(runs: list[Run]) -> list[str]:
+def _names(runs: list[SavedRun]) -> list[str]:
     """The folder's name, or as much of the file's path as tells the runs apart."""
     usual = ("results.jsonl", "eval_results.json")
     short = [run.folder.resolve().name if run.file.name in usual else run.file.stem for run in runs]
@@ -66,7 +66,7 @@ def _names(runs: list[Run]) -> list[str]:
     ]
 
 
-def _pairs(runs: dict[str, Run]) -> list[tuple[str, str]]:
+def _pairs(runs: dict[str, SavedRun]) -> list[tuple[str, str]]:
     """Our runs, each with KernelBench's run of the same folder; or the only two that there are."""
     pairs = [(mine, other) for mine in runs for other in runs if runs[mine].ours and not runs[other].ours]
     if len(pairs) == 1:
@@ -76,13 +76,15 @@ def _pairs(runs: dict[str, Run]) -> list[tuple[str, str]]:
     ]
 
 
-def _differences(name: str, ours: Run, their_name: str, theirs: Run, problems: list[int]) -> Table:
-    published = {(outcome.problem, outcome.sample): outcome for outcome in theirs.outcomes}
+def _differences(
+    name: str, ours: SavedRun, their_name: str, theirs: SavedRun, problems: list[int]
+) -> TextTable:
+    published = {(summary.problem, summary.sample): summary for summary in theirs.summaries}
     both = [
-        (outcome, other)
-        for outcome in sorted(ours.outcomes, key=lambda outcome: (outcome.problem, outcome.sample))
-        if outcome.problem in problems and outcome.verdict not in UNSCORED
-        if (other := published.get((outcome.problem, outcome.sample)))
+        (summary, other)
+        for summary in sorted(ours.summaries, key=lambda summary: (summary.problem, summary.sample))
+        if summary.problem in problems and summary.verdict not in UNSCORED
+        if (other := published.get((summary.problem, summary.sample)))
     ]
     rows = [
         [
@@ -96,16 +98,16 @@ def _differences(name: str, ours: Run, their_name: str, theirs: Run, problems: l
     ]
     note = f"They differ on {len(rows)} of the {len(both)} samples that both judged."
     header = ["Problem", "Sample", "kerneljudge", "KernelBench"]
-    return Table(f"Different verdicts: {name} and {their_name}", header, rows, note, text_columns=(2, 3))
+    return TextTable(f"Different verdicts: {name} and {their_name}", header, rows, note, text_columns=(2, 3))
 
 
-def _stage(outcome: Outcome) -> str:
+def _stage(summary: SampleSummary) -> str:
     """As much of a verdict as KernelBench records."""
-    return "correct" if outcome.correct else "not correct" if outcome.compiled else "not compiled"
+    return "correct" if summary.correct else "not correct" if summary.compiled else "not compiled"
 
 
-def _explained(outcome: Outcome, verdict: str) -> str:
-    return verdict if outcome.correct else f"{verdict}: {outcome.message.strip().partition(chr(10))[0][:200]}"
+def _explained(summary: SampleSummary, verdict: str) -> str:
+    return verdict if summary.correct else f"{verdict}: {summary.message.strip().partition(chr(10))[0][:200]}"
 
 
 def _ranges(numbers: Iterable[int]) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from app.batch.entries import UsageError
-from app.batch.names import Label
+from app.batch.read.names import Identifiers
+from app.errors import UsageError
 
 USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
     "level": ("level", "level_id"),
@@ -25,7 +25,7 @@ class BadRow(ValueError):
 
 @dataclass(frozen=True)
 class Row:
-    label: Label
+    ids: Identifiers
     code: str | None
     path: str | None
     """Where the code is, if the row does not hold it."""
@@ -77,18 +77,18 @@ class Fields:
         for role in self._chosen:
             if not found[role]:
                 raise BadRow(f"there is no field {self._names[role][0]}")
-        label = Label(*(_number(role, found[role]) for role in ("level", "problem", "sample")))
+        ids = Identifiers(*(_number(role, found[role]) for role in ("level", "problem", "sample")))
         texts = [text for value in found["code"] if (text := _text(value)) is not None]
         paths = [value.strip() for value in found["path"] if isinstance(value, str) and value.strip()]
         # Data sets often keep the reference under `code`, beside the model's `response`.
         code = next((text for text in texts if "ModelNew" in text), None) or next(filter(None, texts), None)
         if code or paths:
-            return Row(label, code, paths[0] if paths else None)
+            return Row(ids, code, paths[0] if paths else None)
         if len(texts) < len(found["code"]):
             raise BadRow(f"the code is not text: {_shown(found['code'][0])}")
         if not texts:
             raise BadRow("the path is empty" if found["path"] else self.no_code(row))
-        return Row(label, "", None)
+        return Row(ids, "", None)
 
 
 def _values(row: dict[str, object], names: Iterable[str]) -> list[object]:

@@ -11,13 +11,13 @@ KERNELBENCH_KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py$
 
 
 @dataclass(frozen=True)
-class Label:
+class Identifiers:
     level: int | None = None
     problem: int | None = None
     sample: int | None = None
 
 
-def label_of(path: Path) -> Label:
+def identifiers_in(path: Path) -> Identifiers:
     """From names like problem2_tiled.txt or KernelBench's; else from the folder's, as in problem_2/a.py."""
 
     def number(word: str) -> int | None:
@@ -28,7 +28,7 @@ def label_of(path: Path) -> Label:
     problem = number("problem")
     if problem is None:
         problem = _kernelbench_names().get(path.stem.lower())
-    return Label(number("level"), problem, number("sample"))
+    return Identifiers(number("level"), problem, number("sample"))
 
 
 @cache

@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 
 
-class UsageError(ValueError):
-    """The command cannot do what was asked. The message says why, and what to change."""
-
-
 @dataclass(frozen=True, slots=True)
 class Generation:
     source: str
@@ -30,4 +26,4 @@ class Unreadable:
     reason: str
 
 
-Entry = Generation | Skipped | Unreadable
+InputItem = Generation | Skipped | Unreadable

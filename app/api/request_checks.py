@@ -44,7 +44,7 @@ def body_limit(path: str) -> int:
     return MAX_BODY_BYTES if path.startswith("/v1/") else MAX_FORM_BYTES
 
 
-class Guards:
+class RequestChecks:
     def __init__(self, app: ASGIApp, *, keyless: bool) -> None:
         self._app = app
         self._keyless = keyless

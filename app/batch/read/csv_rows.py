@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TextIO
 
-from app.batch.fields import BadRow, Fields, plain
-from app.batch.json_rows import Rows
+from app.batch.read.fields import BadRow, Fields, plain
+from app.batch.read.json_rows import Rows
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 30

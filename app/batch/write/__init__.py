@@ -1,0 +1,1 @@
+"""From results to the files in --out, and to --json's stream."""
