@@ -11,7 +11,7 @@ import sys
 from kerneljudge.logs import configure_logs
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
-from kerneljudge.store.queue.jobs import Claim
+from kerneljudge.store.queue.jobs import Lease
 from kerneljudge.store.tables import Worker
 from worker.service.serving import StopRequest, serve_queue
 
@@ -19,24 +19,24 @@ BUNDLE_BYTES = 100_000
 HARDWARE = "Instant Card"
 
 
-class InstantStage:
+class InstantHandler:
     """Moves as much data as real grading does, and updates the leaderboard."""
 
-    def handle(self, claim: Claim) -> Result | bytes:
-        if claim.stage == "build":
+    def handle(self, lease: Lease) -> Result | bytes:
+        if lease.stage == "build":
             return os.urandom(BUNDLE_BYTES)
         return Result(
             verdict=Verdict.CORRECT,
             message="Nothing was graded.",
-            problem=claim.request.problem,
-            size=claim.request.size,
+            problem=lease.request.problem,
+            size=lease.request.size,
             device="cuda",
             hardware=HARDWARE,
             precision="fp32",
             runtime_ms=1 + secrets.randbelow(1000) / 100,
             baseline_ms=1,
             ranked=True,
-            script=claim.request.code,
+            script=lease.request.code,
         )
 
     def close(self) -> None:
@@ -50,7 +50,7 @@ def main(role: str) -> None:
     worker = Worker(id=secrets.token_hex(4), role=role, toolchain={}, abi="none", slots=1, **card)
     stop = StopRequest()
     signal.signal(signal.SIGINT, lambda *_: stop.within(0))
-    serve_queue(settings, worker, InstantStage(), stop)
+    serve_queue(settings, worker, InstantHandler(), stop)
 
 
 if __name__ == "__main__":

@@ -4,35 +4,44 @@ import contextlib
 import logging
 import queue
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from kerneljudge.request import DeviceKind, GradeRequest
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import Result
+from kerneljudge.retries import OutOfService, attempt, internal_error, is_retried
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
-from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import Device, find_devices
 from worker.pipeline import build_stage, run_stage
 from worker.sandbox import warm_launcher
 
 logger = logging.getLogger(__name__)
 
-_ATTEMPTS = 2
-
 
 @dataclass(eq=False)
-class _Job:
+class _Task:
     request: GradeRequest
     future: Future[Result] = field(default_factory=Future)
     bundle: Bundle | None = None
     attempts: int = 0
 
+    def finish(self, result: Result) -> None:
+        with contextlib.suppress(InvalidStateError):  # Cancelled meanwhile.
+            self.future.set_result(result)
+
+
+_Enqueue = Callable[[_Task], None]
+
 
 class Grader:
     def __init__(self, settings: Settings, device_kind: DeviceKind | None = None) -> None:
+        self._settings = settings
         found = find_devices(device_kind)
         # One model only, so that equal kernels get equal times.
         self.devices: list[Device] = [device for device in found if device.name == found[0].name]
@@ -43,8 +52,8 @@ class Grader:
         self._executors = [DeviceExecutor(settings, device, self._launcher) for device in self.devices]
         self._healthy = list(self._executors)
         self._builds = ThreadPoolExecutor(jobs, "build")
-        self._ready: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._open: set[_Job] = set()
+        self._ready: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._open: set[_Task] = set()
         self._threads = [
             threading.Thread(target=self._serve, args=[each], daemon=True) for each in self._executors
         ]
@@ -58,16 +67,16 @@ class Grader:
         self.close()
 
     def submit(self, request: GradeRequest) -> Future[Result]:
-        job = _Job(request)
-        self._open.add(job)
-        job.future.add_done_callback(lambda _: self._open.discard(job))
-        self._builds.submit(self._build, job)
-        return job.future
+        task = _Task(request)
+        self._open.add(task)
+        task.future.add_done_callback(lambda _: self._open.discard(task))
+        self._queue_build(task)
+        return task.future
 
     def close(self) -> None:
         """Cancels what is unfinished, and leaves no process."""
-        for job in list(self._open):
-            job.future.cancel()
+        for task in list(self._open):
+            task.future.cancel()
         self._builds.shutdown(wait=False, cancel_futures=True)
         for executor in self._executors:
             self._ready.put(None)
@@ -78,54 +87,45 @@ class Grader:
         for thread in self._threads:
             thread.join()
 
-    def _build(self, job: _Job) -> None:
+    def _queue_build(self, task: _Task) -> None:
+        with contextlib.suppress(RuntimeError):  # Closed meanwhile.
+            self._builds.submit(self._build, task)
+
+    def _build(self, task: _Task) -> None:
         device = self.devices[0]
-        outcome = build_stage(self._builder, job.request, device.arch, device.kind, job.bundle)
-        if isinstance(outcome, Result):
-            self._finish(job, outcome)
-        else:
-            job.bundle = outcome
-            self._ready.put(job)
+        stage = partial(build_stage, self._builder, task.request, device.arch, device.kind, task.bundle)
+        self._attempt(task, stage, retry=self._queue_build, pass_on=self._ready.put)
 
     def _serve(self, executor: DeviceExecutor) -> None:
         broken: str | None = None
-        while job := self._ready.get():
-            if job.future.done() or job.bundle is None:
+        while task := self._ready.get():
+            if task.future.done() or task.bundle is None:
                 continue
             if broken is None:
                 try:
-                    self._run(executor, job, job.bundle)
+                    stage = partial(run_stage, executor, task.request, task.bundle)
+                    self._attempt(task, stage, retry=self._ready.put, pass_on=self._queue_build)
                     continue
-                except DeviceUnhealthy as error:
+                except OutOfService as error:
                     logger.error("%s", broken := str(error))
                     self._healthy.remove(executor)
             if self._healthy:
-                self._ready.put(job)
+                self._ready.put(task)
                 return
-            request = job.request
-            self._finish(
-                job,
-                Result(
-                    verdict=Verdict.INTERNAL_ERROR, message=broken, problem=request.problem, size=request.size
-                ),
-            )
+            task.finish(internal_error(task.request, broken))
 
-    def _run(self, executor: DeviceExecutor, job: _Job, bundle: Bundle) -> None:
-        outcome = run_stage(executor, job.request, bundle)
-        if isinstance(outcome, Result):
-            self._finish(job, outcome)
+    def _attempt(
+        self, task: _Task, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
+    ) -> None:
+        outcome = attempt(stage, task.request, self._settings, task.future.cancelled)
+        if outcome is None:
+            # No other worker can take it. After a stop, nobody waits for the result.
+            task.finish(internal_error(task.request, "the disk of its home or cache is full."))
+        elif isinstance(outcome, Bundle):
+            task.bundle = outcome
+            pass_on(task)
+        elif is_retried(outcome, task.attempts, self._settings.max_attempts):
+            task.attempts += 1
+            retry(task)
         else:
-            self._build_again(job, outcome)
-
-    def _finish(self, job: _Job, result: Result) -> None:
-        job.attempts += 1
-        if result.verdict == Verdict.INTERNAL_ERROR and job.attempts < _ATTEMPTS:
-            self._build_again(job, None)
-        else:
-            with contextlib.suppress(InvalidStateError):
-                job.future.set_result(result)
-
-    def _build_again(self, job: _Job, resume: Bundle | None) -> None:
-        job.bundle = resume
-        with contextlib.suppress(RuntimeError):  # Closed meanwhile.
-            self._builds.submit(self._build, job)
+            task.finish(outcome)

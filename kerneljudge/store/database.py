@@ -1,16 +1,16 @@
 """Connections to SQLite or PostgreSQL. Both behave as READ COMMITTED: each statement sees every commit."""
 
-import fcntl
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Engine, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from kerneljudge.files import locked
 from kerneljudge.settings import Settings
 from kerneljudge.store.tables import Base
 
@@ -59,15 +59,9 @@ class Database:
         with self._file_lock(), self.session() as session, session.begin():
             yield session
 
-    @contextmanager
-    def _file_lock(self) -> Iterator[None]:
+    def _file_lock(self) -> AbstractContextManager[None]:
         """Queues SQLite's writers in the kernel. Its own way, sleeping and retrying, can starve one."""
-        if self._file is None:
-            yield
-            return
-        with open(f"{self._file}-lock", "a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        return locked(Path(f"{self._file}-lock")) if self._file else nullcontext()
 
     def migrate(self) -> None:
         """Brings the schema up to date, all or nothing. Any number of processes may call it at once."""

@@ -6,8 +6,8 @@ from fastapi.testclient import TestClient
 from app.api.factory import create_app
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import Database
-from tests.service.desk import Desk
 from tests.service.servers import Postgres
+from tests.service.store_driver import StoreDriver
 
 pytest.register_assert_rewrite("tests.service.faults")
 
@@ -32,8 +32,8 @@ def database(store_settings):
 
 
 @pytest.fixture
-def desk(database):
-    return Desk(database)
+def store(database):
+    return StoreDriver(database)
 
 
 @pytest.fixture

@@ -20,8 +20,8 @@ def public(store_settings):
         yield client
 
 
-def test_beyond_loopback_submitting_takes_a_live_key_which_decides_the_author(public, desk):
-    key = desk.key("ada")
+def test_beyond_loopback_submitting_takes_a_live_key_which_decides_the_author(public, store):
+    key = store.key("ada")
     for path, body in [("/v1/submissions", GOOD), ("/v1/batches", {"items": [GOOD]})]:
         refused = public.post(path, json=body)
         assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
@@ -33,12 +33,12 @@ def test_beyond_loopback_submitting_takes_a_live_key_which_decides_the_author(pu
         == 401
     )
 
-    desk.do(revoke_key, key["Authorization"].split("_")[1])
+    store.do(revoke_key, key["Authorization"].split("_")[1])
     assert public.post("/v1/submissions", json=GOOD, headers=key).status_code == 401
 
 
-def test_the_rate_limit_holds_under_parallel_posts_and_for_one_key_alone(http, desk):
-    key = desk.key("ada", rate_per_minute=2) | {"Idempotency-Key": "first"}
+def test_the_rate_limit_holds_under_parallel_posts_and_for_one_key_alone(http, store):
+    key = store.key("ada", rate_per_minute=2) | {"Idempotency-Key": "first"}
     first = http.post("/v1/submissions", json=GOOD, headers=key).json()
 
     def send(number):
@@ -49,12 +49,12 @@ def test_the_rate_limit_holds_under_parallel_posts_and_for_one_key_alone(http, d
     assert [answer.status_code for answer in answers] == [202, 429, 429, 429, 429]
     assert 1 <= int(answers[-1].headers["retry-after"]) <= 30
     assert http.post("/v1/submissions", json=GOOD, headers=key).json() == first
-    other = desk.key("bob") | {"Idempotency-Key": "first"}
+    other = store.key("bob") | {"Idempotency-Key": "first"}
     assert http.post("/v1/submissions", json=GOOD, headers=other).json()["id"] != first["id"]
 
 
-def test_queued_work_is_limited_until_some_is_done(http, desk):
-    key = desk.key("ada", max_queued=2)
+def test_queued_work_is_limited_until_some_is_done(http, store):
+    key = store.key("ada", max_queued=2)
 
     def send(codes):
         return http.post(
@@ -66,18 +66,18 @@ def test_queued_work_is_limited_until_some_is_done(http, desk):
     key["Idempotency-Key"] = "kept for the retry"
     refused = send("c")
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "5")
-    desk.grade_next(desk.builder(), desk.runner())
+    store.grade_next(store.builder(), store.run_worker())
     assert send("c").status_code == 202
 
 
-def test_nothing_private_reaches_a_stranger_on_any_route(http, desk):
-    owner, owners_next_key, stranger = desk.key("ada"), desk.key("ada"), desk.key("bob")
+def test_nothing_private_reaches_a_stranger_on_any_route(http, store):
+    owner, owners_next_key, stranger = store.key("ada"), store.key("ada"), store.key("bob")
     body = {"items": [GOOD | {"code": "hush code"}], "private": True, "model": "hush model", "name": "hush"}
     batch = http.post("/v1/batches", json=body, headers=owner).json()["id"]
-    claim = desk.grade_next(
-        desk.builder(), desk.runner(), message="hush", script="hush", logs={"run": "hush"}
+    lease = store.grade_next(
+        store.builder(), store.run_worker(), message="hush", script="hush", logs={"run": "hush"}
     )
-    one = claim.submission_id
+    one = lease.submission_id
 
     templates = [path for path, methods in http.app.openapi()["paths"].items() if "get" in methods]
     paths = {re.sub(r"\{\w+\}", value, path) for path in templates for value in (one, batch, "2")}
@@ -94,10 +94,10 @@ def test_nothing_private_reaches_a_stranger_on_any_route(http, desk):
     assert telling({"Cookie": f"kerneljudge_key={owner['Authorization'].split()[1]}"}) == mine
 
 
-def test_only_its_author_cancels_a_batch(http, desk):
-    owner = desk.key("ada")
+def test_only_its_author_cancels_a_batch(http, store):
+    owner = store.key("ada")
     batch = http.post("/v1/batches", json={"items": [GOOD]}, headers=owner).json()["id"]
-    answers = [http.post(f"/v1/batches/{batch}/cancel", headers=key) for key in ({}, desk.key("bob"), owner)]
+    answers = [http.post(f"/v1/batches/{batch}/cancel", headers=key) for key in ({}, store.key("bob"), owner)]
     assert [answer.status_code for answer in answers] == [403, 403, 200]
 
 

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from app.cli import keys, regrade
 from kerneljudge.store.keys import find_caller
-from tests.service.desk import H100
 from tests.service.servers import free_port
+from tests.service.store_driver import H100
 
 
 @pytest.fixture
@@ -25,15 +25,15 @@ def cli(store_settings):
     )
 
 
-def test_a_key_is_shown_once_stored_hashed_and_revocable(cli, desk):
+def test_a_key_is_shown_once_stored_hashed_and_revocable(cli, store):
     secret = cli("keys", "create", "[red]ada", "--max-queued", "7").stdout.strip()
-    caller = desk.do(find_caller, secret)
+    caller = store.do(find_caller, secret)
     listed = cli("keys", "list").stdout
     assert listed.splitlines()[1].split()[:4] == [caller.key_id, "[red]ada", "600", "7"]
-    stored = desk.do(lambda session: session.execute(text("SELECT * FROM api_keys")).all())
+    stored = store.do(lambda session: session.execute(text("SELECT * FROM api_keys")).all())
     assert secret[-30:] not in f"{stored}{listed}"
     assert cli("keys", "revoke", caller.key_id).exit_code == 0
-    assert desk.do(find_caller, secret) is None
+    assert store.do(find_caller, secret) is None
 
 
 def test_misuse_is_explained(cli):
@@ -60,26 +60,26 @@ def test_an_unusable_home_is_explained(tmp_path):
         assert (ran.exit_code, ran.stderr.startswith("The database cannot be used")) == (1, True)
 
 
-def test_a_regrade_replaces_the_result_on_the_same_card_and_keeps_the_old(cli, desk, http):
-    builder, runner = desk.builder(), desk.runner()
-    batch = desk.submit_batch(["same", "same"])
-    desk.grade_next(builder, runner, rules_version=0)
-    desk.submit("current")
-    desk.grade_next(builder, runner, "timeout")
+def test_a_regrade_replaces_the_result_on_the_same_card_and_keeps_the_old(cli, store, http):
+    builder, run_worker = store.builder(), store.run_worker()
+    batch = store.submit_batch(["same", "same"])
+    store.grade_next(builder, run_worker, rules_version=0)
+    store.submit("current")
+    store.grade_next(builder, run_worker, "timeout")
     twin = http.get(f"/v1/batches/{batch}").json()["submissions"][1]["id"]
     board = "/v1/leaderboard?problem=2"
     assert len(http.get(board).json()["entries"]) == 1
-    desk.runner("A faster card")
+    store.run_worker("A faster card")
 
     assert cli("regrade", "--all", "--dry-run").stdout.startswith("Would queue 2 ")
     assert cli("regrade", "--outdated").stdout.startswith("Queued 1 ")
     assert cli("regrade", twin).stdout.startswith("Queued 0 ")
-    claim = desk.claim(builder)
-    assert claim.target.hardware == H100
-    assert (desk.view(twin).status, desk.view(twin).result.verdict) == ("done", "correct")
-    desk.settle(claim, b"built")
-    desk.settle(desk.claim(runner), b"built")
-    desk.grade_next(builder, runner, "wrong_answer")
+    lease = store.lease(builder)
+    assert lease.target.hardware == H100
+    assert (store.view(twin).status, store.view(twin).result.verdict) == ("done", "correct")
+    store.settle(lease, b"built")
+    store.settle(store.lease(run_worker), b"built")
+    store.grade_next(builder, run_worker, "wrong_answer")
 
     history = http.get(f"/v1/submissions/{twin}/results").json()
     assert [past["result"]["verdict"] for past in history] == ["correct", "wrong_answer"]
@@ -88,11 +88,11 @@ def test_a_regrade_replaces_the_result_on_the_same_card_and_keeps_the_old(cli, d
     assert http.get(board).json()["entries"] == []
 
 
-def test_a_regrade_that_fails_by_our_fault_leaves_the_verdict(cli, desk):
-    builder, runner = desk.builder(), desk.runner()
-    one = desk.submit()
-    desk.grade_next(builder, runner)
+def test_a_regrade_that_fails_by_our_fault_leaves_the_verdict(cli, store):
+    builder, run_worker = store.builder(), store.run_worker()
+    one = store.submit()
+    store.grade_next(builder, run_worker)
     cli("regrade", one)
-    desk.grade_next(builder, runner, "internal_error")
-    assert desk.view(one).result.verdict == "correct"
-    assert desk.claim(builder) is None
+    store.grade_next(builder, run_worker, "internal_error")
+    assert store.view(one).result.verdict == "correct"
+    assert store.lease(builder) is None

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.desk import H100, result_for
 from tests.service.harness import eventually
+from tests.service.store_driver import H100, result_for
 
 JSON = {"Content-Type": "application/json"}
 GOOD = {"problem": 2, "code": "pass"}
@@ -72,18 +72,18 @@ def test_repeats_of_an_idempotency_key_create_one_submission(http):
     assert len(http.get("/v1/submissions").json()["submissions"]) == 1
 
 
-def test_a_long_poll_ends_with_the_result(http, desk):
-    one = desk.submit()
+def test_a_long_poll_ends_with_the_result(http, store):
+    one = store.submit()
     assert http.get(f"/v1/submissions/{one}?wait=0.05").json()["status"] == "queued"
     with ThreadPoolExecutor(1) as pool:
         poll = pool.submit(http.get, f"/v1/submissions/{one}?wait=60")
         eventually(lambda: http.app.state.service.watcher._waiters)
-        desk.grade_next(desk.builder(), desk.runner())
+        store.grade_next(store.builder(), store.run_worker())
         assert poll.result(timeout=40).json()["result"]["verdict"] == "correct"
 
 
-def test_the_list_filters_and_pages(http, desk):
-    ids = [desk.submit(model="odd" if number % 2 else "even") for number in range(5)]
+def test_the_list_filters_and_pages(http, store):
+    ids = [store.submit(model="odd" if number % 2 else "even") for number in range(5)]
     first = http.get("/v1/submissions?model=even&limit=2").json()
     rest = http.get(f"/v1/submissions?model=even&limit=2&before={first['next_before']}").json()
     assert [one["id"] for one in first["submissions"] + rest["submissions"]] == ids[::-2]
@@ -92,13 +92,13 @@ def test_the_list_filters_and_pages(http, desk):
         assert {http.get(f"/v1/{kind}/{odd}").status_code for kind in ("submissions", "batches")} == {404}
 
 
-def test_identical_scripts_in_a_batch_are_graded_once_and_scored_each(http, desk):
-    builder, runner = desk.builder(), desk.runner()
+def test_identical_scripts_in_a_batch_are_graded_once_and_scored_each(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
     path = post_batch(http, ["good", "bad", "good"])
-    desk.grade_next(builder, runner)
+    store.grade_next(builder, run_worker)
     assert (http.get(path).json()["status"], http.get(path).json()["done"]) == ("running", 2)
-    desk.grade_next(builder, runner, "wrong_answer")
-    assert desk.claim(builder) is None
+    store.grade_next(builder, run_worker, "wrong_answer")
+    assert store.lease(builder) is None
 
     view = http.get(f"{path}?wait=60").json()
     assert (view["status"], view["verdicts"]) == ("done", {"correct": 2, "wrong_answer": 1})
@@ -111,7 +111,7 @@ def test_identical_scripts_in_a_batch_are_graded_once_and_scored_each(http, desk
     assert [one["index"] for one in http.get(f"{path}?offset=1&limit=1").json()["submissions"]] == [1]
 
 
-def test_the_same_code_with_other_options_is_graded_apart(http, desk):
+def test_the_same_code_with_other_options_is_graded_apart(http, store):
     items = [GOOD, GOOD | {"precision": "bf16", "sample_id": 0}, GOOD | {"problem": 1}]
     batch_id = post(http, "/v1/batches", {"items": items}).json()["id"]
     view = http.get(f"/v1/batches/{batch_id}").json()
@@ -120,34 +120,34 @@ def test_the_same_code_with_other_options_is_graded_apart(http, desk):
     assert http.get("/v1/workers").json()["waiting_to_build"] == 3
 
 
-def test_a_batch_streams_in_the_order_of_finishing(http, desk):
-    builder, runner = desk.builder(), desk.runner()
+def test_a_batch_streams_in_the_order_of_finishing(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
     path = post_batch(http, ["slow", "quick"])
-    slow = desk.claim(builder)
+    slow = store.lease(builder)
     assert http.get(f"{path}?after=0&wait=0.05").json()["submissions"] == []
-    desk.grade_next(builder, runner)
+    store.grade_next(builder, run_worker)
     assert [one["index"] for one in http.get(f"{path}?after=0&wait=60").json()["submissions"]] == [1]
-    desk.settle(slow, result_for(slow, "compile_error"))
+    store.settle(slow, result_for(slow, "compile_error"))
     assert [one["index"] for one in http.get(f"{path}?after=1&wait=60").json()["submissions"]] == [0]
 
 
-def test_cancelling_keeps_results_and_drops_the_rest(http, desk):
-    builder, runner = desk.builder(), desk.runner()
+def test_cancelling_keeps_results_and_drops_the_rest(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
     path = post_batch(http, ["done", "in flight", "waiting", "waiting"])
-    desk.grade_next(builder, runner)
-    in_flight = desk.claim(builder)
+    store.grade_next(builder, run_worker)
+    in_flight = store.lease(builder)
     assert http.post(f"{path}/cancel").json()["status"] == "cancelled"
-    assert not desk.settle(in_flight, b"built")
-    assert desk.claim(builder) is None
+    assert not store.settle(in_flight, b"built")
+    assert store.lease(builder) is None
     statuses = [one["status"] for one in http.get(f"{path}?wait=60").json()["submissions"]]
     assert statuses == ["done", "cancelled", "cancelled", "cancelled"]
 
 
-def test_the_prompt_names_the_live_hardware_and_its_builder(http, desk):
-    desk.builder(toolchain={"nvcc": "13.0.88"})
-    desk.runner("Some CPU", device="cpu")
+def test_the_prompt_names_the_live_hardware_and_its_builder(http, store):
+    store.builder(toolchain={"nvcc": "13.0.88"})
+    store.run_worker("Some CPU", device="cpu")
     assert "Some CPU" in http.get("/v1/problems/2/prompt").text
-    desk.runner()
+    store.run_worker()
     prompt = http.get("/v1/problems/2/prompt").text
     assert H100 in prompt and "13.0.88" in prompt
     assert H100 not in http.get("/v1/problems/2/prompt?gpu=L4").text
@@ -156,11 +156,11 @@ def test_the_prompt_names_the_live_hardware_and_its_builder(http, desk):
     assert http.get("/v1/problems/19/prompt").status_code == 404
 
 
-def test_metrics_count_the_queue_the_verdicts_and_the_stages(http, desk):
-    builder, runner = desk.builder(), desk.runner()
-    desk.submit_batch("abcd")
-    desk.grade_next(builder, runner, "timeout")
-    desk.claim(builder)
+def test_metrics_count_the_queue_the_verdicts_and_the_stages(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
+    store.submit_batch("abcd")
+    store.grade_next(builder, run_worker, "timeout")
+    store.lease(builder)
     families = text_string_to_metric_families(http.get("/metrics").text)
     values = {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
     assert values["kerneljudge_queue_length", "build"] == 2

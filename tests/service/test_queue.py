@@ -10,11 +10,11 @@ from sqlalchemy import func, select
 from kerneljudge.store.queue import jobs, workers
 from kerneljudge.store.tables import Job, StoredBundle, StoredResult
 from kerneljudge.wire import names_gpu
-from tests.service.desk import H100, HOUR, result_for
+from tests.service.store_driver import H100, HOUR, result_for
 
 
-def rows(desk, table):
-    return desk.do(lambda session: session.scalar(select(func.count()).select_from(table)))
+def rows(store, table):
+    return store.do(lambda session: session.scalar(select(func.count()).select_from(table)))
 
 
 @pytest.fixture
@@ -22,169 +22,175 @@ def no_retry_pause(monkeypatch):
     monkeypatch.setattr(jobs, "RETRY_SECONDS", 0)
 
 
-def test_a_job_passes_both_stages_and_leaves_only_its_result(desk):
-    builder, runner = desk.builder(), desk.runner()
-    one = desk.submit("code\0", precision="bf16", timeout=3, repair=True)
-    assert desk.claim(runner) is None
-    build = desk.claim(builder)
+def test_a_job_passes_both_stages_and_leaves_only_its_result(store):
+    builder, run_worker = store.builder(), store.run_worker()
+    one = store.submit("code\0", precision="bf16", timeout=3, repair=True)
+    assert store.lease(run_worker) is None
+    build = store.lease(builder)
     request = build.request
     assert (request.code, request.precision, request.timeout, request.repair) == ("code\0", "bf16", 3, True)
-    assert desk.view(one).status == "building"
-    desk.settle(build, b"\0built")
-    run = desk.claim(runner)
-    assert (run.bundle, desk.view(one).status) == (b"\0built", "running")
-    desk.settle(run, result_for(run))
-    assert desk.view(one).result.runtime_ms == 2.0
-    assert [rows(desk, table) for table in (Job, StoredBundle, StoredResult)] == [0, 0, 1]
+    assert store.view(one).status == "building"
+    store.settle(build, b"\0built")
+    run = store.lease(run_worker)
+    assert (run.bundle, store.view(one).status) == (b"\0built", "running")
+    store.settle(run, result_for(run))
+    assert store.view(one).result.runtime_ms == 2.0
+    assert [rows(store, table) for table in (Job, StoredBundle, StoredResult)] == [0, 0, 1]
 
 
-def test_a_lazy_build_returns_to_the_build_queue_with_its_bundle(desk):
-    builder, runner = desk.builder(), desk.runner()
-    desk.submit()
-    desk.settle(desk.claim(builder), b"first")
-    desk.settle(desk.claim(runner), b"wanting more")
-    assert desk.claim(runner) is None
-    assert desk.claim(builder).bundle == b"wanting more"
+def test_a_lazy_build_returns_to_the_build_queue_with_its_bundle(store):
+    builder, run_worker = store.builder(), store.run_worker()
+    store.submit()
+    store.settle(store.lease(builder), b"first")
+    store.settle(store.lease(run_worker), b"wanting more")
+    assert store.lease(run_worker) is None
+    assert store.lease(builder).bundle == b"wanting more"
 
 
-def test_workers_that_claim_at_once_never_share_a_job(desk):
-    desk.runner()
-    desk.submit_batch(map(str, range(40)))
+def test_workers_that_lease_at_once_never_share_a_job(store):
+    store.run_worker()
+    store.submit_batch(map(str, range(40)))
 
     def drain(builder):
-        return [claim.request.code for claim in iter(lambda: desk.claim(builder), None)]
+        return [lease.request.code for lease in iter(lambda: store.lease(builder), None)]
 
     with ThreadPoolExecutor(4) as pool:
-        shares = list(pool.map(drain, [desk.builder() for _ in range(4)]))
+        shares = list(pool.map(drain, [store.builder() for _ in range(4)]))
     assert sorted(int(code) for share in shares for code in share) == list(range(40))
 
 
-def test_a_worker_that_lost_its_lease_cannot_write(desk, no_retry_pause):
-    builder, _ = desk.builder(), desk.runner()
-    one = desk.submit()
-    late = desk.claim(builder, seconds=0)
-    assert desk.do(jobs.reap, 3) == [one]
-    current = desk.claim(builder)
-    assert not desk.settle(late, result_for(late, "compile_error"))
-    assert desk.settle(current, result_for(current, "invalid"))
-    assert not desk.settle(current, result_for(current, "compile_error"))
-    assert (desk.view(one).result.verdict, rows(desk, StoredResult)) == ("invalid", 1)
+def test_a_worker_that_lost_its_lease_cannot_write(store, no_retry_pause):
+    builder, _ = store.builder(), store.run_worker()
+    one = store.submit()
+    late = store.lease(builder, seconds=0)
+    assert store.do(jobs.reap, 3) == [one]
+    current = store.lease(builder)
+    assert not store.settle(late, result_for(late, "compile_error"))
+    assert store.settle(current, result_for(current, "invalid"))
+    assert not store.settle(current, result_for(current, "compile_error"))
+    assert (store.view(one).result.verdict, rows(store, StoredResult)) == ("invalid", 1)
 
 
-def test_a_heartbeat_keeps_only_the_leases_that_it_names(desk):
-    builder, _ = desk.builder(), desk.runner()
-    desk.submit_batch("ab")
-    kept, forgotten = desk.claim(builder, seconds=0), desk.claim(builder, seconds=0)
-    desk.do(workers.heartbeat, builder, [kept.lease], HOUR)
-    assert desk.do(jobs.reap, 3) == [forgotten.submission_id]
+def test_a_heartbeat_keeps_only_the_leases_that_it_names(store):
+    builder, _ = store.builder(), store.run_worker()
+    store.submit_batch("ab")
+    kept, forgotten = store.lease(builder, seconds=0), store.lease(builder, seconds=0)
+    store.do(workers.heartbeat, builder, [kept.token], HOUR)
+    assert store.do(jobs.reap, 3) == [forgotten.submission_id]
 
 
-def test_our_own_fault_is_retried_up_to_the_cap(desk, no_retry_pause):
-    builder, _ = desk.builder(), desk.runner()
-    one = desk.submit()
+def test_our_own_fault_is_retried_up_to_the_cap(store, no_retry_pause):
+    builder, _ = store.builder(), store.run_worker()
+    one = store.submit()
     for attempts in range(3):
-        assert desk.view(one).result is None
-        assert not attempts or desk.claim(builder, retries=False) is None
-        claim = desk.claim(builder)
-        assert claim.attempts == attempts
-        desk.settle(claim, result_for(claim, "internal_error"))
-    assert desk.view(one).result.verdict == "internal_error"
+        assert store.view(one).result is None
+        assert not attempts or store.lease(builder, retries=False) is None
+        lease = store.lease(builder)
+        assert lease.attempts == attempts
+        store.settle(lease, result_for(lease, "internal_error"))
+    assert store.view(one).result.verdict == "internal_error"
 
 
-def test_text_that_no_database_can_hold_does_not_lose_the_result(desk):
-    one = desk.submit()
-    desk.grade_next(
-        desk.builder(), desk.runner(), "runtime_error", message="a\0b\ud800", logs={"run": "\udfff"}
+def test_text_that_no_database_can_hold_does_not_lose_the_result(store):
+    one = store.submit()
+    store.grade_next(
+        store.builder(), store.run_worker(), "runtime_error", message="a\0b\ud800", logs={"run": "\udfff"}
     )
-    result = desk.view(one).result
+    result = store.view(one).result
     assert (result.message, result.logs) == ("a\0b\ufffd", {"run": "\ufffd"})
 
 
-def test_a_single_submission_waits_for_one_job_of_a_large_batch(desk):
-    builder, runner = desk.builder(), desk.runner()
-    desk.submit_batch(map(str, range(300)))
+def test_a_single_submission_waits_for_one_job_of_a_large_batch(store):
+    builder, run_worker = store.builder(), store.run_worker()
+    store.submit_batch(map(str, range(300)))
     for _ in range(20):
-        desk.settle(desk.claim(builder), b"built")
+        store.settle(store.lease(builder), b"built")
     for _ in range(5):
-        desk.grade_next(builder, runner)
-    one = desk.submit("single")
-    assert desk.view(one).queue_position == 2
-    assert [desk.grade_next(builder, runner).request.code for _ in range(3)] == ["5", "single", "6"]
+        store.grade_next(builder, run_worker)
+    one = store.submit("single")
+    assert store.view(one).queue_position == 2
+    assert [store.grade_next(builder, run_worker).request.code for _ in range(3)] == ["5", "single", "6"]
 
 
-def test_two_batches_alternate_even_behind_jobs_that_nobody_can_take(desk):
-    builder, runner = desk.builder(), desk.runner()
-    desk.submit(gpu="absent")
-    desk.submit_batch(f"a{number}" for number in range(20))
+def test_two_batches_alternate_even_behind_jobs_that_nobody_can_take(store):
+    builder, run_worker = store.builder(), store.run_worker()
+    store.submit(gpu="absent")
+    store.submit_batch(f"a{number}" for number in range(20))
     for _ in range(10):
-        desk.grade_next(builder, runner)
-    desk.submit_batch(f"b{number}" for number in range(20))
-    assert [desk.grade_next(builder, runner).request.code for _ in range(4)] == ["a10", "b0", "a11", "b1"]
+        store.grade_next(builder, run_worker)
+    store.submit_batch(f"b{number}" for number in range(20))
+    assert [store.grade_next(builder, run_worker).request.code for _ in range(4)] == [
+        "a10",
+        "b0",
+        "a11",
+        "b1",
+    ]
 
 
-def test_builds_stay_a_bounded_way_ahead_except_for_a_newcomer(desk, monkeypatch):
+def test_builds_stay_a_bounded_way_ahead_except_for_a_newcomer(store, monkeypatch):
     monkeypatch.setattr(jobs, "BUILD_AHEAD", 3)
-    builder, _ = desk.builder(), desk.runner()
-    desk.submit_batch(map(str, range(10)))
-    for claim in iter(lambda: desk.claim(builder), None):
-        desk.settle(claim, b"built")
-    assert rows(desk, StoredBundle) == 3
-    one = desk.submit()
-    assert desk.claim(builder).submission_id == one
+    builder, _ = store.builder(), store.run_worker()
+    store.submit_batch(map(str, range(10)))
+    for lease in iter(lambda: store.lease(builder), None):
+        store.settle(lease, b"built")
+    assert rows(store, StoredBundle) == 3
+    one = store.submit()
+    assert store.lease(builder).submission_id == one
 
 
-def test_a_named_gpu_gets_code_built_for_it_by_a_builder_with_its_toolchain(desk):
-    builder, h100 = desk.builder(), desk.runner()
-    one = desk.submit(gpu="a100")
-    assert desk.claim(builder) is None
+def test_a_named_gpu_gets_code_built_for_it_by_a_builder_with_its_toolchain(store):
+    builder, h100 = store.builder(), store.run_worker()
+    one = store.submit(gpu="a100")
+    assert store.lease(builder) is None
     assert (
-        desk.view(one).waiting_for == f"No worker with a GPU named A100 is alive. The live ones have: {H100}."
+        store.view(one).waiting_for
+        == f"No worker with a GPU named A100 is alive. The live ones have: {H100}."
     )
 
-    a100 = desk.runner("NVIDIA A100-SXM4-80GB", arch="8.0", abi="other")
-    assert desk.claim(builder) is None
-    assert "No live build worker has the toolchain" in desk.view(one).waiting_for
+    a100 = store.run_worker("NVIDIA A100-SXM4-80GB", arch="8.0", abi="other")
+    assert store.lease(builder) is None
+    assert "No live build worker has the toolchain" in store.view(one).waiting_for
 
-    matching = desk.builder(abi="other")
-    assert desk.view(one).waiting_for is None
-    claim = desk.claim(matching)
-    assert (claim.target.arch, claim.target.queue) == ("8.0", "run.nvidia-a100-sxm4-80gb")
-    desk.settle(claim, b"built")
-    assert desk.claim(h100) is None
-    assert desk.claim(a100).submission_id == one
-
-
-def test_work_for_a_gpu_that_just_crashed_does_not_fall_to_the_cpu(desk):
-    builder, gpu = desk.builder(), desk.runner()
-    desk.runner("Some CPU", device="cpu")
-    desk.do(workers.declare_dead, gpu.id)
-    one = desk.submit()
-    assert desk.claim(builder) is None
-    assert desk.view(one).waiting_for.startswith("No worker with a GPU is alive.")
-    desk.submit(device="cpu")
-    assert desk.claim(builder).target.device == "cpu"
+    matching = store.builder(abi="other")
+    assert store.view(one).waiting_for is None
+    lease = store.lease(matching)
+    assert (lease.target.arch, lease.target.queue) == ("8.0", "run.nvidia-a100-sxm4-80gb")
+    store.settle(lease, b"built")
+    assert store.lease(h100) is None
+    assert store.lease(a100).submission_id == one
 
 
-def test_the_cpu_beside_a_gpu_that_is_out_of_service_takes_only_what_asks_for_it(desk):
-    builder, _ = desk.builder(), desk.runner("Some CPU", device="cpu", standby=True)
-    one, asking = desk.submit(), desk.submit(device="cpu")
-    assert desk.claim(builder).submission_id == asking
-    assert desk.claim(builder) is None
-    assert desk.view(one).waiting_for.startswith("No worker for the default device")
+def test_work_for_a_gpu_that_just_crashed_does_not_fall_to_the_cpu(store):
+    builder, gpu = store.builder(), store.run_worker()
+    store.run_worker("Some CPU", device="cpu")
+    store.do(workers.declare_dead, gpu.id)
+    one = store.submit()
+    assert store.lease(builder) is None
+    assert store.view(one).waiting_for.startswith("No worker with a GPU is alive.")
+    store.submit(device="cpu")
+    assert store.lease(builder).target.device == "cpu"
 
 
-def test_code_built_for_a_card_that_left_is_built_again_for_another(desk):
-    builder, h100 = desk.builder(), desk.runner()
-    anywhere, named = desk.submit(), desk.submit(gpu="H100")
+def test_the_cpu_beside_a_gpu_that_is_out_of_service_takes_only_what_asks_for_it(store):
+    builder, _ = store.builder(), store.run_worker("Some CPU", device="cpu", standby=True)
+    one, asking = store.submit(), store.submit(device="cpu")
+    assert store.lease(builder).submission_id == asking
+    assert store.lease(builder) is None
+    assert store.view(one).waiting_for.startswith("No worker for the default device")
+
+
+def test_code_built_for_a_card_that_left_is_built_again_for_another(store):
+    builder, h100 = store.builder(), store.run_worker()
+    anywhere, named = store.submit(), store.submit(gpu="H100")
     for _ in range(2):
-        desk.settle(desk.claim(builder), b"for sm_90")
-    desk.do(workers.retire, h100.id)
-    desk.runner("NVIDIA L4", arch="8.9")
-    desk.do(jobs.rebuild_stranded)
-    again = desk.claim(builder)
+        store.settle(store.lease(builder), b"for sm_90")
+    store.do(workers.retire, h100.id)
+    store.run_worker("NVIDIA L4", arch="8.9")
+    store.do(jobs.rebuild_stranded)
+    again = store.lease(builder)
     assert (again.submission_id, again.target.arch, again.bundle) == (anywhere, "8.9", None)
-    assert desk.claim(builder) is None
-    assert desk.claim(desk.runner()).submission_id == named
+    assert store.lease(builder) is None
+    assert store.lease(store.run_worker()).submission_id == named
 
 
 WORDS = st.lists(st.sampled_from(["NVIDIA", "A10", "A100", "h100", "80GB", "Ti"]), min_size=1, max_size=4)

@@ -1,4 +1,4 @@
-"""What a worker does when its stage misbehaves, and that Celery really wakes it."""
+"""What a worker does when its handler misbehaves, and that Celery really wakes it."""
 
 import contextlib
 import queue
@@ -8,80 +8,81 @@ import pytest
 
 from kerneljudge.store.queue import jobs
 from kerneljudge.store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
-from tests.service.desk import result_for
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
-from worker.service.slots import OutOfService, Slots
+from tests.service.store_driver import result_for
+from worker.execute.executor import DeviceUnhealthy
+from worker.service.slots import Slots
 
 
-class ScriptedStage:
+class ScriptedHandler:
     """Each job waits to be told its verdict, or what to raise."""
 
     def __init__(self):
         self.started, self.endings = [], queue.Queue()
 
-    def handle(self, claim):
-        self.started.append(claim.request.code)
+    def handle(self, lease):
+        self.started.append(lease.request.code)
         ending = self.endings.get(timeout=60)
         if isinstance(ending, Exception):
             raise ending
-        return result_for(claim, ending)
+        return result_for(lease, ending)
 
 
 @pytest.fixture
-def stage():
-    return ScriptedStage()
+def handler():
+    return ScriptedHandler()
 
 
 @pytest.fixture
-def slots(store_settings, desk, stage, monkeypatch):
+def slots(store_settings, store, handler, monkeypatch):
     monkeypatch.setattr(jobs, "RETRY_SECONDS", 0)
-    desk.runner()
+    store.run_worker()
     with contextlib.closing(Waker(celery_app(store_settings))) as waker:
-        yield Slots(store_settings, desk.database, waker, desk.builder(slots=2), stage)
+        yield Slots(store_settings, store.database, waker, store.builder(slots=2), handler)
 
 
-def finish(slots, stage, *endings):
+def finish(slots, handler, *endings):
     for ending in endings:
-        stage.endings.put(ending)
-    eventually(lambda: stage.endings.empty() and slots.idle)
+        handler.endings.put(ending)
+    eventually(lambda: handler.endings.empty() and slots.idle)
 
 
-def test_a_bug_in_the_stage_is_retried_and_then_reported_as_ours(slots, stage, desk):
-    one = desk.submit()
+def test_a_bug_in_the_handler_is_retried_and_then_reported_as_ours(slots, handler, store):
+    one = store.submit()
     slots.fill()
-    finish(slots, stage, *[KeyError("secret path")] * 3)
-    result = desk.view(one).result
-    assert (result.verdict, len(stage.started)) == ("internal_error", 3)
+    finish(slots, handler, *[KeyError("secret path")] * 3)
+    result = store.view(one).result
+    assert (result.verdict, len(handler.started)) == ("internal_error", 3)
     assert "KeyError" in result.message and "secret" not in result.message
 
 
-def test_a_broken_device_hands_its_job_back_uncounted_and_takes_no_more(slots, stage, desk):
-    desk.submit()
+def test_a_broken_device_hands_its_job_back_uncounted_and_takes_no_more(slots, handler, store):
+    store.submit()
     slots.fill()
-    finish(slots, stage, OutOfService("The GPU fell off the bus."))
+    finish(slots, handler, DeviceUnhealthy("The GPU fell off the bus."))
     slots.fill()
     assert "fell off" in str(slots.fault)
-    assert desk.claim(desk.builder()).attempts == 0
+    assert store.lease(store.builder()).attempts == 0
 
 
-def test_jobs_that_were_lost_together_are_retried_apart(slots, stage, desk):
-    desk.submit_batch(["killer", "bystander", "fresh"])
-    dead = desk.builder()
-    desk.claim(dead, seconds=0), desk.claim(dead, seconds=0)
-    desk.do(jobs.reap, 3)
+def test_jobs_that_were_lost_together_are_retried_apart(slots, handler, store):
+    store.submit_batch(["killer", "bystander", "fresh"])
+    dead = store.builder()
+    store.lease(dead, seconds=0), store.lease(dead, seconds=0)
+    store.do(jobs.reap, 3)
     slots.fill()
-    eventually(lambda: len(stage.started) == 2)
-    assert sorted(stage.started) == ["fresh", "killer"]
-    finish(slots, stage, *["invalid"] * 3)
+    eventually(lambda: len(handler.started) == 2)
+    assert sorted(handler.started) == ["fresh", "killer"]
+    finish(slots, handler, *["invalid"] * 3)
 
 
-def test_a_crash_while_the_worker_is_stopped_is_not_blamed_on_the_submission(slots, stage, desk):
-    one = desk.submit()
+def test_a_crash_while_the_worker_is_stopped_is_not_blamed_on_the_submission(slots, handler, store):
+    one = store.submit()
     slots.fill()
-    slots.stop_claiming()
-    finish(slots, stage, "runtime_error")
-    assert desk.view(one).status == "queued"
+    slots.stop_leasing()
+    finish(slots, handler, "runtime_error")
+    assert store.view(one).status == "queued"
 
 
 def test_messages_that_nobody_takes_do_not_pile_up(settings):

@@ -5,17 +5,17 @@ import asyncio
 from sqlalchemy import event
 
 from app.api.watcher import IDS_PER_QUERY, Watcher
-from tests.service.desk import HOUR
+from tests.service.store_driver import HOUR
 
 
-def test_a_growing_crowd_needs_few_statements_and_only_the_finished_wakes(desk):
-    finished, waiting = desk.submit("first"), desk.submit("second")
-    desk.grade_next(desk.builder(), desk.runner())
+def test_a_growing_crowd_needs_few_statements_and_only_the_finished_wakes(store):
+    finished, waiting = store.submit("first"), store.submit("second")
+    store.grade_next(store.builder(), store.run_worker())
     statements = set()
-    event.listen(desk.database.engine, "before_cursor_execute", lambda *call: statements.add(call[2]))
+    event.listen(store.database.engine, "before_cursor_execute", lambda *call: statements.add(call[2]))
 
     async def grow_the_crowd():
-        watcher, crowd = Watcher(desk.database), []
+        watcher, crowd = Watcher(store.database), []
         for step in range(30):
             ids = [waiting, *(f"absent {step} {number}" for number in range(IDS_PER_QUERY // 25))]
             crowd += [asyncio.create_task(watcher.submission_ended(one, HOUR)) for one in ids]

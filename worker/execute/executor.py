@@ -10,6 +10,7 @@ from time import perf_counter
 
 from kerneljudge.request import GradeRequest, Precision, Size
 from kerneljudge.result import Verdict
+from kerneljudge.retries import OutOfService
 from kerneljudge.settings import Settings
 from problems import Matmul, get_matmul
 from worker.build.bundle import Bundle
@@ -27,7 +28,7 @@ _FIRST_CALL_SECONDS_WITH_JIT = 120.0
 _COMPILES_AT_FIRST_CALL = re.compile(r"\btriton\b|\bcompile\b")
 
 
-class DeviceUnhealthy(RuntimeError):
+class DeviceUnhealthy(OutOfService):
     """torch's own product fails on this device, so no verdict from it can be trusted."""
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import shutil
 import stat
@@ -13,6 +12,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from kerneljudge.files import locked
 
 if TYPE_CHECKING:
     from kerneljudge.settings import Settings
@@ -24,7 +25,7 @@ _LOCKED_WITHIN_SECONDS = 60
 def scratch_folder(settings: Settings) -> Iterator[Path]:
     settings.scratch.mkdir(parents=True, exist_ok=True, mode=0o700)
     folder = Path(tempfile.mkdtemp(prefix="", dir=settings.scratch))
-    with _locked(folder):
+    with locked(folder, wait=False):
         try:
             yield folder
         finally:
@@ -36,7 +37,7 @@ def sweep_abandoned(settings: Settings) -> None:
     for folder in settings.scratch.glob("*"):
         with contextlib.suppress(OSError):
             if time.time() - folder.stat().st_mtime > _LOCKED_WITHIN_SECONDS:
-                with _locked(folder):
+                with locked(folder, wait=False):
                     _remove(folder)
 
 
@@ -51,16 +52,6 @@ def read_untrusted(path: Path, max_bytes: int) -> bytes:
         if info.st_size > max_bytes:
             raise OSError(f"{path.name} is larger than {max_bytes} bytes")
         return file.read(max_bytes)
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _remove(folder: Path) -> None:

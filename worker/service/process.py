@@ -7,13 +7,12 @@ import sys
 import threading
 
 from kerneljudge.logs import configure_logs
+from kerneljudge.retries import OutOfService
 from kerneljudge.settings import Settings
-from worker.execute.executor import DeviceUnhealthy
 from worker.sandbox import SandboxUnavailable
 from worker.service.assignment import EXIT_OUT_OF_SERVICE, Assignment
+from worker.service.handlers import BuildHandler, RunHandler, describe_worker
 from worker.service.serving import StopRequest, serve_queue
-from worker.service.slots import OutOfService
-from worker.service.stages import BuildStage, RunStage, describe_worker
 
 log = logging.getLogger("worker.service.process")
 
@@ -32,9 +31,9 @@ def main(worker_id: str, assignment: Assignment) -> int:
     threading.Thread(target=follow_supervisor, daemon=True).start()
     device = assignment.device
     try:
-        stage = RunStage(settings, device, lazy=assignment.standby) if device else BuildStage(settings)
-        serve_queue(settings, describe_worker(settings, worker_id, assignment), stage, stop)
-    except (OutOfService, DeviceUnhealthy, SandboxUnavailable) as error:
+        handler = RunHandler(settings, device, lazy=assignment.standby) if device else BuildHandler(settings)
+        serve_queue(settings, describe_worker(settings, worker_id, assignment), handler, stop)
+    except (OutOfService, SandboxUnavailable) as error:
         log.error("out of service: %s", error)
         return EXIT_OUT_OF_SERVICE
     except Exception:

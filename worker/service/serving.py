@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from celery import Celery
 
+from kerneljudge.retries import full_folder
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import UNAVAILABLE, Database
 from kerneljudge.store.queue import jobs
 from kerneljudge.store.queue.broker import BUILD_QUEUE, TASK, Waker, celery_app
 from kerneljudge.store.queue.workers import Target
 from kerneljudge.store.tables import Worker
-from worker.service.disk import full_folder
-from worker.service.slots import Slots, Stage
+from worker.service.slots import Handler, Slots
 
 SWEEP_SECONDS = 1.0
 
@@ -34,11 +34,11 @@ class StopRequest:
         self.deadline = min(deadline, self.deadline or deadline)
 
 
-def serve_queue(settings: Settings, worker: Worker, stage: Stage, stop: StopRequest) -> None:
+def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: StopRequest) -> None:
     """Works until told to stop. Raises OutOfService. The process should end afterwards: threads remain."""
     database = Database(settings)
     celery = celery_app(settings)
-    slots = Slots(settings, database, Waker(celery), worker, stage)
+    slots = Slots(settings, database, Waker(celery), worker, handler)
     leaving = threading.Event()
 
     def sweep() -> None:
@@ -58,7 +58,7 @@ def serve_queue(settings: Settings, worker: Worker, stage: Stage, stop: StopRequ
     try:
         while stop.deadline is None and slots.fault is None:
             time.sleep(0.05)
-        slots.stop_claiming()
+        slots.stop_leasing()
         stop.within(settings.stop_seconds)
         while not slots.idle and time.monotonic() < (stop.deadline or 0):
             time.sleep(0.05)
@@ -67,7 +67,7 @@ def serve_queue(settings: Settings, worker: Worker, stage: Stage, stop: StopRequ
         heartbeat.join()
         with contextlib.suppress(*UNAVAILABLE):  # Then the leases lapse by themselves.
             slots.retire()
-        stage.close()
+        handler.close()
     if slots.fault:
         raise slots.fault
 

@@ -19,7 +19,7 @@ CLOSING_SECONDS = 10
 """What a worker gets to hand back its jobs and close its sandboxes."""
 HEALTHY_SECONDS = 5
 PAUSES = (0, 0, 1, 2, 4, 8, 15)
-"""Before a restart, by how many times in a row the worker died young."""
+"""Before a restart, by how many times in a row the worker died soon after its start."""
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,8 @@ class _Child:
             start_new_session=True,
         )
 
-    def hurry(self) -> None:
+    def stop_now(self) -> None:
+        """The worker hands back its jobs and ends when this pipe closes."""
         assert self.process.stdin
         self.process.stdin.close()
 
@@ -86,7 +87,7 @@ class Supervisor:
             with contextlib.suppress(KeyboardInterrupt):
                 self._wait(self._settings.stop_seconds)
         for child in self._children:
-            child.hurry()
+            child.stop_now()
         self._wait(CLOSING_SECONDS)
         for child in self._children:
             child.process.kill()
@@ -105,7 +106,7 @@ class Supervisor:
                 if child.process.poll() in (None, EXIT_OUT_OF_SERVICE):
                     continue
                 if child.restart_at is None:
-                    self._mourn(child)
+                    self._schedule_restart(child)
                 elif time.monotonic() >= child.restart_at:
                     child.restart_at = None
                     try:
@@ -113,10 +114,10 @@ class Supervisor:
                     except OSError as error:
                         log.error("The %s worker could not be started: %s", child.assignment.name, error)
 
-    def _mourn(self, child: _Child) -> None:
-        child.hurry()
-        young = time.monotonic() - child.started < HEALTHY_SECONDS
-        child.quick_deaths = min(child.quick_deaths + 1, len(PAUSES) - 1) if young else 0
+    def _schedule_restart(self, child: _Child) -> None:
+        child.stop_now()
+        quick = time.monotonic() - child.started < HEALTHY_SECONDS
+        child.quick_deaths = min(child.quick_deaths + 1, len(PAUSES) - 1) if quick else 0
         pause = PAUSES[child.quick_deaths]
         child.restart_at = time.monotonic() + pause
         log.warning(

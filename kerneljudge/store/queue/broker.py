@@ -1,4 +1,4 @@
-"""The Celery app. A message carries no work: it wakes a worker, which claims the next job in the database."""
+"""The Celery app. A message carries no work: it wakes a worker, which leases the next job in the database."""
 
 import logging
 import threading

@@ -13,6 +13,8 @@ from typing import Any
 from kombu.transport import virtual
 from kombu.utils import json
 
+from kerneljudge.files import replacing
+
 
 class Channel(virtual.Channel):
     do_restore = False
@@ -27,13 +29,8 @@ class Channel(virtual.Channel):
             return []
 
     def _put(self, queue: str, message: dict[str, Any], **_: object) -> None:
-        self._folder(queue).mkdir(parents=True, exist_ok=True)
-        draft = self._folder(queue) / f"{time.time_ns()}-{secrets.token_hex(4)}"
-        try:
+        with replacing(self._folder(queue) / f"{time.time_ns()}-{secrets.token_hex(4)}.json") as draft:
             draft.write_text(json.dumps(message))
-            draft.rename(draft.with_suffix(".json"))
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
         for path in self._messages(queue):

@@ -1,4 +1,4 @@
-"""A job's life: claimed under a lease, then passed on, finished, retried or handed back.
+"""A job's life: leased to a worker, then passed on, finished, retried or handed back.
 
 Only the holder of the current lease can change a job, so a result is written once whoever else turns up.
 """
@@ -10,7 +10,8 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.request import GradeRequest
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import Result
+from kerneljudge.retries import internal_error, is_retried
 from kerneljudge.store.database import clock, follow_index_order, upsert
 from kerneljudge.store.queue.scheduling import IN_ORDER, WAITING
 from kerneljudge.store.queue.workers import ANY, Target, live_workers, offers_among, targets_among
@@ -25,10 +26,10 @@ RETRY_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Claim:
+class Lease:
     seq: int
     submission_id: str
-    lease: str
+    token: str
     stage: Stage
     attempts: int
     """Earlier tries that failed."""
@@ -37,7 +38,7 @@ class Claim:
     bundle: bytes | None
 
 
-def claim_next(session: Session, worker: Worker, seconds: float, *, retries: bool = True) -> Claim | None:
+def lease_next(session: Session, worker: Worker, seconds: float, *, retries: bool = True) -> Lease | None:
     """Leases the first job that this worker can take. Without `retries`, only one that never failed."""
     follow_index_order(session)
     now = clock(session)
@@ -58,13 +59,13 @@ def claim_next(session: Session, worker: Worker, seconds: float, *, retries: boo
     bundle = session.get(StoredBundle, job.submission_seq) if job.target == target.key else None
     if job.target not in (None, target.key):
         session.execute(delete(StoredBundle).where(StoredBundle.submission_seq == job.submission_seq))
-    lease = secrets.token_hex(8)
-    job.lease, job.lease_until, job.worker_id, job.target = lease, now + seconds, worker.id, target.key
+    token = secrets.token_hex(8)
+    job.lease, job.lease_until, job.worker_id, job.target = token, now + seconds, worker.id, target.key
     _show(session, job, "building" if job.stage == "build" else "running")
     submission = session.get_one(Submission, job.submission_seq)
     request = request_of(session, submission)
     data = bundle.data if bundle else None
-    return Claim(submission.seq, submission.id, lease, job.stage, job.attempts, target, request, data)
+    return Lease(submission.seq, submission.id, token, job.stage, job.attempts, target, request, data)
 
 
 def _first(session: Session, condition: ColumnElement[bool]) -> Job | None:
@@ -94,9 +95,9 @@ def _next_build(session: Session, ready: ColumnElement[bool], abi: str) -> tuple
     return None
 
 
-def held_job(session: Session, claim: Claim) -> Job | None:
+def held_job(session: Session, lease: Lease) -> Job | None:
     """None once the lease was lost, or the job cancelled."""
-    held = select(Job).where(Job.submission_seq == claim.seq, Job.lease == claim.lease)
+    held = select(Job).where(Job.submission_seq == lease.seq, Job.lease == lease.token)
     return session.scalar(held.with_for_update())
 
 
@@ -125,7 +126,7 @@ def hand_back(session: Session, job: Job) -> None:
 
 def finish(session: Session, job: Job, result: Result, max_attempts: int) -> bool:
     """Stores the result, unless it is our own fault and tries are left. True if it was stored."""
-    if result.verdict == Verdict.INTERNAL_ERROR and job.attempts + 1 < max_attempts:
+    if is_retried(result, job.attempts, max_attempts):
         job.not_before = clock(session) + RETRY_SECONDS * min(3**job.attempts, 30)
         job.attempts += 1
         hand_back(session, job)
@@ -140,13 +141,8 @@ def reap(session: Session, max_attempts: int) -> list[str]:
     ids = []
     for job in session.scalars(lapsed).all():
         submission = session.get_one(Submission, job.submission_seq)
-        result = Result(
-            verdict=Verdict.INTERNAL_ERROR,
-            message=f"Grading failed {job.attempts + 1} times. In the last, its {job.stage} worker died.",
-            problem=submission.problem,
-            size=submission.size,
-        )
-        finish(session, job, result, max_attempts)
+        cause = f"its {job.stage} worker died in attempt {job.attempts + 1}, the last."
+        finish(session, job, internal_error(request_of(session, submission), cause), max_attempts)
         ids.append(submission.id)
     return ids
 

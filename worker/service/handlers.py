@@ -6,18 +6,17 @@ import threading
 
 from kerneljudge.result import RULES_VERSION, Result
 from kerneljudge.settings import Settings
-from kerneljudge.store.queue.jobs import Claim
+from kerneljudge.store.queue.jobs import Lease
 from kerneljudge.store.tables import Worker
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import find_toolchain
-from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import Device
 from worker.pipeline import build_stage, run_stage
 from worker.sandbox import Launcher, SandboxFailed
 from worker.service.assignment import Assignment
-from worker.service.slots import OutOfService
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +34,7 @@ def describe_worker(settings: Settings, worker_id: str, assignment: Assignment) 
         toolchain=toolchain.versions,
         abi=f"torch {toolchain.torch_version}, Python {python}, {platform.machine()}, rules {RULES_VERSION}",
         standby=assignment.standby,
-        slots=1 if device else settings.build_jobs or default_jobs(settings),
+        slots=1 if device else default_jobs(settings),
     )
 
 
@@ -43,7 +42,7 @@ def _storable(outcome: Result | Bundle) -> Result | bytes:
     return outcome if isinstance(outcome, Result) else outcome.to_bytes()
 
 
-class BuildStage:
+class BuildHandler:
     """All of a machine's builds share one process, and so one warm torch."""
 
     def __init__(self, settings: Settings) -> None:
@@ -59,10 +58,10 @@ class BuildStage:
             if not self._closed:
                 log.warning("Builds may fail: %s", error)
 
-    def handle(self, claim: Claim) -> Result | bytes:
-        resume = Bundle.from_bytes(claim.bundle) if claim.bundle else None
+    def handle(self, lease: Lease) -> Result | bytes:
+        resume = Bundle.from_bytes(lease.bundle) if lease.bundle else None
         return _storable(
-            build_stage(self._builder, claim.request, claim.target.arch, claim.target.device, resume)
+            build_stage(self._builder, lease.request, lease.target.arch, lease.target.device, resume)
         )
 
     def close(self) -> None:
@@ -70,7 +69,7 @@ class BuildStage:
         self._builder.close()
 
 
-class RunStage:
+class RunHandler:
     """With `lazy`, the referee and its memory come only with the first job."""
 
     def __init__(self, settings: Settings, device: Device, *, lazy: bool) -> None:
@@ -78,13 +77,10 @@ class RunStage:
         self._device = device
         self._executor = None if lazy else DeviceExecutor(settings, device)
 
-    def handle(self, claim: Claim) -> Result | bytes:
-        assert claim.bundle is not None
-        try:
-            self._executor = self._executor or DeviceExecutor(self._settings, self._device)
-            return _storable(run_stage(self._executor, claim.request, Bundle.from_bytes(claim.bundle)))
-        except DeviceUnhealthy as error:
-            raise OutOfService(str(error)) from error
+    def handle(self, lease: Lease) -> Result | bytes:
+        assert lease.bundle is not None
+        self._executor = self._executor or DeviceExecutor(self._settings, self._device)
+        return _storable(run_stage(self._executor, lease.request, Bundle.from_bytes(lease.bundle)))
 
     def close(self) -> None:
         if self._executor:

@@ -17,19 +17,19 @@ HOUR = 3600
 CORRECT = {"runtime_ms": 2.0, "baseline_ms": 4.0, "speedup_vs_fp32": 2.0, "precision": "fp32", "ranked": True}
 
 
-def result_for(claim, verdict="correct", message="", **fields):
-    target = claim.target
+def result_for(lease, verdict="correct", message="", **fields):
+    target = lease.target
     fields = {
         "device": target.device,
         "hardware": target.hardware,
         **(CORRECT if verdict == "correct" else {}),
     } | fields
     return Result(
-        verdict=verdict, message=message, problem=claim.request.problem, size=claim.request.size, **fields
+        verdict=verdict, message=message, problem=lease.request.problem, size=lease.request.size, **fields
     )
 
 
-class Desk:
+class StoreDriver:
     def __init__(self, database):
         self.database = database
 
@@ -38,12 +38,12 @@ class Desk:
             return action(session, *arguments, **options)
 
     def builder(self, abi="same", **fields):
-        return self._hire(role="build", abi=abi, **fields)
+        return self._register(role="build", abi=abi, **fields)
 
-    def runner(self, hardware=H100, device="cuda", arch="9.0", abi="same", **fields):
-        return self._hire(role="run", hardware=hardware, device=device, arch=arch, abi=abi, **fields)
+    def run_worker(self, hardware=H100, device="cuda", arch="9.0", abi="same", **fields):
+        return self._register(role="run", hardware=hardware, device=device, arch=arch, abi=abi, **fields)
 
-    def _hire(self, **fields):
+    def _register(self, **fields):
         worker = Worker(**{"id": secrets.token_hex(4), "toolchain": {}, "slots": 1} | fields)
         self.do(workers.heartbeat, worker, [], HOUR)
         return worker
@@ -62,22 +62,22 @@ class Desk:
         with self.database.session() as session:
             return submission_view(session, find_submission(session, Caller(), submission_id))
 
-    def claim(self, worker, seconds=HOUR, **options):
-        return self.do(jobs.claim_next, worker, seconds, **options)
+    def lease(self, worker, seconds=HOUR, **options):
+        return self.do(jobs.lease_next, worker, seconds, **options)
 
-    def settle(self, claim, outcome, max_attempts=3):
-        """False if the claim no longer held."""
+    def settle(self, lease, outcome, max_attempts=3):
+        """False if the lease no longer held."""
         with self.database.transaction() as session:
-            job = jobs.held_job(session, claim)
+            job = jobs.held_job(session, lease)
             if job and isinstance(outcome, bytes):
                 jobs.pass_on(session, job, outcome)
             elif job:
                 jobs.finish(session, job, outcome, max_attempts)
             return job is not None
 
-    def grade_next(self, builder, runner, verdict="correct", **fields):
-        """Takes one job through both stages, and returns its claim."""
-        self.settle(self.claim(builder), b"built")
-        claim = self.claim(runner)
-        assert self.settle(claim, result_for(claim, verdict, **fields), max_attempts=1)
-        return claim
+    def grade_next(self, builder, run_worker, verdict="correct", **fields):
+        """Takes one job through both stages, and returns its lease."""
+        self.settle(self.lease(builder), b"built")
+        lease = self.lease(run_worker)
+        assert self.settle(lease, result_for(lease, verdict, **fields), max_attempts=1)
+        return lease
