@@ -1,6 +1,6 @@
 """A result in a few lines, written for the model that will try again."""
 
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result_fields import ResultFields, Verdict
 
 _MESSAGE_CHARACTERS = 900
 _LINE_CHARACTERS = 200
@@ -16,7 +16,7 @@ _OPENINGS = {
 }
 
 
-def feedback_for(result: Result) -> str:
+def feedback_for(result: ResultFields) -> str:
     if result.verdict is Verdict.INTERNAL_ERROR:
         return "The judge failed before it reached a verdict. This says nothing about your code."
     if result.verdict is Verdict.COMPILED:
@@ -27,7 +27,7 @@ def feedback_for(result: Result) -> str:
     return "\n".join(lines)
 
 
-def quoted_errors(result: Result) -> list[str]:
+def quoted_errors(result: ResultFields) -> list[str]:
     """The first errors with the lines of the script that they point at, less what the message says."""
     script = (result.script or "").split("\n")
     lines = []
@@ -41,7 +41,7 @@ def quoted_errors(result: Result) -> list[str]:
     return lines
 
 
-def _success(result: Result) -> list[str]:
+def _success(result: ResultFields) -> list[str]:
     lines = ["Your code is correct."]
     if result.runtime_ms and result.baseline_ms and result.speedup:
         lines.append(

@@ -12,6 +12,11 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
 """From the finest class to the coarsest."""
 
 MAX_CODE_BYTES = 1 << 20
+TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
+
+
+def is_too_long(code: str) -> bool:
+    return len(code) > MAX_CODE_BYTES or len(code.encode(errors="surrogatepass")) > MAX_CODE_BYTES
 
 
 class GradeRequest(BaseModel):

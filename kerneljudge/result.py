@@ -1,147 +1,47 @@
-"""What the judge answers. Whatever was not measured is None."""
+"""What the judge answers."""
 
-from enum import StrEnum
-from typing import Literal
+from kerneljudge.feedback import feedback_for
+from kerneljudge.result_fields import (
+    Accuracy,
+    BuildInfo,
+    Conditions,
+    Diagnostic,
+    Implementation,
+    KernelResources,
+    Mismatch,
+    ResultFields,
+    Timing,
+    Trial,
+    Verdict,
+)
 
-from pydantic import BaseModel, Field
-
-from kerneljudge.request import DeviceKind, Precision, Size
+__all__ = [
+    "RULES_VERSION",
+    "Accuracy",
+    "BuildInfo",
+    "Conditions",
+    "Diagnostic",
+    "Implementation",
+    "KernelResources",
+    "Mismatch",
+    "Result",
+    "Timing",
+    "Trial",
+    "Verdict",
+]
 
 RULES_VERSION = 1
 """Raised whenever a change could alter a verdict or a time; results compare only within one version."""
 
-Implementation = Literal["custom", "library", "mixed"]
-Trial = Literal["normal", "integers", "uniform"]
 
-
-class Verdict(StrEnum):
-    CORRECT = "correct"
-    WRONG_ANSWER = "wrong_answer"
-    COMPILE_ERROR = "compile_error"
-    RUNTIME_ERROR = "runtime_error"
-    TIMEOUT = "timeout"
-    OUT_OF_MEMORY = "out_of_memory"
-    INVALID = "invalid"
-    COMPILED = "compiled"
-    INTERNAL_ERROR = "internal_error"
-
-
-class Timing(BaseModel):
-    """The windows behind a time. Each sample is one window's time divided by its calls."""
-
-    samples_ms: list[float]
-    calls_per_window: int
-    median_ms: float
-    p10_ms: float
-    p90_ms: float
-    output_copy_ms: float | None = Field(None, description="Share of each call spent copying its output.")
-    disturbed: bool = Field(
-        False, description="Another process kept using the GPU, or the core that times it."
-    )
-
-
-class Accuracy(BaseModel):
-    """The worst errors over all calls on normal values, relative to the truth's magnitude."""
-
-    rms_error: float
-    worst_error: float
-    scatter: float = Field(
-        description="The rms error that is left once a factor common to all elements is removed."
-    )
-
-
-class Mismatch(BaseModel):
-    """Where an output was wrong."""
-
-    trial: Trial
-    index: list[int] = Field(description="The worst element.")
-    expected: float
-    got: float | None = Field(description="None for NaN or infinity.")
-    wrong_share: float
-    heatmap: list[list[float]] = Field(
-        description="Share of wrong elements in each cell of a grid of at most 32 by 32 over the output, "
-        "with its leading dimensions folded into rows."
-    )
-
-
-class Diagnostic(BaseModel):
-    """An error from a compiler or from Python."""
-
-    line: int | None = Field(description="Line of the script as extracted, counted from 1.")
-    message: str
-
-
-class KernelResources(BaseModel):
-    """What ptxas reports for one kernel."""
-
-    name: str
-    registers: int
-    shared_bytes: int
-    spill_bytes: int
-
-
-class BuildInfo(BaseModel):
-    """One call of load_inline."""
-
-    name: str
-    path: Literal["fast", "stock"]
-    reason: str = Field(description="Why this path ran.")
-    cached: bool
-    seconds: float
-    kernels: list[KernelResources] = []
-
-
-class Conditions(BaseModel):
-    """The state of the GPU during the run."""
-
-    driver: str
-    sm_clock_mhz: int | None = None
-    memory_clock_mhz: int | None = None
-    throttling: list[str] = []
-    judge_memory_bytes: int | None = Field(None, description="GPU memory that the judge held.")
-    free_memory_bytes: int | None = Field(None, description="GPU memory left for the submission.")
-
-
-class Result(BaseModel):
+class Result(ResultFields):
     """The verdict on one submission, and the measurements behind it."""
 
-    verdict: Verdict
-    message: str
-    problem: int | None = Field(description="None only for a build that named no problem.")
-    size: Size | None
-    device: DeviceKind | None = None
-    hardware: str | None = Field(None, description="The model of the GPU or CPU.")
-    precision: Precision | None = None
-    implementation: Implementation | None = None
-    runtime_ms: float | None = None
-    baseline_ms: float | None = Field(None, description="torch in the same precision class.")
-    baseline_fp32_ms: float | None = None
-    speedup: float | None = None
-    speedup_vs_fp32: float | None = None
-    tflops: float | None = None
-    gbps: float | None = None
-    ranked: bool = False
-    unranked_reason: str | None = None
-    source: str | None = Field(None, description="Where the command line read the submission.")
-    script: str | None = Field(None, description="The script as extracted.")
-    timing: Timing | None = None
-    baseline_timing: Timing | None = None
-    accuracy: Accuracy | None = None
-    mismatch: Mismatch | None = None
-    diagnostics: list[Diagnostic] = []
-    builds: list[BuildInfo] = []
-    repairs: list[str] = Field([], description="What the repair option changed.")
-    stage_seconds: dict[str, float] = {}
-    logs: dict[str, str] = Field({}, description="Output of the build and run stages.")
-    toolchain: dict[str, str] = {}
-    conditions: Conditions | None = None
     rules_version: int = RULES_VERSION
 
     @property
     def feedback(self) -> str:
         """Short text fit for a model's next turn."""
-        from kerneljudge.feedback import feedback_for
-
         return feedback_for(self)
 
     def model_post_init(self, context: object) -> None:

@@ -1,9 +1,10 @@
 """Client and AsyncClient."""
 
 from collections.abc import Iterable
-from typing import Self, TypedDict, Unpack
+from typing import TypedDict
 
 import httpx
+from typing_extensions import Self, Unpack  # For Python 3.10. It comes with pydantic.
 
 from kerneljudge.client.api import Api
 from kerneljudge.client.flows import Flows

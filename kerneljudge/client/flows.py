@@ -8,9 +8,8 @@ from dataclasses import replace
 from kerneljudge.client.api import Api
 from kerneljudge.client.transport import Flow
 from kerneljudge.errors import ClientError, NoWorker, WaitTimeout
-from kerneljudge.request import DeviceKind, GradeRequest, Size
+from kerneljudge.request import TOO_LONG, DeviceKind, GradeRequest, Size, is_too_long
 from kerneljudge.result import Result, Verdict
-from kerneljudge.text import TOO_LONG, is_too_long
 from kerneljudge.wire import (
     MAX_BATCH_BODY_BYTES,
     MAX_BATCH_ITEMS,

@@ -1,6 +1,7 @@
 """The package as users install it: from a wheel and from a git URL, away from the checkout."""
 
 import importlib.metadata
+import os
 import re
 import shutil
 import site
@@ -10,6 +11,7 @@ import zipfile
 
 import pytest
 
+from tests.repositories import commit_all
 from tests.service.harness import REPOSITORY, Server
 
 PACKAGES = ("app", "kerneljudge", "problems", "worker")
@@ -17,7 +19,7 @@ OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disa
 
 
 def run(*argv, cwd=None):
-    ran = subprocess.run(argv, cwd=cwd, capture_output=True, text=True)
+    ran = subprocess.run(argv, cwd=cwd, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
 
@@ -36,11 +38,7 @@ def source(tmp_path_factory):
             shutil.copytree(REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
             shutil.copy(REPOSITORY / name, folder)
-    run("git", "init", "--quiet", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    run(
-        "git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Source", cwd=folder
-    )
+    commit_all(folder)
     return folder
 
 
@@ -59,9 +57,7 @@ def test_the_wheel_holds_every_header_template_and_migration(wheel, source):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_grades_and_serves_pages_from_a_folder_with_its_own_app(
-    origin, wheel, source, tmp_path, shared_cache
-):
+def test_it_grades_and_serves_pages_beside_the_users_own_app(origin, wheel, source, tmp_path, shared_cache):
     venv = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     # A path in a .pth file lends the dependencies, and not the editable install among them.
@@ -77,8 +73,13 @@ def test_it_grades_and_serves_pages_from_a_folder_with_its_own_app(
     project.mkdir()
     for name in PACKAGES:
         (project / f"{name}.py").write_text("raise SystemExit('this is the user\\'s own file')")
+    on_path = tmp_path / "on_path"
+    for name in ("app", "problems", "worker"):
+        (on_path / name).mkdir(parents=True)
+        shutil.copy(project / "app.py", on_path / name / "__init__.py")
+    env = {"PYTHONPATH": str(on_path)}
     with Server(
-        tmp_path / "home", shared_cache, program=[venv / "bin" / "kerneljudge"], cwd=project
+        tmp_path / "home", shared_cache, program=[venv / "bin" / "kerneljudge"], cwd=project, env=env
     ) as server:
         one = server.submit((REPOSITORY / "examples" / "cpu_tiled.py").read_text(), author="ada")
         result = server.wait(one)["result"]
