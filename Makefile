@@ -1,4 +1,5 @@
 PYTHON ?= python3
+CLIENT_PYTHON ?= python3.10
 PORT ?= 8000
 BIN := .venv/bin
 
@@ -28,3 +29,9 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/installed
+
+# What the light client is tested in: the oldest Python, httpx and pydantic that it allows.
+.venv/client/installed: clients/python/pyproject.toml | $(BIN)/pip
+	$(CLIENT_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet build 'setuptools>=77' $$(grep '^dependencies' $< | grep -o '[a-z]*>=[0-9.]*' | tr '>' =)
+	@touch $@
