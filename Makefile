@@ -3,7 +3,7 @@ CLIENT_PYTHON ?= python3.10
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test smoke lint
 
 install: .venv/installed
 
@@ -12,6 +12,9 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(PYTEST_FLAGS)
+
+smoke: .venv/installed-dev
+	$(BIN)/pytest tests/judging/test_smoke.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -22,8 +22,10 @@ from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
 from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long
 from worker.build.builder import Builder, default_jobs
+from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import DEFAULT_ARCH, find_devices
+from worker.results import build_result, plain_result
 from worker.sandbox import SandboxUnavailable
 
 _MAX_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
@@ -82,40 +84,25 @@ def _checked_arch(arch: str, settings: Settings) -> str:
 
 
 def _build(builder: Builder, file: InputFile, arch: str, repair: bool) -> Result:
-    about = Result(
-        verdict=Verdict.INVALID, message="", problem=None, size=None, source=printable(file.source)
-    )
     try:
         bundle = builder.build(_script(file), arch, repair=repair)
+        result = build_result(None, bundle, if_compiled=_what_was_built(bundle))
     except (NoScript, NotText) as error:
-        return about.model_copy(update={"message": str(error)})
-    failure = bundle.failure
+        result = plain_result(None, Verdict.INVALID, str(error))
+    result.source = printable(file.source)
+    return result
+
+
+def _what_was_built(bundle: Bundle) -> str:
     built = [extension.info.name for extension in bundle.extensions if not extension.failure]
     caught = [extension.failure for extension in bundle.extensions if extension.failure]
-    if failure:
-        message = failure.message
-    elif caught:
-        message = f"An extension does not compile, and the script catches the error. {caught[0].message}"
-    elif built:
-        for_gpu = any(extension.spec.uses_cuda for extension in bundle.extensions)
-        message = f"Built {', '.join(built)}{f' for compute capability {arch}' if for_gpu else ''}."
-        message += f" It may not run on that GPU. {bundle.repair_hint}" if bundle.repair_hint else ""
-    else:
-        message = "Nothing was built: importing the script and calling ModelNew() did not reach load_inline."
-    return Result(
-        verdict=failure.verdict if failure else Verdict.COMPILED,
-        message=message,
-        problem=None,
-        size=None,
-        source=about.source,
-        script=bundle.script,
-        diagnostics=failure.diagnostics if failure else [],
-        builds=bundle.builds,
-        repairs=bundle.repairs,
-        stage_seconds={stage: round(seconds, 4) for stage, seconds in bundle.stage_seconds.items()},
-        logs={"build": bundle.log} if bundle.log else {},
-        toolchain=bundle.toolchain,
-    )
+    if caught:
+        return f"An extension does not compile, and the script catches the error. {caught[0].message}"
+    if not built:
+        return "Nothing was built: importing the script and calling ModelNew() did not reach load_inline."
+    for_gpu = any(extension.spec.uses_cuda for extension in bundle.extensions)
+    message = f"Built {', '.join(built)}{f' for compute capability {bundle.arch}' if for_gpu else ''}."
+    return f"{message} It may not run on that GPU. {bundle.repair_hint}" if bundle.repair_hint else message
 
 
 def _script(file: InputFile) -> str:

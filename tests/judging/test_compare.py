@@ -70,15 +70,15 @@ def test_a_wrong_element_is_found_in_a_later_block(product):
 
 
 def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
-    series = TimingSamples(calls=2, budget_seconds=1000)
+    samples = TimingSamples(calls=2, budget_seconds=1000)
     for _ in range(10):
-        series.add(50.0, disturbed=True)
-    assert not series.complete()
-    assert series.timing(handover_ms=1).disturbed
+        samples.add(50.0, disturbed=True)
+    assert not samples.complete()
+    assert samples.timing(handover_ms=1).disturbed
     for _ in range(6):
-        series.add(5.0, disturbed=False)
-    assert series.complete()
-    timing = series.timing(handover_ms=1)
+        samples.add(5.0, disturbed=False)
+    assert samples.complete()
+    timing = samples.timing(handover_ms=1)
     assert (timing.median_ms, timing.p90_ms, timing.disturbed) == (2.0, 2.0, False)
 
 
@@ -97,7 +97,7 @@ json_text = st.recursive(
 def test_no_claim_is_a_fault_of_the_judge(packet):
     try:
         said = parse(packet)
-    except Rejected as lost:
-        said = lost.failure
+    except Rejected as rejected:
+        said = rejected.failure
         assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer")
     assert "\\u0000" not in said.model_dump_json()

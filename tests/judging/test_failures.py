@@ -95,11 +95,11 @@ def run_killing_the_referee(executor, times):
 
     def kill():
         for _ in range(times):
-            while not ((playing := executor._playing) and (playing.folder / "called").exists()):
+            while not ((running := executor._running) and (running.folder / "called").exists()):
                 if finished.wait(0.01):
                     return
             os.kill(executor._referee._process.pid, signal.SIGKILL)
-            while executor._playing is playing:
+            while executor._running is running:
                 finished.wait(0.01)
 
     killer = threading.Thread(target=kill)

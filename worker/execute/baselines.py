@@ -3,10 +3,10 @@
 import contextlib
 import dataclasses
 import json
-import os
 from hashlib import sha256
 from pathlib import Path
 
+from kerneljudge.files import replacing
 from kerneljudge.request import Precision, Size
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.settings import Settings
@@ -36,13 +36,9 @@ class Baselines:
             return None
 
     def keep(self, problem: Matmul, size: Size, precision: Precision, measurement: Measurement) -> None:
-        path = self._path(problem, size, precision)
-        partial = path.with_suffix(f".{os.urandom(4).hex()}")
         # On a full disk it is simply measured again.
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_text(measurement.model_dump_json())
-            partial.replace(path)
+        with contextlib.suppress(OSError), replacing(self._path(problem, size, precision)) as draft:
+            draft.write_text(measurement.model_dump_json())
 
     def _path(self, problem: Matmul, size: Size, precision: Precision) -> Path:
         definition = sha256(repr(problem).encode()).hexdigest()[:8]

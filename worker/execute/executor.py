@@ -1,15 +1,14 @@
 """One device with its referee. It runs one submission at a time, and decides whose fault a failure is."""
 
 import contextlib
-import fcntl
 import re
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 
+from kerneljudge.files import locked
 from kerneljudge.request import GradeRequest, Precision, Size
-from kerneljudge.result import Verdict
+from kerneljudge.result import Conditions, Verdict
 from kerneljudge.retries import OutOfService
 from kerneljudge.settings import Settings
 from problems import Matmul, get_matmul
@@ -19,7 +18,7 @@ from worker.execute.referee_process import RefereeProcess
 from worker.execute.runner_process import RunnerProcess
 from worker.extension import ExtensionSpec
 from worker.hardware.devices import Device
-from worker.referee.protocol import Failure, Measurement, RunReport, RunRequest
+from worker.referee.protocol import Failure, Fault, Measurement, Outcome, RunReport, RunRequest
 from worker.sandbox import Exit, Launcher, SandboxFailed, warm_launcher
 
 _BASELINE_CALL_SECONDS = 120.0
@@ -36,13 +35,33 @@ class JudgeFault(RuntimeError):
     """The run failed for a reason of ours."""
 
 
+@dataclass(frozen=True)
+class Success:
+    measured: Measurement
+    class_baseline: Measurement
+    fp32_baseline: Measurement
+
+
 @dataclass
-class Run:
-    report: RunReport
+class Execution:
+    outcome: Success | Failure | ExtensionSpec
+    """A spec is what the script asked for and has to be built."""
     log: str
+    conditions: Conditions | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class _Run:
+    report: RunReport
+    log: str = ""
     wanted: ExtensionSpec | None = None
-    fp32_baseline: Measurement | None = None
-    class_baseline: Measurement | None = None
+
+    @property
+    def reason(self) -> str:
+        outcome = self.report.outcome
+        assert not isinstance(outcome, Measurement)
+        return f"{outcome.cause if isinstance(outcome, Fault) else outcome.message} {self.log[-500:]}".strip()
 
 
 class DeviceExecutor:
@@ -54,20 +73,20 @@ class DeviceExecutor:
         self._baselines = Baselines(settings, device)
         self._turn = threading.Lock()
         self._closed = False
-        self._playing: RunnerProcess | None = None
+        self._running: RunnerProcess | None = None
         self._referee = RefereeProcess(settings, device)
         self._spare: RunnerProcess | None = None
         with contextlib.suppress(SandboxFailed, OSError):
             self._spare = self._new_runner()
 
-    def run(self, request: GradeRequest, bundle: Bundle) -> Run:
+    def run(self, request: GradeRequest, bundle: Bundle) -> Execution:
         """Raises JudgeFault or DeviceUnhealthy for what is not the submission's doing."""
         problem = get_matmul(request.problem)
         with self._turn, self._device_to_ourselves():
             began = perf_counter()
             fp32 = self._baseline(problem, request.size, "fp32")
             jit = _COMPILES_AT_FIRST_CALL.search(bundle.script)
-            order = RunRequest(
+            run_request = RunRequest(
                 problem=problem.number,
                 size=request.size,
                 precision=request.precision,
@@ -77,26 +96,25 @@ class DeviceExecutor:
                 handover_ms=fp32.handover_ms,
             )
             started = perf_counter()
-            run = self._play_until_settled(order, bundle)
+            run = self._run_until_settled(run_request, bundle)
             ended = perf_counter()
-            if measured := run.report.measurement:
-                run.fp32_baseline = fp32
+            outcome: Success | Failure | ExtensionSpec
+            if isinstance(measured := run.report.outcome, Measurement):
                 fine = measured.precision == "fp32"
-                run.class_baseline = (
-                    fp32 if fine else self._baseline(problem, request.size, measured.precision)
-                )
-            run.report.seconds |= {
-                "run": ended - started,
-                "baseline": started - began + perf_counter() - ended,
-            }
-            return run
+                same_class = fp32 if fine else self._baseline(problem, request.size, measured.precision)
+                outcome = Success(measured, same_class, fp32)
+            else:
+                assert isinstance(measured, Failure)
+                outcome = run.wanted or measured
+            seconds = {"run": ended - started, "baseline": started - began + perf_counter() - ended}
+            return Execution(outcome, run.log, run.report.conditions, run.report.seconds | seconds)
 
     def close(self) -> None:
         """May be called from another thread, and then ends the run in progress."""
         self._closed = True
         self._referee.kill()
-        if playing := self._playing:
-            playing.sandbox.stop()
+        if running := self._running:
+            running.sandbox.stop()
         with self._turn:
             self._referee.close()
             if self._spare:
@@ -105,43 +123,46 @@ class DeviceExecutor:
         if self._owns_launcher:
             self._launcher.close()
 
-    def _play_until_settled(self, order: RunRequest, bundle: Bundle) -> Run:
+    def _run_until_settled(self, run_request: RunRequest, bundle: Bundle) -> _Run:
         """Trainers mask our faults, so a fault that follows a submission around counts as its own."""
         faults_with_submission = 0
         for _ in range(3):
-            run = self._play(order, bundle)
-            if (fault := run.report.fault) is None:
+            run = self._run_once(run_request, bundle)
+            if not isinstance(fault := run.report.outcome, Fault):
                 return run
             self._require_health()
             faults_with_submission += run.report.submission_ran
             if faults_with_submission == 2:
-                verdict = Verdict.OUT_OF_MEMORY if "out of memory" in fault else Verdict.RUNTIME_ERROR
-                message = f"The judge failed twice beside this submission, and works without it: {fault}"
-                return Run(RunReport(failure=Failure(verdict=verdict, message=message)), run.log)
-        raise JudgeFault(f"{fault} {run.log[-500:]}".strip())
+                verdict = Verdict.OUT_OF_MEMORY if "out of memory" in fault.cause else Verdict.RUNTIME_ERROR
+                message = (
+                    f"The judge failed twice beside this submission, and works without it: {fault.cause}"
+                )
+                return _Run(RunReport(outcome=Failure(verdict=verdict, message=message)), run.log)
+        raise JudgeFault(run.reason)
 
     def _require_health(self) -> None:
         for _ in range(2):
-            control = self._play_torch(get_matmul(2), "small", "fp32")
-            if control.report.measurement:
+            control = self._run_torch(get_matmul(2), "small", "fp32")
+            if isinstance(control.report.outcome, Measurement):
                 return
-        raise DeviceUnhealthy(f"{self.device.name} fails on torch's own product: {_reason(control)}")
+        raise DeviceUnhealthy(f"{self.device.name} fails on torch's own product: {control.reason}")
 
     def _baseline(self, problem: Matmul, size: Size, precision: Precision) -> Measurement:
         if known := self._baselines.get(problem, size, precision):
             return known
-        run = self._play_torch(problem, size, precision)
-        if run.report.measurement is None and not _lacks_memory(run):
+        run = self._run_torch(problem, size, precision)
+        lacks_memory = getattr(run.report.outcome, "verdict", None) == Verdict.INTERNAL_ERROR
+        if not isinstance(run.report.outcome, Measurement) and not lacks_memory:
             self._require_health()
-            run = self._play_torch(problem, size, precision)
-        if (measured := run.report.measurement) is None:
-            raise JudgeFault(f"torch's baseline could not be measured: {_reason(run)}")
+            run = self._run_torch(problem, size, precision)
+        if not isinstance(measured := run.report.outcome, Measurement):
+            raise JudgeFault(f"torch's baseline could not be measured: {run.reason}")
         if not measured.timing.disturbed:
             self._baselines.keep(problem, size, precision, measured)
         return measured
 
-    def _play_torch(self, problem: Matmul, size: Size, precision: Precision) -> Run:
-        order = RunRequest(
+    def _run_torch(self, problem: Matmul, size: Size, precision: Precision) -> _Run:
+        run_request = RunRequest(
             problem=problem.number,
             size=size,
             precision="fp32" if precision == "fp32" else None,
@@ -150,71 +171,54 @@ class DeviceExecutor:
             load_seconds=_BASELINE_CALL_SECONDS,
             handover_ms=None,
         )
-        return self._play(order, Bundle(baseline_script(problem, precision), self.device.arch))
+        return self._run_once(run_request, Bundle(baseline_script(problem, precision), self.device.arch))
 
-    def _play(self, order: RunRequest, bundle: Bundle) -> Run:
+    def _run_once(self, run_request: RunRequest, bundle: Bundle) -> _Run:
         if self._closed:
             raise JudgeFault("The worker is stopping.")
         if not self._referee.alive:
             self._referee.close()
             self._referee = RefereeProcess(self._settings, self.device)
         runner, self._spare = self._spare or self._new_runner(), None
-        self._playing = runner
+        self._running = runner
         try:
             bundle.unpack(runner.folder)
-            report = self._referee.judge(order, runner.line)
+            report = self._referee.judge(run_request, runner.line)
             runner.sandbox.stop()
-            if report.fault:
+            if isinstance(report.outcome, Fault):
                 self._referee.kill()
             if not self._closed:
                 # Its start overlaps this runner's end. The referee waits for it before timing anything.
                 self._spare = self._new_runner()
             ended = runner.sandbox.wait()
             if report.submission_ran:
-                _account_for_exit(report, ended, runner)
-            wanted = runner.wanted_build() if report.failure and report.failure.needs_build else None
-            return Run(report, ended.output, wanted)
+                report.outcome = _after_exit(report.outcome, ended, runner)
+            needs_build = isinstance(report.outcome, Failure) and report.outcome.needs_build
+            return _Run(report, ended.output, runner.wanted_build() if needs_build else None)
         except SandboxFailed as error:
-            return Run(RunReport(fault=str(error), submission_ran=False), "")
+            return _Run(RunReport(outcome=Fault(cause=str(error)), submission_ran=False))
         finally:
-            self._playing = None
+            self._running = None
             runner.close()
 
     def _new_runner(self) -> RunnerProcess:
         return RunnerProcess(self._settings, self.device, self._launcher)
 
-    @contextlib.contextmanager
-    def _device_to_ourselves(self) -> Iterator[None]:
+    def _device_to_ourselves(self) -> contextlib.AbstractContextManager[None]:
         """Keeps a `grade` and a server on one machine from timing at once on the same GPU."""
         if self.device.kind == "cpu":
-            yield
-            return
-        self._settings.cache.mkdir(parents=True, exist_ok=True)
-        with (self._settings.cache / f"{self.device.uuid}.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+            return contextlib.nullcontext()
+        return locked(self._settings.cache / f"{self.device.uuid}.lock")
 
 
-def _account_for_exit(report: RunReport, ended: Exit, runner: RunnerProcess) -> None:
+def _after_exit(outcome: Outcome, ended: Exit, runner: RunnerProcess) -> Outcome:
     if ended.limit:
         verdict = Verdict.OUT_OF_MEMORY if ended.limit == "memory" else Verdict.RUNTIME_ERROR
         message = f"The script went past the limit of {runner.limits.describe(ended.limit)}."
-        report.failure, report.measurement, report.fault = (
-            Failure(verdict=verdict, message=message),
-            None,
-            None,
-        )
-    elif report.failure and report.failure.runner_gone:
+        return Failure(verdict=verdict, message=message)
+    if isinstance(outcome, Failure) and outcome.runner_gone:
         last_words = ended.output.strip().rpartition("\n")[2][:300]
-        report.failure.message = f"The script {ended.describe()} before it had answered." + (
+        outcome.message = f"The script {ended.describe()} before it had answered." + (
             f" Its last output: {last_words}" if last_words else ""
         )
-
-
-def _lacks_memory(run: Run) -> bool:
-    return run.report.failure is not None and run.report.failure.verdict == Verdict.INTERNAL_ERROR
-
-
-def _reason(run: Run) -> str:
-    cause = run.report.failure.message if run.report.failure else run.report.fault
-    return f"{cause} {run.log[-500:]}".strip()
+    return outcome

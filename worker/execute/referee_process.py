@@ -10,11 +10,11 @@ from worker.hardware.devices import Device
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.quiet import QUIET_FILE
 from worker.linux import prefer_cpus
-from worker.referee.protocol import RunReport, RunRequest
+from worker.referee.protocol import Fault, RunReport, RunRequest
 from worker.sandbox.system import bare_environment
 
 _HUNG_SECONDS = 900
-_MOST_TIMEOUTS_IN_A_MATCH = 1000
+_MOST_TIMEOUTS_IN_A_RUN = 1000
 
 
 def visible_devices(device: Device) -> dict[str, str]:
@@ -43,16 +43,16 @@ class RefereeProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def judge(self, order: RunRequest, runner: socket.socket) -> RunReport:
+    def judge(self, request: RunRequest, runner: socket.socket) -> RunReport:
         try:
             with runner:
-                self._channel.send(order.model_dump_json().encode(), [runner.fileno()])
-            answer = self._channel.receive(_HUNG_SECONDS + _MOST_TIMEOUTS_IN_A_MATCH * order.call_seconds)
+                self._channel.send(request.model_dump_json().encode(), [runner.fileno()])
+            answer = self._channel.receive(_HUNG_SECONDS + _MOST_TIMEOUTS_IN_A_RUN * request.call_seconds)
         except TimeoutError:
-            return RunReport(fault="the referee stopped answering")
+            return _fault("the referee stopped answering")
         except OSError:
             answer = b""
-        return RunReport.model_validate_json(answer) if answer else RunReport(fault="the referee died")
+        return RunReport.model_validate_json(answer) if answer else _fault("the referee died")
 
     def kill(self) -> None:
         self._process.kill()
@@ -61,3 +61,7 @@ class RefereeProcess:
     def close(self) -> None:
         self.kill()
         self._channel.line.close()
+
+
+def _fault(cause: str) -> RunReport:
+    return RunReport(outcome=Fault(cause=cause))

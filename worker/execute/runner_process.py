@@ -3,24 +3,24 @@
 import contextlib
 import json
 import math
-import os
 import shutil
 import subprocess
 import sysconfig
 from hashlib import sha256
 from pathlib import Path
 
+from kerneljudge.files import replacing
 from kerneljudge.settings import Settings
 from worker.build.toolchain import GET_CXX, find_toolchain
 from worker.execute.referee_process import visible_devices
 from worker.extension import MAX_SPEC_BYTES, ExtensionSpec
 from worker.hardware.cores import timing_cores, usable_cores
 from worker.hardware.devices import Device
+from worker.ipc import runner_files
 from worker.ipc.channel import packet_pair
-from worker.runner import files
 from worker.sandbox import Launcher, Limits, Policy, SandboxFailed, read_untrusted, scratch_folder
 
-_NATIVE_SOURCE = Path(files.__file__).with_name("native.c")
+_NATIVE_SOURCE = Path(__file__).parents[1] / "runner" / "native.c"
 _READ_BY_CUDA = (
     *("/proc/driver/nvidia", "/proc/devices", "/proc/modules", "/proc/sys/vm", "/proc/sys/kernel"),
     *("/sys/bus/pci", "/sys/devices", "/sys/module", "/usr/local/nvidia", sysconfig.get_path("include")),
@@ -36,7 +36,7 @@ class RunnerProcess:
         with contextlib.ExitStack() as resources:
             self.folder = resources.enter_context(scratch_folder(settings))
             if on_gpu:
-                shutil.copy(_native_library(settings), self.folder / files.NATIVE_LIBRARY)
+                shutil.copy(_native_library(settings), self.folder / runner_files.NATIVE_LIBRARY)
             env = toolchain.env | visible_devices(device) | {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
             # Where the driver is found through this variable, Triton needs the machine's own value.
             env.pop("LD_LIBRARY_PATH", None)
@@ -59,7 +59,7 @@ class RunnerProcess:
 
     def wanted_build(self) -> ExtensionSpec | None:
         try:
-            written = read_untrusted(self.folder / files.WANTED_BUILD, 2 * MAX_SPEC_BYTES)
+            written = read_untrusted(self.folder / runner_files.WANTED_BUILD, 2 * MAX_SPEC_BYTES)
             return ExtensionSpec.from_json(json.loads(written))
         except (OSError, ValueError, RecursionError):
             return None
@@ -81,9 +81,7 @@ def _native_library(settings: Settings) -> Path:
         compiler = find_toolchain(settings).cxx
         if compiler is None:
             raise SandboxFailed(f"No C++ compiler was found. {GET_CXX}")
-        library.parent.mkdir(parents=True, exist_ok=True)
-        partial = library.with_suffix(f".{os.urandom(4).hex()}")
         flags = ["-O2", "-shared", "-fPIC", "-pthread", "-ldl"]
-        subprocess.run([compiler, "-x", "c", _NATIVE_SOURCE, *flags, "-o", partial], check=True)
-        partial.replace(library)
+        with replacing(library) as draft:
+            subprocess.run([compiler, "-x", "c", _NATIVE_SOURCE, *flags, "-o", draft], check=True)
     return library

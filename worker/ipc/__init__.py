@@ -1,1 +1,1 @@
-"""What the referee, the runner and the sandbox share: memory, a channel and system calls."""
+"""What passes between processes: shared memory, messages, files and the request for quiet."""

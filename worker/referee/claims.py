@@ -58,7 +58,7 @@ def parse(packet: bytes) -> Claim:
 
 
 class RunnerChannel:
-    """A runner, as the referee sees it. Its silence or absence loses the match."""
+    """A runner, as the referee sees it. Its silence or absence is its failure."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel

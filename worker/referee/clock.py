@@ -1,4 +1,4 @@
-"""One timed window: reveal inputs, let the runner go, and sample its outputs when it says it is done."""
+"""One timed window: publish inputs, let the runner go, and sample its outputs when it says it is done."""
 
 import statistics
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from worker.referee.buffers import Place, TrialBuffers
 from worker.referee.claims import RunnerChannel, broken_protocol, parse
 
 _PREPARE_SECONDS = 30.0
-_REVEAL_ROUNDS = 5
+_PUBLISH_ROUNDS = 5
 _BUSY_PROBE_MS = 0.3
 _HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
 """A longer wait for a core means that another process had it for a time slice."""
@@ -21,7 +21,7 @@ _HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
 @dataclass(frozen=True)
 class Window:
     elapsed_ms: float
-    """From the first byte of input to the sample, less what revealing takes on a quiet device."""
+    """From the first byte of input to the sample, less what publishing takes on a quiet device."""
     places: list[Place]
     samples: torch.Tensor
     disturbed: bool
@@ -39,8 +39,8 @@ class Clock:
         self._probe = torch.zeros(1, device=buffers.device)
         self._answer = b""
         self._places: list[Place] = []
-        self._clean_reveal_ms = {
-            calls: self._time_reveal(calls) for calls in call_counts(buffers.layout.slots)
+        self._clean_publish_ms = {
+            calls: self._time_publish(calls) for calls in call_counts(buffers.layout.slots)
         }
 
     def window(
@@ -58,7 +58,7 @@ class Clock:
 
         opened = perf_counter()
         buffers.publish_inputs(calls)
-        revealed = perf_counter()
+        published = perf_counter()
         runner.tell(GO)
         answer = runner.hear(seconds, if_late)
         if answer != self._answer or addresses is None:
@@ -69,18 +69,18 @@ class Clock:
         samples = buffers.read(addresses)
         closed = perf_counter()
 
-        # Work started during the reveal slows it down, and is charged. A quick reveal earns nothing.
-        stolen_ms = max(0.0, (revealed - opened) * 1000 - self._clean_reveal_ms[calls])
-        elapsed_ms = (closed - revealed) * 1000 + stolen_ms
+        # Work that is started while inputs are published slows that down, and is charged.
+        stolen_ms = max(0.0, (published - opened) * 1000 - self._clean_publish_ms[calls])
+        elapsed_ms = (closed - published) * 1000 + stolen_ms
         if buffers.layout.device == "cuda":
             disturbed |= waited_for_cpu_ms() - waited_ms > max(
                 _HARMLESS_WAIT_MS, _HARMLESS_SHARE * elapsed_ms
             )
         return Window(elapsed_ms, self._places, samples, disturbed or self._device_is_busy())
 
-    def _time_reveal(self, calls: int) -> float:
+    def _time_publish(self, calls: int) -> float:
         times = []
-        for _ in range(_REVEAL_ROUNDS):
+        for _ in range(_PUBLISH_ROUNDS):
             self._buffers.arena.synchronize()
             opened = perf_counter()
             self._buffers.publish_inputs(calls)

@@ -33,17 +33,17 @@ class Evaluation:
         self,
         buffers: TrialBuffers,
         runner: RunnerChannel,
-        order: RunRequest,
+        request: RunRequest,
         telemetry: GpuTelemetry | None,
         quiet: Quiet,
     ) -> None:
         self._buffers = buffers
         self._runner = runner
-        self._order = order
+        self._request = request
         self._telemetry = telemetry
         self._quiet = quiet
-        self._checker = Checker(buffers, order.precision)
-        self._late = f"One call of forward took longer than {order.call_seconds:g} s."
+        self._checker = Checker(buffers, request.precision)
+        self._late = f"One call of forward took longer than {request.call_seconds:g} s."
         self.seconds: dict[str, float] = defaultdict(float)
 
     def calibrate(self) -> None:
@@ -51,70 +51,72 @@ class Evaluation:
         self._quiet.ask(True)
         self._buffers.wipe()
         self._runner.tell(
-            encode({"problem": self._order.problem, "size": self._order.size}),
+            encode({"problem": self._request.problem, "size": self._request.size}),
             [self._buffers.arena.descriptor],
         )
         try:
             parse(self._runner.hear(_START_SECONDS, "it did not answer"))
-        except Rejected as lost:
-            raise RunnerDidNotStart("The runner did not start.") from lost
+        except Rejected as rejected:
+            raise RunnerDidNotStart("The runner did not start.") from rejected
         self._clock = Clock(self._buffers, self._runner)
         self._quiet.ask(False)
 
-    def play(self) -> Measurement:
-        order = self._order
+    def run(self) -> Measurement:
+        request = self._request
         began = perf_counter()
         self._runner.tell(encode({"do": "load"}))
-        late = f"Importing the script and ModelNew() took longer than {order.load_seconds:g} s."
-        parse(self._runner.hear(order.load_seconds, late))
+        late = f"Importing the script and ModelNew() took longer than {request.load_seconds:g} s."
+        parse(self._runner.hear(request.load_seconds, late))
         self.seconds["load"] = perf_counter() - began
 
-        self._play_window("normal", 1, extra_seconds=order.setup_seconds)
+        self._checked_window("normal", 1, extra_seconds=request.setup_seconds)
         # Before precision is judged: a dropped term errs like bf16, and only integers tell them apart.
-        self._play_window("integers", 1, observe=True)
+        self._checked_window("integers", 1, observe=True)
         self._checker.check_precision()
-        self._play_window("uniform", 1, observe=True)
-        series = self._time()
+        self._checked_window("uniform", 1, observe=True)
+        samples = self._time()
 
         self._runner.tell(encode({"do": "report"}))
-        report = parse(
-            self._runner.hear(order.load_seconds, "The script did not answer after its last call.")
+        claim = parse(
+            self._runner.hear(request.load_seconds, "The script did not answer after its last call.")
         )
-        handover_ms = self._measure_handover(series.calls) if order.handover_ms is None else order.handover_ms
-        timing = series.timing(handover_ms).model_copy(update={"output_copy_ms": report.copy_ms})
-        if timing.median_ms > order.call_seconds * 1000:
+        handover_ms = (
+            self._measure_handover(samples.calls) if request.handover_ms is None else request.handover_ms
+        )
+        timing = samples.timing(handover_ms).model_copy(update={"output_copy_ms": claim.copy_ms})
+        if timing.median_ms > request.call_seconds * 1000:
             raise Rejected(Verdict.TIMEOUT, self._late)
         return Measurement(
             precision=self._checker.precision,
             accuracy=self._checker.accuracy,
             timing=timing,
             handover_ms=handover_ms,
-            own_code_ran=report.own_code_ran,
-            library_work=report.library_work,
+            own_code_ran=claim.own_code_ran,
+            library_work=claim.library_work,
         )
 
     def _time(self) -> TimingSamples:
         counts = call_counts(self._buffers.layout.slots)
         budget = _BUDGET_SECONDS[self._buffers.layout.device]
-        series = TimingSamples(1, budget)
-        while not series.complete():
-            window = self._play_window("normal", series.calls)
+        samples = TimingSamples(1, budget)
+        while not samples.complete():
+            window = self._checked_window("normal", samples.calls)
             self._checker.check_precision()
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
-            if window.elapsed_ms < WINDOW_MS and series.calls < counts[-1]:
-                wanted = series.calls * WINDOW_MS / window.elapsed_ms
+            if window.elapsed_ms < WINDOW_MS and samples.calls < counts[-1]:
+                wanted = samples.calls * WINDOW_MS / window.elapsed_ms
                 calls = next((count for count in counts if count >= wanted), counts[-1])
-                self._play_window("normal", calls)  # Lets the runner allocate its further outputs.
-                series = TimingSamples(calls, budget)
+                self._checked_window("normal", calls)  # Lets the runner allocate its further outputs.
+                samples = TimingSamples(calls, budget)
             else:
-                series.add(window.elapsed_ms, disturbed=window.disturbed)
-        return series
+                samples.add(window.elapsed_ms, disturbed=window.disturbed)
+        return samples
 
-    def _play_window(
+    def _checked_window(
         self, trial: Trial, calls: int, *, observe: bool = False, extra_seconds: float = 0
     ) -> Window:
         self._buffers.generate_inputs(trial, calls)
-        seconds = calls * self._order.call_seconds + extra_seconds + _SLACK_SECONDS
+        seconds = calls * self._request.call_seconds + extra_seconds + _SLACK_SECONDS
         window = self._clock.window(calls, seconds, self._late, observe=observe)
         self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)
         if self._telemetry:

@@ -21,7 +21,7 @@ from worker.referee.buffers import TrialBuffers
 from worker.referee.claims import RunnerChannel
 from worker.referee.compare import Sample, compare, locate
 from worker.referee.evaluation import Evaluation
-from worker.referee.protocol import Failure, Rejected, RunReport, RunRequest
+from worker.referee.protocol import Failure, Fault, Measurement, Rejected, RunReport, RunRequest
 from worker.referee.telemetry import GpuTelemetry
 
 _IDLE_SECONDS = 30
@@ -39,39 +39,34 @@ class Referee:
         torch.set_num_threads(1)
         self._set_buffers(Layout(get_matmul(2), "small", self._device))
 
-    def judge(self, order: RunRequest, line: socket.socket) -> RunReport:
-        began = perf_counter()
-        report = RunReport(submission_ran=False)
+    def judge(self, request: RunRequest, line: socket.socket) -> RunReport:
+        began, submission_ran = perf_counter(), False
         try:
             try:
-                buffers = self._set_buffers(Layout(get_matmul(order.problem), order.size, self._device))
+                buffers = self._set_buffers(Layout(get_matmul(request.problem), request.size, self._device))
             except torch.OutOfMemoryError:
-                return self._too_small(order)
+                return self._too_small(request)
             runner = RunnerChannel(Channel(line, spin=self._device == "cuda"))
-            match = Evaluation(buffers, runner, order, self._telemetry, self._quiet)
-            match.calibrate()
-            if self._telemetry:
-                self._telemetry.begin(buffers.layout.length * FLOAT_BYTES)
-                report.conditions = self._telemetry.conditions
-                if (report.conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
-                    return self._too_small(order)
-            match.seconds["setup"] = perf_counter() - began
-            report.submission_ran = True
+            evaluation = Evaluation(buffers, runner, request, self._telemetry, self._quiet)
+            evaluation.calibrate()
+            conditions = self._telemetry and self._telemetry.begin(buffers.layout.length * FLOAT_BYTES)
+            if conditions and (conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
+                return self._too_small(request)
+            evaluation.seconds["setup"], submission_ran = perf_counter() - began, True
+            outcome: Measurement | Failure
             try:
-                report.measurement = match.play()
-            except Rejected as lost:
-                report.failure = lost.failure
+                outcome = evaluation.run()
+            except Rejected as rejected:
+                outcome = rejected.failure
                 # If the device itself broke, this raises, and nobody is blamed before a control has run.
                 buffers.publish_inputs(1)
-            report.seconds = dict(match.seconds)
+            return RunReport(outcome=outcome, conditions=conditions, seconds=evaluation.seconds)
         except Exception as error:
             traceback.print_exc()
-            return RunReport(
-                fault=f"{type(error).__name__}: {error}"[:500], submission_ran=report.submission_ran
-            )
+            fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])
+            return RunReport(outcome=fault, submission_ran=submission_ran)
         finally:
             self._quiet.ask(False)
-        return report
 
     def clear_buffers(self) -> None:
         if self._buffers:
@@ -86,11 +81,11 @@ class Referee:
             _rehearse(self._buffers)
         return self._buffers
 
-    def _too_small(self, order: RunRequest) -> RunReport:
-        message = f"The GPU has too little free memory for problem {order.problem} at size {order.size}."
+    def _too_small(self, request: RunRequest) -> RunReport:
+        message = f"The GPU has too little free memory for problem {request.problem} at size {request.size}."
         self.clear_buffers()
         return RunReport(
-            failure=Failure(verdict=Verdict.INTERNAL_ERROR, message=message), submission_ran=False
+            outcome=Failure(verdict=Verdict.INTERNAL_ERROR, message=message), submission_ran=False
         )
 
 
@@ -119,7 +114,7 @@ def serve(worker: Channel, quiet: Quiet) -> None:
         with socket.socket(fileno=descriptors[0]) as line:
             report = referee.judge(RunRequest.model_validate_json(packet), line)
         worker.send(report.model_dump_json().encode())
-        if report.fault:
+        if isinstance(report.outcome, Fault):
             return
 
 

@@ -1,6 +1,8 @@
 """What the worker and its referee say to each other. The worker imports this, so it needs no torch."""
 
-from pydantic import BaseModel
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from kerneljudge.request import Precision, Size
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
@@ -22,6 +24,9 @@ class RunRequest(BaseModel):
 
 
 class Failure(BaseModel):
+    """The submission is to blame."""
+
+    kind: Literal["failure"] = "failure"
     verdict: Verdict
     message: str
     line: int | None = None
@@ -32,6 +37,7 @@ class Failure(BaseModel):
 
 
 class Measurement(BaseModel):
+    kind: Literal["measurement"] = "measurement"
     precision: Precision
     accuracy: Accuracy
     timing: Timing
@@ -40,20 +46,25 @@ class Measurement(BaseModel):
     library_work: list[str]
 
 
-class RunReport(BaseModel):
-    """One of failure, measurement and fault."""
-
-    failure: Failure | None = None
-    measurement: Measurement | None = None
-    fault: str | None = None
+class Fault(BaseModel):
     """The referee itself went wrong, and exits."""
+
+    kind: Literal["fault"] = "fault"
+    cause: str
+
+
+Outcome = Measurement | Failure | Fault
+
+
+class RunReport(BaseModel):
+    outcome: Outcome = Field(discriminator="kind")
     submission_ran: bool = True
     conditions: Conditions | None = None
     seconds: dict[str, float] = {}
 
 
 class Rejected(Exception):
-    """Ends a match."""
+    """Ends an evaluation."""
 
     def __init__(self, verdict: Verdict, message: str, **details: object) -> None:
         super().__init__(message)

@@ -22,12 +22,14 @@ class GpuTelemetry:
         self._handle = pynvml.nvmlDeviceGetHandleByUUID(uuid)
         self.conditions = Conditions(driver=pynvml.nvmlSystemGetDriverVersion())
 
-    def begin(self, arena_bytes: int) -> None:
+    def begin(self, arena_bytes: int) -> Conditions:
+        """The conditions of a new run, which `read` keeps up to date."""
         self.conditions = Conditions(
             driver=self.conditions.driver,
             judge_memory_bytes=arena_bytes + torch.cuda.memory_reserved(),
             free_memory_bytes=torch.cuda.mem_get_info()[0],
         )
+        return self.conditions
 
     def read(self) -> None:
         """Keeps the lowest clocks and every reason for throttling."""

@@ -16,11 +16,12 @@ import torch
 
 from problems import get_matmul
 from worker.extension import SCRIPT_FILE, ExtensionSpec
+from worker.ipc import runner_files
 from worker.ipc.arena import open_arena
 from worker.ipc.channel import Channel, encode
 from worker.ipc.layout import Layout
 from worker.linux import prefer_cpus
-from worker.runner import extensions, files
+from worker.runner import extensions
 from worker.runner.gpu import Gpu
 from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
@@ -38,8 +39,10 @@ class Runner:
         packet, descriptors = channel.receive_with_descriptor()
         if not packet:
             raise SystemExit
-        order = json.loads(packet)
-        self.layout = layout = Layout(get_matmul(order["problem"]), order["size"], "cuda" if gpu else "cpu")
+        request = json.loads(packet)
+        self.layout = layout = Layout(
+            get_matmul(request["problem"]), request["size"], "cuda" if gpu else "cpu"
+        )
         self.arena = open_arena(layout, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
         self.observer = Observer()
@@ -67,10 +70,10 @@ class Runner:
             )
             self.channel.send(_OK)
             while packet := self.channel.receive():
-                order = json.loads(packet)
-                if order["do"] == "window":
-                    self.window(order["calls"], observe=order["observe"])
-                elif order["do"] == "empty_window":
+                request = json.loads(packet)
+                if request["do"] == "window":
+                    self.window(request["calls"], observe=request["observe"])
+                elif request["do"] == "empty_window":
                     self.empty_window()
                 else:
                     seen = label(self.observer, self.gpu, source, self.folder)
@@ -132,7 +135,7 @@ class Runner:
             self.gpu.touch()
 
     def _ask_for_build(self, spec: ExtensionSpec) -> NoReturn:
-        (self.folder / files.WANTED_BUILD).write_text(json.dumps(spec.to_json()))
+        (self.folder / runner_files.WANTED_BUILD).write_text(json.dumps(spec.to_json()))
         self.channel.send(encode({"failure": {"kind": "needs_build"}}))
         # Not an exception, which the script could catch and answer with a fallback.
         os._exit(0)
@@ -152,5 +155,5 @@ def _failure(error: BaseException, script: Path) -> dict[str, Any]:
 
 def run(descriptor: int) -> None:
     on_gpu = bool(os.environ["CUDA_VISIBLE_DEVICES"])
-    gpu = Gpu(Path(files.NATIVE_LIBRARY).absolute()) if on_gpu else None
+    gpu = Gpu(Path(runner_files.NATIVE_LIBRARY).absolute()) if on_gpu else None
     Runner(Channel(socket.socket(fileno=descriptor), spin=on_gpu), gpu).serve()
