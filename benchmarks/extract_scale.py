@@ -24,6 +24,9 @@ def _blocks(unit: str, end: str = "") -> Callable[[int], str]:
 
 HOSTILE = {
     "backticks": _repeated("`"),
+    "tildes": _repeated("~", end="`"),
+    "spaces in a fence": _repeated(" ", "```", "`"),
+    "open string": _repeated('a"', 'x = """'),
     "fences": _repeated("```python\n"),
     "fences in a line": _repeated("a```b "),
     "blank lines": _repeated("\n", end="x"),

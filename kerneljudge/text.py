@@ -1,7 +1,7 @@
 """Bytes to text, for files however they were saved."""
 
-import codecs
 import io
+import math
 import re
 from typing import BinaryIO, TextIO
 
@@ -9,65 +9,51 @@ from kerneljudge.request import MAX_CODE_BYTES
 
 TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
 
-_SNIFFED_BYTES = 4096
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_STRAY_BYTES = "kerneljudge-stray-bytes"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BLOCK_BYTES = 4096
 
 
 class NotText(ValueError):
     """The bytes are not text."""
 
 
-def _read_stray_bytes(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 nearly always come from a Windows editor or spreadsheet."""
-    assert isinstance(error, UnicodeDecodeError)
-    stray = bytes(error.object[error.start : error.end])
-    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+def _encoding(data: bytes) -> str:
+    from charset_normalizer import from_bytes  # The client, which reads no files, goes without it.
 
-
-codecs.register_error(_STRAY_BYTES, _read_stray_bytes)
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    for zeros, encoding in ((head[1::2], "utf-16-le"), (head[::2], "utf-16-be")):
-        if 2 * zeros.count(0) > len(zeros) and head.count(0) <= 1.1 * zeros.count(0):
-            return encoding
-    return "utf-8-sig"
-
-
-def open_text(stream: BinaryIO) -> TextIO:
-    """Read a seekable stream as text with LF line ends. Raises NotText if it starts like a binary file."""
-    head = stream.read(_SNIFFED_BYTES)
-    stream.seek(0)
-    encoding = _encoding(head)
-    sample = head.decode(encoding, _STRAY_BYTES)
-    if "\0" in sample or 20 * len(_CONTROL.findall(sample)) > len(sample):
-        raise NotText("This is binary data, not text.")
-    return io.TextIOWrapper(stream, encoding, errors=_STRAY_BYTES, newline=None)
+    # One character is too little to score, so the first encoding that fits is taken. The library's
+    # scores are made for prose: they take some code in UTF-8 for Windows-1252, and some for no text.
+    match = from_bytes(
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise NotText("This is binary data, or text in an encoding that is not read. Save it as UTF-8.")
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte-order mark, as text with LF line ends."""
-    text = open_text(io.BytesIO(data)).read()
-    if "\0" in text:
-        raise NotText("This is binary data, not text.")
-    return text
+    return normalise(data.decode(_encoding(data)))
+
+
+def open_text(stream: BinaryIO) -> TextIO:
+    """A seekable stream of any size as text with LF line ends. Its first block past ASCII stands for it."""
+    first = block = stream.read(_BLOCK_BYTES)
+    while block and block.isascii():
+        block = stream.read(_BLOCK_BYTES)
+    sample = [block or first]
+    while not sample[-1][-2:].isascii():  # It must not end inside a character.
+        sample.append(stream.read(_BLOCK_BYTES))
+    stream.seek(0)
+    return io.TextIOWrapper(stream, _encoding(b"".join(sample)), errors="replace")
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def normalise(text: str) -> str:
-    """Text that arrived as a string, as decode_text would give it, and safe to encode as UTF-8."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+    """Well-formed, with LF line ends and no byte-order mark."""
+    return well_formed(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def is_too_long(code: str) -> bool:

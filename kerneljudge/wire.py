@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION, Result, Verdict
+from kerneljudge.text import well_formed
 
 MAX_BODY_BYTES = MAX_CODE_BYTES
 MAX_BATCH_BODY_BYTES = 64 << 20
@@ -22,11 +23,6 @@ _EXAMPLE: dict[str, Any] = {
     "size": "small",
     "code": "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B): return A @ B\n",
 }
-
-
-def well_formed(text: str) -> str:
-    """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def gpu_words(name: str) -> str:

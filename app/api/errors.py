@@ -9,7 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from kerneljudge.store.database import UNAVAILABLE
-from kerneljudge.wire import Error, well_formed
+from kerneljudge.text import well_formed
+from kerneljudge.wire import Error
 
 FAULTS_SHOWN = 5
 MEANINGS = {

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Literal, Protocol
@@ -12,6 +11,7 @@ from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict
+from kerneljudge.sample_numbers import SampleNumbers
 from kerneljudge.text import normalise
 
 Origin = Literal["graded", "identical", "resumed"]
@@ -19,7 +19,7 @@ Origin = Literal["graded", "identical", "resumed"]
 
 @dataclass(frozen=True)
 class GradingSetup:
-    """Who grades. A result is reused only under the same hardware and rules."""
+    """A result is reused only under the same hardware and rules."""
 
     device: DeviceKind
     hardware: tuple[str, ...]
@@ -37,10 +37,10 @@ class Backend(Protocol):
     @property
     def has_room(self) -> bool: ...
 
-    def add(self, job: KeyedRequest) -> None: ...
+    def add(self, keyed: KeyedRequest) -> None: ...
 
     def collect(self, wait: bool) -> Iterable[tuple[str, Result]]:
-        """Keys and results of the jobs that have finished. With `wait`, it may block for a while."""
+        """Keys and results of the requests that have finished. With `wait`, it may block for a while."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,25 +57,6 @@ class Graded:
     sample: int
     result: Result
     origin: Origin
-
-
-class SampleNumbers:
-    """Keeps a given number if it is free. Otherwise gives the problem's lowest free one."""
-
-    def __init__(self) -> None:
-        self._taken: defaultdict[int, set[int]] = defaultdict(set)
-        self._lowest = Counter[int]()
-        self.changed = 0
-
-    def take(self, problem: int, wanted: int | None) -> int:
-        taken = self._taken[problem]
-        if wanted is None or wanted in taken:
-            self.changed += wanted is not None
-            while self._lowest[problem] in taken:
-                self._lowest[problem] += 1
-            wanted = self._lowest[problem]
-        taken.add(wanted)
-        return wanted
 
 
 class Engine:

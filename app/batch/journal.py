@@ -3,7 +3,6 @@
 One JSON object a line, only ever appended. A line that a crash tore is ignored.
 """
 
-import fcntl
 import json
 import time
 import uuid
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from app.errors import UsageError
+from kerneljudge.files import locked
 from kerneljudge.result import Result
 
 FORMAT = 1
@@ -96,12 +96,12 @@ class Journal:
 
 @contextmanager
 def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(locked(path, wait=False))
         except BlockingIOError:
             raise Busy(f"Another `kerneljudge grade` is writing to {path.parent.parent}.") from None
+        file = stack.enter_context(path.open("a+b"))
         if fresh:
             file.truncate(0)
         try:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # A run that uses a server need not load the worker.
 
 
 class LocalBackend:
-    """Starts the grader with the first job, so that a run with nothing left to grade costs nothing."""
+    """Starts the grader with the first request, so that a run with nothing left to grade costs nothing."""
 
     def __init__(self, stack: ExitStack, device: DeviceKind | None) -> None:
         self._stack, self._device = stack, device
@@ -28,13 +28,15 @@ class LocalBackend:
     def has_room(self) -> bool:
         return self._grader is None or self._in_flight < self._grader.capacity
 
-    def add(self, job: KeyedRequest) -> None:
+    def add(self, keyed: KeyedRequest) -> None:
         if self._grader is None:
             from worker.grader import Grader
 
             self._grader = self._stack.enter_context(Grader(Settings(), self._device))
         self._in_flight += 1
-        self._grader.submit(job.request).add_done_callback(lambda done: self._finished.put((job.key, done)))
+        self._grader.submit(keyed.request).add_done_callback(
+            lambda done: self._finished.put((keyed.key, done))
+        )
 
     def collect(self, wait: bool) -> Iterator[tuple[str, Result]]:
         while wait or not self._finished.empty():

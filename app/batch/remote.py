@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import httpx
 
@@ -13,7 +13,7 @@ from app.batch.journal import Journal
 from app.errors import UsageError
 from kerneljudge.client.api import POLL_SECONDS, Api
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
-from kerneljudge.client.flows import WorkerWatch, hardware_of
+from kerneljudge.client.flows import BatchPoller, WorkerWatch, hardware_of
 from kerneljudge.client.transport import run
 from kerneljudge.errors import ClientError, Refused
 from kerneljudge.request import DeviceKind
@@ -24,7 +24,7 @@ _BATCH_ITEMS = 1000
 _BATCH_CHARACTERS = 16 << 20
 _GATHER_SECONDS = 2.0
 _LOW_WATER = 250
-"""The next batch goes when so few jobs are left, so the server's workers never run dry."""
+"""The next batch goes when so few requests are left, so the server's workers never run dry."""
 
 
 @contextmanager
@@ -58,20 +58,13 @@ def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str 
     raise UsageError(f"The server has no live worker with {wanted}.")
 
 
-@dataclass
-class _SentBatch:
-    id: str
-    keys: list[str]
-    inherited: bool = False
-    """Sent by an earlier run."""
-    heard: int = 0
-
-
 class RemoteBackend:
     def __init__(self, api: Api, http: httpx.Client, submitter: Submitter, journal: Journal) -> None:
         self._api, self._http, self._submitter, self._journal = api, http, submitter, journal
         self._earlier = {key: batch for batch, keys in journal.batches.items() for key in keys}
-        self._batches: dict[str, _SentBatch] = {}
+        self._batches: dict[str, BatchPoller] = {}
+        self._inherited = set(journal.batches)
+        """The batches that an earlier run sent."""
         self._sent: dict[str, KeyedRequest] = {}
         self._gathered: list[KeyedRequest] = []
         self._characters = 0
@@ -86,16 +79,16 @@ class RemoteBackend:
         overdue = not self._sent and time.monotonic() - self._gathering_since > _GATHER_SECONDS
         return len(self._gathered) < self._most_items and self._characters < _BATCH_CHARACTERS and not overdue
 
-    def add(self, job: KeyedRequest) -> None:
-        batch = self._earlier.pop(job.key, None)
+    def add(self, keyed: KeyedRequest) -> None:
+        batch = self._earlier.pop(keyed.key, None)
         if batch in self._journal.batches:
-            self._batches.setdefault(batch, _SentBatch(batch, self._journal.batches[batch], inherited=True))
-            self._sent[job.key] = job
+            self._batches.setdefault(batch, BatchPoller(batch, self._watch))
+            self._sent[keyed.key] = keyed
             return
         if not self._gathered:
             self._gathering_since = time.monotonic()
-        self._gathered.append(job)
-        self._characters += len(job.request.code)
+        self._gathered.append(keyed)
+        self._characters += len(keyed.request.code)
 
     def collect(self, wait: bool) -> Iterator[tuple[str, Result]]:
         if not wait and time.monotonic() - self._polled < _GATHER_SECONDS:
@@ -114,47 +107,45 @@ class RemoteBackend:
             run(self._api.cancel(batch), self._http)
 
     def _send(self) -> None:
-        jobs = self._gathered[: self._most_items]
-        items = [BatchItem(**dict(job.request), sample_id=job.sample) for job in jobs]
+        requests = self._gathered[: self._most_items]
+        items = [BatchItem(**dict(keyed.request), sample_id=keyed.sample) for keyed in requests]
         body = BatchRequest(items=items, **dict(self._submitter))
         # A run that died just after this request repeats it word for word, and gets the same batch.
         once = hashlib.sha256(f"{self._journal.batches_sent}{self._journal.id}{body!r}".encode()).hexdigest()
         try:
-            batch = _SentBatch(run(self._api.post(body, once), self._http), [job.key for job in jobs])
+            batch = run(self._api.post(body, once), self._http)
         except Refused as error:
-            if error.status != httpx.codes.REQUEST_ENTITY_TOO_LARGE or len(jobs) == 1:
+            if error.status != httpx.codes.REQUEST_ENTITY_TOO_LARGE or len(requests) == 1:
                 raise
-            self._most_items = len(jobs) // 2
+            self._most_items = len(requests) // 2
             return
-        self._journal.add_batch(batch.id, batch.keys)
-        self._batches[batch.id] = batch
-        self._sent.update((job.key, job) for job in jobs)
-        del self._gathered[: len(jobs)]
-        self._characters = sum(len(job.request.code) for job in self._gathered)
+        self._journal.add_batch(batch, [keyed.key for keyed in requests])
+        self._batches[batch] = BatchPoller(batch, self._watch)
+        self._sent.update((keyed.key, keyed) for keyed in requests)
+        del self._gathered[: len(requests)]
+        self._characters = sum(len(keyed.request.code) for keyed in self._gathered)
 
-    def _poll(self, batch: _SentBatch, seconds: float) -> Iterator[tuple[str, Result]]:
+    def _poll(self, batch: BatchPoller, seconds: float) -> Iterator[tuple[str, Result]]:
         try:
-            view = run(self._api.finished(batch.id, batch.heard, seconds), self._http)
+            results = run(batch.poll(self._api, seconds), self._http)
         except Refused as error:
-            if not batch.inherited or error.status != httpx.codes.NOT_FOUND:
+            if batch.id not in self._inherited or error.status != httpx.codes.NOT_FOUND:
                 raise
-            self._close(batch)
+            self._close(batch.id)
             return
-        self._watch.see(view.waiting_for)
-        batch.heard += len(view.submissions)
-        for submission in view.submissions:
-            if submission.index is not None and submission.result:
-                self._sent.pop(key := batch.keys[submission.index], None)
-                yield key, submission.result
-        if view.status != "running" and batch.heard >= view.done:
-            self._close(batch)
-            if view.done < view.total and not batch.inherited:
-                raise ClientError(f"Batch {batch.id} was cancelled on the server.")
+        for index, result in results.items():
+            self._sent.pop(key := self._journal.batches[batch.id][index], None)
+            yield key, result
+        if batch.over:
+            self._close(batch.id)
+        if batch.cancelled and batch.id not in self._inherited:
+            raise ClientError(f"Batch {batch.id} was cancelled on the server.")
 
-    def _close(self, batch: _SentBatch) -> None:
-        """Jobs that the batch never finished go into the next."""
-        self._journal.add_batch(batch.id, [])
-        del self._batches[batch.id]
-        for key in batch.keys:
-            if job := self._sent.pop(key, None):
-                self.add(job)
+    def _close(self, batch: str) -> None:
+        """Requests that the batch never finished go into the next."""
+        keys = self._journal.batches[batch]
+        self._journal.add_batch(batch, [])
+        del self._batches[batch]
+        for key in keys:
+            if keyed := self._sent.pop(key, None):
+                self.add(keyed)

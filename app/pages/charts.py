@@ -8,7 +8,7 @@ from math import ceil
 from app.api.leaderboard import EntryView
 from app.pages.formats import figure, milliseconds, moment
 from app.pages.peaks import PEAKS
-from app.plot import Axis, Plot, log_axis
+from app.report.plot import Axis, Plot, log_axis
 from kerneljudge.result import Result, Timing
 from problems import Matmul
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from app.api.context import KEY_COOKIE
 from app.pages import formats
@@ -21,7 +21,7 @@ HEADERS = {
 
 def load_templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("app.pages"),
+        loader=ChoiceLoader([PackageLoader("app.pages"), PackageLoader("app.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

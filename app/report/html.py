@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.report import curves
-from app.report.tables import VIEWS, NamedScores, TextTable, detail_tables, samples_table, successes_table
+from app.report.plot import Axis, Plot
+from app.report.tables import (
+    VIEWS,
+    NamedScores,
+    TextTable,
+    View,
+    detail_tables,
+    samples_table,
+    successes_table,
+)
 
 SCORES_CSS = Path(__file__).with_name("scores.css")
 PAGE_MARK = Markup("""<meta name="generator" content="kerneljudge">""")
@@ -26,18 +35,33 @@ def _templates() -> Environment:
     )
 
 
+def fast_p_chart(runs: NamedScores, view: View) -> Plot:
+    """Every chart has the same axes, so that they compare, and one outlier does not squeeze the rest."""
+    plot = Plot(
+        f"fast_p curves: {view.title}",
+        Axis(
+            "fast_p: share of problems with a speedup above p", 0, 2, {n / 2: f"{n / 2:g}" for n in range(5)}
+        ),
+        Axis("", 0, 1, {n / 4: f"{n / 4:.0%}" for n in range(5)}),
+    )
+    plot.line([(1, 0), (1, 1)], "parity")
+    for number, (name, scores) in enumerate(runs.items()):
+        speedups, total = view.of(scores).first_speedups, view.of(scores).fast_p["0"].total
+        if total:
+            edges = [0, *(speedup for speedup in speedups if speedup <= plot.x.high), plot.x.high]
+            steps = [(p, (len(speedups) - n) / total) for n, step in enumerate(pairwise(edges)) for p in step]
+            plot.legend[name] = f"curve run-{number % 6}"
+            plot.line(steps, plot.legend[name])
+    return plot
+
+
 def render_scores(runs: NamedScores, more: Sequence[TextTable] = ()) -> Markup:
     """Tables and fast_p curves for named runs, side by side. The page supplies SCORES_CSS."""
-    views = [
-        (successes_table(runs, view), curves.fast_p_chart([view.of(scores) for scores in runs.values()]))
-        for view in VIEWS
-    ]
+    views = [(successes_table(runs, view), fast_p_chart(runs, view)) for view in VIEWS]
     fragment = _templates().get_template("scores.html")
     details = [*detail_tables(runs), *more]
     return Markup(
-        fragment.render(
-            names=list(runs), samples=samples_table(runs), views=views, details=details, at=curves
-        )
+        fragment.render(names=list(runs), samples=samples_table(runs), views=views, details=details)
     )
 
 

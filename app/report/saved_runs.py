@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from app.batch.engine import SampleNumbers
 from app.batch.read.discovery import READ_ERRORS, open_table
 from app.batch.read.names import KERNELBENCH_KERNEL
 from app.batch.write.kernelbench import BASELINE, EVAL_RESULTS
@@ -18,6 +17,7 @@ from app.batch.write.outputs import RESULTS_JSONL
 from app.errors import UsageError, describe
 from app.report import SampleSummary
 from kerneljudge.result import Result, Verdict
+from kerneljudge.sample_numbers import SampleNumbers
 from kerneljudge.text import NotText
 from problems import MATMULS
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kerneljudge.client.api import Api
+from kerneljudge.client.api import POLL_SECONDS, Api
 from kerneljudge.client.transport import Flow
 from kerneljudge.errors import ClientError, NoWorker, WaitTimeout
 from kerneljudge.request import TOO_LONG, DeviceKind, GradeRequest, Size, is_too_long
@@ -47,6 +47,25 @@ class WorkerWatch:
             logger.warning("%s", waiting_for)
         elif time.monotonic() - self._since > WORKER_PATIENCE_SECONDS:
             raise NoWorker(f"Gave up after {WORKER_PATIENCE_SECONDS} s. {waiting_for}")
+
+
+class BatchPoller:
+    """Fetches each result of a batch once."""
+
+    def __init__(self, id: str, watch: WorkerWatch) -> None:
+        self.id, self._watch = id, watch
+        self.heard = 0
+        self.caught_up = self.over = self.cancelled = False
+
+    def poll(self, api: Api, wait: float = POLL_SECONDS) -> Flow[dict[int, Result]]:
+        """The next results, by their index in the batch."""
+        view = yield from api.finished(self.id, self.heard, wait)
+        self._watch.see(view.waiting_for)
+        self.heard += len(view.submissions)
+        self.caught_up = self.heard >= view.done
+        self.over = self.caught_up and view.status != "running"
+        self.cancelled = self.over and view.done < view.total
+        return {one.index: one.result for one in view.submissions if one.index is not None and one.result}
 
 
 class Flows:
@@ -115,22 +134,19 @@ class Flows:
             watch.see(view.waiting_for)
 
     def _grade_batch(self, api: Api, items: dict[int, BatchItem], results: list[Result | None]) -> Flow[None]:
-        places, heard, watch = list(items), 0, WorkerWatch()
-        batch = yield from api.post(BatchRequest(items=list(items.values()), **dict(self._submitter)))
+        body = BatchRequest(items=list(items.values()), **dict(self._submitter))
+        places, batch = list(items), BatchPoller((yield from api.post(body)), WorkerWatch())
         try:
-            while heard < len(places):
-                view = yield from api.finished(batch, heard)
-                heard += len(view.submissions)
-                for submission in view.submissions:
-                    assert submission.index is not None
-                    results[places[submission.index]] = submission.result
-                if view.status == "cancelled" and heard >= view.done and heard < len(places):
-                    raise ClientError(f"Batch {batch} was cancelled after {heard} of {len(places)} results.")
-                if not api.seconds_left and view.done <= heard < len(places):
-                    raise WaitTimeout(f"Batch {batch} had {heard} of {len(places)} results after max_wait.")
-                watch.see(view.waiting_for)
+            while not batch.over:
+                for index, result in (yield from batch.poll(api)).items():
+                    results[places[index]] = result
+                progress = f"{batch.heard} of {len(places)} results"
+                if batch.cancelled:
+                    raise ClientError(f"Batch {batch.id} was cancelled after {progress}.")
+                if not api.seconds_left and batch.caught_up and not batch.over:
+                    raise WaitTimeout(f"Batch {batch.id} had {progress} after max_wait.")
         except (WaitTimeout, NoWorker):
-            yield from api.cancel(batch)
+            yield from api.cancel(batch.id)
             raise
 
 

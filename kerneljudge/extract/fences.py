@@ -8,12 +8,12 @@ from functools import cached_property
 from kerneljudge.extract.outline import Outline, outline
 
 _PYTHON = ("", "py", "python", "python3", "pytorch", "torch", "triton")
-_FENCE_LINE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)[ \t]*+([^`]*+)")
-_FENCE_AFTER_TEXT = re.compile(r"(?<!`)(`{3,}+)([\w+]*+)[ \t]*+$")
+_FENCE_LINE = re.compile(r"([ \t]*)(`{3,}|~{3,}(?!~))[ \t]*(?![ \t])([^`]*)")
+_FENCE_AFTER_TEXT = re.compile(r"(?<!`)(`{3,})([\w+]*)[ \t]*$")
 _FIRST_STATEMENT = re.compile(
-    r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*+"
-    r"(?:import \w|from [\w.]++ import|class \w++[(:]|def \w++\(|@\w|try:|[rf]?\"\"\"|[rf]?'''"
-    r"|[\w.]++[ \t]*+=|[\w.]++[(\[])"
+    r"(?:[ \t]*(?:#[^\n]*)?\n)*[ \t]*"
+    r"(?:import \w|from [\w.]+ import|class \w+[(:]|def \w+\(|@\w|try:|[rf]?\"\"\"|[rf]?'''"
+    r"|[\w.]+[ \t]*=|[\w.]+[(\[])"
 )
 
 

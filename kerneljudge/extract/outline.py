@@ -6,20 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-MODEL_CLASS = re.compile(r"^[ \t]*+(?:class[ \t]++ModelNew[ \t]*+[(:]|ModelNew[ \t]*+=)", re.MULTILINE)
+MODEL_CLASS = re.compile(r"^[ \t]*(?:class[ \t]+ModelNew[ \t]*[(:]|ModelNew[ \t]*=)", re.MULTILINE)
 
 _MAX_DEPTH = 8
 _MAX_SKELETON = 100_000
 _LEXEME = re.compile(
-    r"""(?=[\#"'()\[\]{}]|[rRbBuUfF]{1,2}["'])(?:(?P<comment>\#[^\n]*+)
+    r"""(?=[\#"'()\[\]{}]|[rRbBuUfF]{1,2}["'])(?:(?P<comment>\#[^\n]*)
     |(?P<string>(?:\b[rRbBuUfF]{1,2})?
-        (?:\"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"|'''(?:[^'\\]++|\\.|'(?!''))*+'''
-        |"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!'')(?:[^'\\\n]++|\\.)*+'))
+        (?:\"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''
+        |"(?!"")[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?!'')[^'\\\n]*(?:\\.[^'\\\n]*)*'))
     |(?P<unterminated>["'])|(?P<open>[(\[{])|(?P<close>[)\]}]))""",
     re.VERBOSE | re.DOTALL,
 )
-_FORMAT_FIELD = re.compile(r"(?<!\{)\{([A-Za-z_]\w*+)")
-_TOP_LEVEL_NAME = re.compile(r"^(?:def |class )?(\w++)[ \t]*+[=(:]", re.MULTILINE)
+_FORMAT_FIELD = re.compile(r"(?<!\{)\{([A-Za-z_]\w*)")
+_TOP_LEVEL_NAME = re.compile(r"^(?:def |class )?(\w+)[ \t]*[=(:]", re.MULTILINE)
 _PREDEFINED = frozenset(dir(builtins)) | {"__file__"}
 _NEVER_CALLED = ("get_inputs", "get_init_inputs")
 

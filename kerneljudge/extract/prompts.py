@@ -6,9 +6,9 @@ from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPT
 
 _EXAMPLES_START = re.compile(r"example to show you the syntax|examples showing how to embed")
 _EXAMPLES_END = re.compile(r"You are given the following architecture")
-_NOISE = re.compile(r"#[ \t][^\n]*+|\s++")
+_NOISE = re.compile(r"#[ \t][^\n]*|\s+")
 _ADDITION = re.compile(r"out\[idx\]=a\[idx\]\+b\[idx\];|defadd_kernel\(")
-_PRODUCT = re.compile(r"\bfor ?\(|\bfor \w++ in\b|matmul|gemm|einsum|\.b?mm\(|\.dot\(| @ ", re.IGNORECASE)
+_PRODUCT = re.compile(r"\bfor ?\(|\bfor \w+ in\b|matmul|gemm|einsum|\.b?mm\(|\.dot\(| @ ", re.IGNORECASE)
 
 
 def without_prompt(text: str) -> str:
@@ -29,4 +29,4 @@ def is_example(code: str) -> bool:
 
 
 def _uncommented(code: str) -> str:
-    return re.sub(r"#[ \t][^\n]*+", "", code)
+    return re.sub(r"#[ \t][^\n]*", "", code)

@@ -12,12 +12,12 @@ _MAX_BLOCKS = 64
 """Only the last blocks of a response are looked at."""
 
 _THINK_END = re.compile(r"(?<![\"'])</think(?:ing)?>(?![\"']|`(?!``))")
-_THINK_START = re.compile(r"(?:^|[>:])[ \t]*+<think(?:ing)?>", re.MULTILINE)
+_THINK_START = re.compile(r"(?:^|[>:])[ \t]*<think(?:ing)?>", re.MULTILINE)
 _DELIBERATION = re.compile(
     r"^(?:(?:But |Oh,? |No,? )?[Ww]ait[,.!]|Hmm|Let me (?:re|think|fix|double|check|verify))", re.MULTILINE
 )
-_PROSE = re.compile(r"^(?:\*\*|\d++\. |[-*] |</\w|<\||[A-Z][\w']*+(?:[,:]? [\w`'*]|[:.!]$))", re.MULTILINE)
-_IMPORT = re.compile(r"^(?:import \w|from [\w.]++ import)", re.MULTILINE)
+_PROSE = re.compile(r"^(?:\*\*|\d+\. |[-*] |</\w|<\||[A-Z][\w']*(?:[,:]? [\w`'*]|[:.!]$))", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:import \w|from [\w.]+ import)", re.MULTILINE)
 _KERNEL = re.compile(r"\bload_inline\(|@triton\.")
 
 CUT_IN_REASONING = "The response was cut off in its reasoning, before a final answer."
@@ -58,7 +58,7 @@ def _after_reasoning(text: str) -> tuple[str, bool]:
     answer = text[ends[-1].end() :] if ends else text
     if _THINK_START.search(answer) or not answer.strip():
         raise NoScript(CUT_IN_REASONING)
-    return re.sub(r"^\s*+<answer>", "", answer), bool(ends)
+    return re.sub(r"^\s*<answer>", "", answer), bool(ends)
 
 
 def _bare_script(text: str, block: CodeBlock) -> str:

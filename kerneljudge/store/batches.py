@@ -1,17 +1,15 @@
 """Storing, reading and cancelling batches."""
 
-from collections import defaultdict
-from itertools import count
-
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from kerneljudge.sample_numbers import SampleNumbers
 from kerneljudge.store.access import Caller, visible_to
 from kerneljudge.store.queue.scheduling import enqueue
 from kerneljudge.store.queue.workers import default_wants, wants_of
 from kerneljudge.store.submissions import is_id, new_id, owner_columns, request_columns, store_sources
 from kerneljudge.store.tables import Batch, Job, Submission
-from kerneljudge.wire import BatchItem, BatchRequest
+from kerneljudge.wire import BatchRequest
 
 
 def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
@@ -23,8 +21,12 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
     digests = store_sources(session, (item.code for item in request.items))
     first_of: dict[tuple[object, ...], str] = {}
     rows = []
-    for index, sample_id in enumerate(_sample_ids(request.items)):
-        columns = request_columns(request.items[index], digests[index])
+    numbers = SampleNumbers()
+    # Given numbers are taken first, so that every one is kept.
+    given_first = sorted(enumerate(request.items), key=lambda pair: pair[1].sample_id is None)
+    sample_ids = {index: numbers.take(item.problem, item.sample_id) for index, item in given_first}
+    for index, item in enumerate(request.items):
+        columns, sample_id = request_columns(item, digests[index]), sample_ids[index]
         own_id = new_id()
         graded_id = first_of.setdefault(tuple(columns.values()), own_id)
         place = {"batch_id": batch.id, "batch_index": index, "sample_id": sample_id, "gpu": request.gpu}
@@ -43,17 +45,6 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
     ]
     enqueue(session, batch.id, caller.key_id, jobs)
     return batch
-
-
-def _sample_ids(items: list[BatchItem]) -> list[int]:
-    taken = {(item.problem, item.sample_id) for item in items}
-    numbers: dict[int, count[int]] = defaultdict(count)
-    return [
-        next(number for number in numbers[item.problem] if (item.problem, number) not in taken)
-        if item.sample_id is None
-        else item.sample_id
-        for item in items
-    ]
 
 
 def find_batch(session: Session, caller: Caller, batch_id: str) -> Batch | None:

@@ -9,7 +9,7 @@ from kerneljudge.result import Result, Verdict
 from kerneljudge.store.database import clock
 from kerneljudge.store.leaderboard import updates
 from kerneljudge.store.tables import Batch, Job, StoredResult, Submission, utc_now
-from kerneljudge.wire import well_formed
+from kerneljudge.text import well_formed
 
 COPIED = {
     "verdict",

@@ -172,7 +172,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(bad, cause):
     assert cause in unreadable(entries)["a.jsonl:3"]
 
 
-@pytest.mark.parametrize("bad", ['1,2,1,"never closed\nf(a, b, c, d)\n', "1,2\n", "1,2,1,a,b\n", "1,x,1,a\n"])
+@pytest.mark.parametrize("bad", ["1,2\n", "1,2,1,a,b\n", "1,x,1,a\n"])
 def test_a_bad_csv_row_costs_no_other(bad):
     before = table(ROWS[:1])
     Path("a.csv").write_text(before + bad + table(ROWS[1:]).partition("\n")[2])
@@ -181,11 +181,22 @@ def test_a_bad_csv_row_costs_no_other(bad):
     assert list(unreadable(entries)) == [f"a.csv:{before.count(chr(10)) + 1}"]
 
 
-def test_a_bad_element_of_a_json_list_costs_no_other():
+@pytest.mark.parametrize("bad", ['1,2,1,"never closed\n1,2,3,4\n', '1,2,1,"a "b" c\n1,2,3,4\n"\n'])
+def test_a_broken_quote_ends_a_csv_file_and_no_line_of_code_is_taken_for_a_row(bad):
+    before = table(ROWS[:1])
+    Path("a.csv").write_text(before + bad + table(ROWS[1:]).partition("\n")[2])
+    first, fault = read("a.csv")
+    assert generations([first]) == EXPECTED[:1]
+    assert fault.source == f"a.csv:{before.count(chr(10)) + 1}"
+    assert "quote" in fault.reason and "rest of the file was not read" in fault.reason
+
+
+def test_a_bad_element_ends_a_json_list():
     Path("a.json").write_text(json.dumps([ROWS[0], {"oops": 0}, ROWS[1]], indent=2).replace('"oops"', "oops"))
-    entries = read("a.json")
-    assert generations(entries) == EXPECTED
-    assert "line 9" in unreadable(entries)["a.json:8"]
+    first, fault = read("a.json")
+    assert generations([first]) == EXPECTED[:1]
+    assert fault.source == "a.json:8"
+    assert "line 9" in fault.reason and "rest of the file was not read" in fault.reason
 
 
 @pytest.mark.parametrize("cut", [-1, -20])

@@ -126,9 +126,7 @@ def test_the_page_needs_no_other_file_and_draws_each_run(here):
         page.on("request", lambda request: fetched.append(request.url))
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto((here / "report.html").as_uri())
-        strokes = page.eval_on_selector_all(
-            ".chart .curve", "all => all.map(c => getComputedStyle(c).stroke)"
-        )
+        strokes = page.eval_on_selector_all(".plot .curve", "all => all.map(c => getComputedStyle(c).stroke)")
         assert len(strokes) == 4 and len(set(strokes)) == 2 and "none" not in strokes
         assert page.get_by_role("cell", name="<img src=x>").count() == 1
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

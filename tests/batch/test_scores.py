@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.report import SampleSummary, Scores, render_scores, score
-from app.report.curves import fast_p_chart
+from app.report.html import fast_p_chart
 from app.report.scoring import pass_at_k
+from app.report.tables import VIEWS
 from tests.batch.helpers import graded, result
 
 RUN = [
@@ -81,10 +82,10 @@ def test_one_mistake_in_different_places_is_one_cause():
 
 
 def test_the_curve_steps_down_at_each_speedup():
-    chart = fast_p_chart([scored(RUN).kernelbench])
-    x, y = ({label: place for place, label in ticks} for ticks in (chart.x_ticks, chart.y_ticks))
-    steps = f"H{x['0.5']}V{y['50%']}H{x['1']}V{y['25%']}H{x['2']}V{y['0%']}"
-    assert chart.paths == [f"M48 {y['75%']}{steps}H468"]
+    plot = fast_p_chart({"run": scored(RUN)}, VIEWS[0])
+    corners = [(0, 0.75), (0.5, 0.75), (0.5, 0.5), (1, 0.5), (1, 0.25), (2, 0.25), (2, 0), (2, 0)]
+    points = " ".join(f"{plot.across(p)},{plot.down(share)}" for p, share in corners)
+    assert plot.lines[-1] == (points, "curve run-0")
 
 
 def test_the_fragment_keeps_text_as_text_and_has_no_inline_style():

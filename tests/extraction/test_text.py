@@ -1,22 +1,50 @@
 import gzip
+import io
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kerneljudge.text import NotText, decode_text, normalise
+from kerneljudge.text import NotText, decode_text, normalise, open_text
 
 TEXT = "# café → C\nimport torch\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_every_way_of_saving_gives_the_same_text(encoding, line_end):
     assert decode_text(TEXT.replace("\n", line_end).encode(encoding)) == TEXT
 
 
-def test_a_windows_code_page_is_read():
-    assert decode_text("# café “x”\n".encode("cp1252")) == "# café “x”\n"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["é", "# café “x”\n", "a[i]*=b²;±µ\n", "# coding: koi8-r\n# Größe\n", "x\xa0= 1"]
+)
+def test_short_and_nearly_ascii_text_is_read(text, encoding):
+    assert decode_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("cp1252", "café"), ("utf-8", "矩阵乘法 "), ("utf-16", "🚀 ")],
+)
+@pytest.mark.parametrize("start", range(4))
+def test_a_large_file_is_read_wherever_its_first_accent_is(encoding, word, start):
+    text = "x" * start + "a = 1\n" * 50_000 + word * 50_000
+    same = open_text(io.BytesIO(text.encode(encoding))).read() == text
+    assert same
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_its_byte_order_mark(encoding):
+    assert decode_text(f"\ufeff{TEXT}".encode(encoding)) == TEXT
+    with pytest.raises(NotText, match="Save it as UTF-8"):
+        decode_text(TEXT.encode(encoding))
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")))
+def test_utf_8_is_never_taken_for_anything_else(text):
+    assert decode_text(text.encode()) == text
 
 
 def test_an_empty_file_is_text():

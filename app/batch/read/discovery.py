@@ -90,7 +90,7 @@ def _kind(path: Path, fields: Fields) -> Kind:
             head = text.read(_SNIFFED_CHARACTERS).lstrip()
     except NotText:
         return "script"
-    if re.match(r'\[?\s*+\{\s*+"', head):
+    if re.match(r'\[?\s*\{\s*"', head):
         return "json"
     header = find_header(head.split("\n")[:1], fields)
     return "csv" if header and len(fields.roles(header.names)) > 1 else "script"

@@ -15,8 +15,8 @@ USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
     "code": ("code", "kernel", "script", "solution", "response", "completion", "generation", "output"),
     "path": ("path", "code_path", "kernel_path", "file", "file_path", "filename"),
 }
-_NUMBER = re.compile(r"(?:[a-z]++[-_ ]?+)?'?(\d{1,9})(?:[.,]0++|_[a-z0-9]++_.*+)?", re.IGNORECASE)
-_SCIENTIFIC = re.compile(r"\d(?:\.\d++)?[eE]\+?0?[0-8]")
+_NUMBER = re.compile(r"(?:[a-z]+[-_ ]?)?'?(\d{1,9})(?:[.,]0+|_[a-z0-9]+_.*)?", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?[eE]\+?0?[0-8]")
 
 
 class BadRow(ValueError):

@@ -10,10 +10,12 @@ from app.batch.read.fields import BadRow, Fields
 Rows = Iterator[tuple[str, object]]
 """Each row's place in its file, and the row or a BadRow."""
 
+REST_UNREAD = "the rest of the file was not read"
+
 _CHUNK = 1 << 18
-_LONGEST_INDENT = 64
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]++|(?://|```)[^\n\[\]]*+\n)*+")
-_DOCUMENT = re.compile(r"\s*+(?:(?://|```).*+\s*+)*+(?:\[|\{[ \t]*+\n|\{[^\n]*[\[{,][ \t]*+\n\s*+[\"\]])")
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?://|```)[^\n\[\]]*\n)*")
+_DOCUMENT = re.compile(r"\s*(?:(?://|```).*\n\s*)*(?:\[|\{[ \t]*\n|\{[^\n]*[\[{,][ \t]*\n\s*[\"\]])")
 
 
 def json_rows(text: TextIO, fields: Fields) -> Rows:
@@ -27,57 +29,40 @@ def json_rows(text: TextIO, fields: Fields) -> Rows:
             yield from ((f"{line}[{place}]", row) for place, row in enumerate(rows))
 
 
-def _decoder() -> json.JSONDecoder:
-    return json.JSONDecoder(strict=False)
-
-
 def _line_values(text: TextIO) -> Iterator[tuple[int, object]]:
-    decoder = _decoder()
     for number, line in enumerate(text, 1):
         line = line.strip().strip("\ufeff\x1a").removesuffix(",")
         if not line or line.startswith(("#", "//", "```")):
             continue
         try:
-            yield number, decoder.decode(line)
+            yield number, _DECODER.decode(line)
         except (ValueError, RecursionError) as error:
             yield number, BadRow(f"not JSON: {_reason(error)}")
 
 
 def _document_values(text: TextIO) -> Iterator[tuple[int, object]]:
     """The elements of top-level arrays, or top-level values that follow each other."""
-    decoder, buffer, position, line, ended = _decoder(), "", 0, 1, False
-    open_arrays = 0
+    buffer, position, line, open_arrays = "", 0, 1, 0
     while True:
         gap = _BETWEEN_VALUES.match(buffer, position)
         assert gap is not None
         open_arrays += gap[0].count("[") - gap[0].count("]")
         line, position = line + gap[0].count("\n"), gap.end()
         try:
-            value, end = decoder.raw_decode(buffer, position)
+            value, end = _DECODER.raw_decode(buffer, position)
         except (ValueError, RecursionError) as error:
-            end, fault = _next_row(buffer, position), getattr(error, "pos", position)
-            if not ended and (end == len(buffer) or fault > end or "Unterminated" in str(error)):
-                # Doubling keeps the work linear when one value is far longer than a chunk.
-                more = text.read(max(_CHUNK, len(buffer) - position))
-                kept = min(position, _LONGEST_INDENT)
-                buffer, position, ended = buffer[position - kept :] + more, kept, not more
+            # Doubling keeps the work linear when one value is far longer than a chunk.
+            if more := text.read(max(_CHUNK, len(buffer) - position)):
+                buffer, position = buffer[position:] + more, 0
                 continue
-            if position == len(buffer):
-                if open_arrays > 0:
-                    yield line, BadRow("the file ends before its list does, so rows may be missing")
-                return
-            fault = line + buffer.count("\n", position, fault)
-            lost = "; the rest of the file was not read" if end == len(buffer) else ""
-            value, open_arrays = BadRow(f"not JSON at line {fault}: {_reason(error)}{lost}"), 0
+            if position < len(buffer):
+                fault = line + buffer.count("\n", position, getattr(error, "pos", position))
+                yield line, BadRow(f"not JSON at line {fault}: {_reason(error)}; {REST_UNREAD}")
+            elif open_arrays > 0:
+                yield line, BadRow("the file ends before its list does, so rows may be missing")
+            return
         yield line, value
         line, position = line + buffer.count("\n", position, end), end
-
-
-def _next_row(buffer: str, position: int) -> int:
-    """Where the next object starts that is indented as the broken one at `position` is."""
-    indent = buffer[buffer.rfind("\n", 0, position) + 1 : position]
-    found = buffer.find(f"\n{indent}{{", position) if not indent.strip() else -1
-    return len(buffer) if found < 0 else found
 
 
 def _inner_rows(value: object, fields: Fields) -> list[object] | None:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from kerneljudge.files import replacing
+
 STATE = ".kerneljudge"
 _ASIDE = "kerneljudge"
 
@@ -67,23 +69,19 @@ class OutFolder:
 
     def write(self, file: Path, chunks: Iterable[bytes], *, growing: bool = False) -> None:
         """Whole or not at all, and claimed first, so that a crash at any point leaves the file ours."""
-        draft, digest = self.path / STATE / "draft", hashlib.sha256()
-        with draft.open("wb") as stream:
-            for chunk in chunks:
-                digest.update(chunk)
-                stream.write(chunk)
-        claim = _Fingerprint(length=draft.stat().st_size, sha256=digest.hexdigest(), growing=growing)
-        self.manifest.claims.setdefault(self._name(file), []).append(claim)
-        self.save()
-        file.parent.mkdir(exist_ok=True)
-        draft.replace(file)
+        with replacing(file) as draft:
+            with draft.open("wb") as stream:
+                stream.writelines(chunks)
+            length = draft.stat().st_size
+            claim = _Fingerprint(length=length, sha256=_digest(draft, length), growing=growing)
+            self.manifest.claims.setdefault(self._name(file), []).append(claim)
+            self.save()
         self.manifest.claims[self._name(file)] = [claim]
         self.save()
 
     def save(self) -> None:
-        draft = self.path / STATE / "manifest.draft"
-        draft.write_text(self.manifest.model_dump_json(indent=1))
-        draft.replace(draft.with_suffix(".json"))
+        with replacing(self.path / STATE / "manifest.json") as draft:
+            draft.write_text(self.manifest.model_dump_json(indent=1))
 
     def _name(self, file: Path) -> str:
         return str(file.relative_to(self.path))

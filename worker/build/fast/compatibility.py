@@ -19,7 +19,7 @@ _COMMENT_OR_LITERAL = re.compile(
     rf"(//[^\n]*|/\*.*?(?:\*/|\Z))|\#[ \t]*include[^\n/]*(?:/[^\n/*]+)*|{LITERAL}", re.DOTALL
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(include|define|undef)\b[ \t]*(.*)", re.MULTILINE)
-_UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*+\w+|\b([A-Za-z_]\w*)")
+_UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*\w+|\b([A-Za-z_]\w*)")
 _UNUSUAL = re.compile(
     r"\bnamespace\s+(?:::)?(?:at|c10|torch|std(?=\s*\{))\b|\b(?:kj_|KJ_|kerneljudge)\w*|\binclude_next\b"
     r"|\brequires_grad\s*\((?!\s*false\s*\))|\boperator\s*(?:[-+*/]|[=!]=|<<)[^;{]{0,200}\b(?:torch|at|c10)::"

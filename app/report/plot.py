@@ -1,4 +1,4 @@
-"""The geometry of a chart. templates/parts.html draws it as SVG."""
+"""The geometry of a chart. templates/plot.html draws it as SVG."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -54,6 +54,7 @@ class Plot:
     lines: list[tuple[str, str]] = field(default_factory=list)
     dots: list[Mark] = field(default_factory=list)
     labels: list[Mark] = field(default_factory=list)
+    legend: dict[str, str] = field(default_factory=dict)
 
     width, height, left, right, top, bottom = WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM
 

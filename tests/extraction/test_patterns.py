@@ -1,0 +1,21 @@
+import ast
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+POSSESSIVE_OR_ATOMIC = re.compile(r"[*+?}]\+|\(\?>")
+
+
+def test_no_pattern_is_possessive_or_atomic():
+    """Debian 12's Python 3.11.2 matches those wrongly."""
+    patterns = [
+        part.value
+        for package in ("app", "kerneljudge", "problems", "worker")
+        for file in (ROOT / package).rglob("*.py")
+        for call in ast.walk(ast.parse(file.read_text()))
+        if isinstance(call, ast.Call) and call.args and ast.unparse(call.func).startswith("re.")
+        for part in ast.walk(call.args[0])
+        if isinstance(part, ast.Constant) and isinstance(part.value, str)
+    ]
+    assert patterns
+    assert not [text for text in patterns if POSSESSIVE_OR_ATOMIC.search(re.sub(r"\\.", "x", text))]
