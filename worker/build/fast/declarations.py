@@ -22,12 +22,12 @@ _OUTSIDE = re.compile(
     rf"""{_DIRECTIVE}
     |(?P<through>extern\s*"[C+]*"\s*\{{|\benum\b(?!\s+(?:class|struct))[\w\s:]{{0,99}}\{{
         |\binline\s+namespace\b[^{{;]{{0,99}}\{{)
-    |\bnamespace\b\s*+(?P<namespace>[\w:]{{0,99}}+)[^{{;=]{{0,99}}+\{{
-    |\btemplate\s*<[^<>{{;]*+(?:<[^<>{{;]*+>[^<>{{;]*+)*+>
+    |\bnamespace\b\s*(?!\s)(?P<namespace>[\w:]{{0,99}})[^{{;=]{{0,99}}\{{
+    |\btemplate\s*<[^<>{{;]*(?:<[^<>{{;]*>[^<>{{;]*)*>
     |{LITERAL.replace("#", "[#]")}
     |\busing\s*::\s*(?P<used>\w+)
     |::\s*\w+
-    |\b(?P<name>[A-Za-z_]\w*+)(?=\s*+(?:[(=;\[,{{}}]|:(?!:)|__attribute__|final\b))
+    |\b(?P<name>[A-Za-z_]\w*)\b(?=\s*(?:[(=;\[,{{}}]|:(?!:)|__attribute__|final\b))
     |\w+|(?P<open>[{{(])|(?P<close>[}})])""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
