@@ -3,9 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self, get_type_hints
+
+from pydantic import TypeAdapter
 
 MAX_SPEC_BYTES = 4 << 20
 MAX_EXTENSIONS = 8
@@ -64,14 +66,16 @@ class ExtensionSpec:
     @classmethod
     def from_json(cls, data: object) -> Self:
         """Checks every field, since a submission may have written it. Raises ValueError."""
-        if not isinstance(data, dict) or data.keys() != {field.name for field in fields(cls)}:
+        if not isinstance(data, dict) or data.keys() != _VALIDATORS.keys():
             raise ValueError("These are not the arguments of load_inline.")
         values = {}
-        for field in fields(cls):
+        for name, validator in _VALIDATORS.items():
             try:
-                values[field.name] = _READERS[field.type](data[field.name])
-            except (TypeError, UnicodeError):
-                raise ValueError(f"load_inline cannot take this value for {field.name}.") from None
+                # Strict JSON takes a list for a tuple and converts nothing else. A lone surrogate fails too.
+                encoded = json.dumps(data[name], ensure_ascii=False).encode()
+                values[name] = validator.validate_json(encoded, strict=True)
+            except (TypeError, ValueError, RecursionError):
+                raise ValueError(f"load_inline cannot take this value for {name}.") from None
         spec = cls(**values)
         if len(json.dumps(values)) > MAX_SPEC_BYTES:
             raise ValueError(
@@ -115,6 +119,9 @@ class ExtensionSpec:
         return cls.from_json(data)
 
 
+_VALIDATORS = {name: TypeAdapter(kind) for name, kind in get_type_hints(ExtensionSpec).items()}
+
+
 def _function_pairs(functions: object) -> list[tuple[str, str]] | None:
     if functions is None:
         return None
@@ -125,36 +132,3 @@ def _function_pairs(functions: object) -> list[tuple[str, str]] | None:
     if not isinstance(functions, dict):
         raise ValueError(f"load_inline takes a list or dict for functions, not {type(functions).__name__}.")
     return [(str(function), str(docstring)) for function, docstring in functions.items()]
-
-
-def _checked(value: Any, kind: type | tuple[type, ...]) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError
-    return value
-
-
-def _text(value: object) -> str:
-    _checked(value, str).encode()  # A lone surrogate could not be written to a source file.
-    return str(value)
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(map(_text, _checked(value, (list, tuple))))
-
-
-def _pairs(value: object) -> tuple[tuple[str, ...], ...]:
-    pairs = tuple(map(_texts, _checked(value, (list, tuple))))
-    if any(len(pair) != 2 for pair in pairs):
-        raise TypeError
-    return pairs
-
-
-_READERS: dict[object, Callable[[Any], Any]] = {
-    str: _text,
-    str | None: lambda value: None if value is None else _text(value),
-    bool: lambda value: _checked(value, bool),
-    bool | None: lambda value: _checked(value, (bool, type(None))),
-    tuple[str, ...]: _texts,
-    Pairs: _pairs,
-    Pairs | None: lambda value: None if value is None else _pairs(value),
-}

@@ -107,7 +107,7 @@ def _trial(settings: Settings, toolchain: Toolchain) -> Iterator[Finding]:
         return
     with contextlib.closing(Builder(settings)) as builder:
         try:
-            builder.kit.check_compilers(cuda=not toolchain.missing(cuda=True))
+            builder.assets.check_compilers(cuda=not toolchain.missing(cuda=True))
         except (SetUpFailed, SandboxFailed, SandboxUnavailable, OSError) as error:
             yield Finding("FAIL", "build", str(error))
             return

@@ -23,7 +23,7 @@ def everything_in(bundle):
 
 @pytest.fixture(scope="module")
 def settings(builder):
-    return builder.kit.workshop.settings
+    return builder.assets.settings
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,9 @@ def test_include_cannot_read_the_home(builder, secret):
 
 def test_the_assembler_cannot_read_it_on_the_fast_path(builder, secret):
     def embedding(path):
-        return build_fast(builder.kit, ExtensionSpec("ext", (f'asm(".data; .incbin \\"{path}\\"; .text");',)))
+        return build_fast(
+            builder.assets, ExtensionSpec("ext", (f'asm(".data; .incbin \\"{path}\\"; .text");',))
+        )
 
     assert b"__assert_fail" in embedding("/usr/include/assert.h").library
     with pytest.raises(NeedsStockBuild, match="file not found") as refusal:
@@ -56,9 +58,9 @@ def test_flags_run_commands_that_reach_nothing(builder, settings, secret, monkey
     victim = script_of(unseen())
     before = builder.build(victim, "9.0")
     planted = [settings.home / "planted", settings.cache / "planted", settings.scratch / "planted"]
-    with builder.kit.cache.lock("target"):
-        builder.kit.cache.store("target", SECRET.encode())
-    target = builder.kit.cache.path("target")
+    with builder.assets.cache.lock("target"):
+        builder.assets.cache.store("target", SECRET.encode())
+    target = builder.assets.cache.path("target")
     commands = [
         f"cat {secret} {target}",
         f"ls {target.parent}",
@@ -103,7 +105,7 @@ def test_the_judge_does_not_fetch_files_for_a_build(builder, secret, command):
     assert SECRET.encode() not in everything_in(bundle)
 
 
-def test_recording_cannot_change_what_is_compiled(builder, secret):
+def test_tracing_cannot_change_what_is_compiled(builder, secret):
     """The script plants a header where the compiler would look, were it the same folder."""
     source = unseen(f"#ifdef PLANTED\n#error poisoned\n#endif\n{PRODUCT}")
     script = f"""{IMPORTS}import os, pathlib

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tests.building.helpers import PRODUCT, RUN, script_of, unseen
-from worker.build.fast.compatibility import NeedsStockBuild, fit
+from worker.build.fast.compatibility import NeedsStockBuild, check_thin_compatible
 from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT, ninja_variables, write_ninja_files
@@ -15,9 +15,9 @@ EXTENSION_H = "#include <torch/extension.h>\n"
 
 
 def fitted(builder, source, unit=HOST_UNIT, flag_macros=()):
-    kit = builder.kit
-    text = "\n".join([*kit.recipe().implicit[unit], source])
-    return fit(text, flag_macros, kit.survey(unit), kit.torch_dirs)
+    assets = builder.assets
+    text = "\n".join([*assets.torch_flags().implicit[unit], source])
+    return check_thin_compatible(text, flag_macros, assets.header_diff(unit), assets.torch_dirs)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_header_that_torch_would_not_bring_is_not(builder):
 
 def test_the_thin_headers_add_no_ordinary_name(builder, toolchain):
     for unit in [HOST_UNIT] if toolchain.missing(cuda=True) else [HOST_UNIT, DEVICE_UNIT]:
-        added = builder.kit.survey(unit).thin_only
+        added = builder.assets.header_diff(unit).thin_only
         assert [name for name in added if not name.startswith(("KJ_", "_"))] == ["kerneljudge"]
 
 
@@ -117,7 +117,7 @@ def test_the_thin_headers_add_no_ordinary_name(builder, toolchain):
 )
 def test_unusual_arguments_go_to_stock(builder, arguments):
     with pytest.raises(NeedsStockBuild):
-        build_fast(builder.kit, ExtensionSpec.from_call(("ext", PRODUCT), arguments))
+        build_fast(builder.assets, ExtensionSpec.from_call(("ext", PRODUCT), arguments))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_unusual_arguments_go_to_stock(builder, arguments):
 def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
     spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
     with pytest.raises(NeedsStockBuild, match="against the thin headers"):
-        build_fast(builder.kit, spec)
+        build_fast(builder.assets, spec)
 
 
 @pytest.mark.parametrize(
@@ -153,14 +153,14 @@ def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
 def test_near_misses_of_torchs_names_do_not_compile(builder, body):
     spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
     with contextlib.suppress(NeedsStockBuild):
-        assert build_fast(builder.kit, spec).errors
+        assert build_fast(builder.assets, spec).errors
 
 
 def test_a_bridge_that_does_not_compile_leaves_the_stock_path(make_builder, tmp_path, monkeypatch):
     (tmp_path / "bridge.cpp").write_text("#error another torch")
     monkeypatch.setattr("worker.build.assets._BRIDGE_SOURCE", tmp_path / "bridge.cpp")
     with pytest.raises(NeedsStockBuild, match="its set-up failed: Compiling the bridge"):
-        build_fast(make_builder().kit, ExtensionSpec("ext", (PRODUCT,)))
+        build_fast(make_builder().assets, ExtensionSpec("ext", (PRODUCT,)))
 
 
 def test_flags_and_sources_are_those_that_torch_writes(builder, nvcc):
@@ -179,15 +179,15 @@ def test_flags_and_sources_are_those_that_torch_writes(builder, nvcc):
         f"b{i}": aimed_at(ExtensionSpec.from_call((f"ext{i}", ["x", "y"]), call), "8.6")
         for i, call in enumerate(calls)
     }
-    recipe = builder.kit.recipe()
-    with builder.kit.workshop.bench({}) as bench:
-        assert write_ninja_files(bench, specs) == {}
+    torch_flags = builder.assets.torch_flags()
+    with builder.assets.sandboxes.build_dir({}) as build_dir:
+        assert write_ninja_files(build_dir, specs) == {}
         for folder, spec in specs.items():
-            ninja = ninja_variables((bench.folder / folder / "build.ninja").read_text())
-            for unit, text in recipe.units(spec).items():
-                assert (bench.folder / folder / unit).read_text() == text
+            ninja = ninja_variables((build_dir.folder / folder / "build.ninja").read_text())
+            for unit, text in torch_flags.units(spec).items():
+                assert (build_dir.folder / folder / unit).read_text() == text
                 written = ninja["cflags" if unit == HOST_UNIT else "cuda_cflags"]
-                assert sorted(written) == sorted(recipe.flags(spec, unit))
+                assert sorted(written) == sorted(torch_flags.flags(spec, unit))
 
 
 def test_a_fallback_builds_and_says_why(builder):

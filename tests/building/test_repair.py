@@ -23,7 +23,7 @@ def cuda_spec(*flags, arch_list=None):
         (["-arch=compute_80", "-code=sm_80"], []),
     ],
 )
-def test_unfit_flags_are_dropped(toolchain, nvcc, flags, kept):
+def test_unusable_flags_are_dropped(toolchain, nvcc, flags, kept):
     spec, dropped = repaired(cuda_spec(*flags), "9.0", toolchain)
     assert list(spec.extra_cuda_cflags) == (flags[1:] if kept == 1 else kept)
     assert dropped
@@ -70,9 +70,11 @@ def test_only_the_standard_that_counts_is_refused(toolchain):
 @pytest.mark.parametrize("year", [14, 17, 20])
 def test_the_rule_is_that_of_torchs_headers(builder, toolchain, year):
     spec = ExtensionSpec("x", extra_cflags=(f"-std=c++{year}",))
-    flags = builder.kit.recipe().flags(spec, "main.cpp")
-    with builder.kit.workshop.bench({"main.cpp": "#include <ATen/ATen.h>"}) as bench:
-        ended = bench.run([toolchain.cxx, *flags, "-Wfatal-errors", "-E", "main.cpp", "-o", "/dev/null"], 300)
+    flags = builder.assets.torch_flags().flags(spec, "main.cpp")
+    with builder.assets.sandboxes.build_dir({"main.cpp": "#include <ATen/ATen.h>"}) as build_dir:
+        ended = build_dir.run(
+            [toolchain.cxx, *flags, "-Wfatal-errors", "-E", "main.cpp", "-o", "/dev/null"], 300
+        )
     assert (ended.code == 0) == (year >= oldest_standard(toolchain.torch_dir))
 
 
@@ -85,9 +87,12 @@ def test_a_strict_failure_names_the_cure_and_the_cure_works(builder, nvcc):
         [],
     )
     assert "(--repair) would drop -arch=sm_20 from extra_cuda_cflags" in strict.failure.message
-    mended = builder.build(script, "9.0", repair=True)
-    assert (mended.failure, mended.repairs) == (None, ["Dropped -arch=sm_20 from extra_cuda_cflags."])
-    assert mended.extensions[0].spec == strict.extensions[0].spec
+    with_repair = builder.build(script, "9.0", repair=True)
+    assert (with_repair.failure, with_repair.repairs) == (
+        None,
+        ["Dropped -arch=sm_20 from extra_cuda_cflags."],
+    )
+    assert with_repair.extensions[0].spec == strict.extensions[0].spec
 
 
 def test_an_error_that_repair_would_not_cure_does_not_offer_it(builder, nvcc):

@@ -71,12 +71,14 @@ def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
 
 
 def run_ninja(
-    bench: BuildDir, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()
+    build_dir: BuildDir, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()
 ) -> Artifact:
     """Builds build/build.ninja. A script's flags may run anything there, so all that is read is a claim."""
-    settings = bench.workshop.settings
-    ended = bench.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
-    log = _text(bench, "log").replace(f"{bench.folder}/build/", "").replace(f"{bench.folder}/", "")
+    settings = build_dir.sandboxes.settings
+    ended = build_dir.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
+    log = (
+        _text(build_dir, "log").replace(f"{build_dir.folder}/build/", "").replace(f"{build_dir.folder}/", "")
+    )
     # ninja repeats each failed command, which holds nothing that the script's author does not know.
     log = re.sub(r"^(?:FAILED: .*\n.*|\[\d+/\d+\] .*|ninja: build stopped.*)\n", "", log, flags=re.MULTILINE)
     done = replace(start, log=log[:_KEPT_LOG_CHARACTERS], kernels=read_kernels(log))
@@ -93,11 +95,11 @@ def run_ninja(
         if not errors or _MACHINE_TROUBLE.search(log):
             raise Interrupted(failed)
         return failed
-    if errors := _undefined_functions(spec, _text(bench, "undefined")):
+    if errors := _undefined_functions(spec, _text(build_dir, "undefined")):
         return replace(done, errors=errors)
     try:
         return replace(
-            done, library=read_untrusted(bench.folder / "build" / f"{spec.name}.so", MAX_LIBRARY_BYTES)
+            done, library=read_untrusted(build_dir.folder / "build" / f"{spec.name}.so", MAX_LIBRARY_BYTES)
         )
     except OSError as error:
         cause = error.strerror or error
@@ -106,9 +108,9 @@ def run_ninja(
         ) from None
 
 
-def _text(bench: BuildDir, name: str) -> str:
+def _text(build_dir: BuildDir, name: str) -> str:
     try:
-        return read_untrusted(bench.folder / name, _MAX_LOG_BYTES).decode(errors="replace")
+        return read_untrusted(build_dir.folder / name, _MAX_LOG_BYTES).decode(errors="replace")
     except OSError:
         return ""
 

@@ -1,9 +1,9 @@
-"""What is made once for a toolchain and then serves every build: the recipe, the surveys and the bridge."""
+"""What is made once for a toolchain and serves every build: torch's flags, header diffs and the bridge."""
 
 import hashlib
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,30 +23,39 @@ T = TypeVar("T")
 
 
 class ToolchainAssets:
-    def __init__(self, workshop: BuildSandboxes, cache: BuildCache) -> None:
-        self.workshop, self.cache = workshop, cache
+    def __init__(self, sandboxes: BuildSandboxes, cache: BuildCache) -> None:
+        self.sandboxes, self.cache = sandboxes, cache
         self._made: dict[str, Any] = {}
         self._failed: dict[str, tuple[float, str]] = {}
-        toolchain = workshop.toolchain
-        include = toolchain.torch_dir / "include"
-        self.torch_dirs = (include, include / "torch/csrc/api/include", toolchain.python_include)
-        self.identity = cache_key(toolchain, sys.version)
+        self.settings, self.toolchain = sandboxes.settings, sandboxes.toolchain
+        include = self.toolchain.torch_dir / "include"
+        self.torch_dirs = (include, include / "torch/csrc/api/include", self.toolchain.python_include)
+        self.identity = cache_key(self.toolchain, sys.version)
         self.version = _digest(*_PACKAGE.rglob("*.py"), *THIN_DIR.rglob("*.h"), _BRIDGE_SOURCE)
         """Changes with this package, so that no build outlives the rules that made it."""
 
-    def compiler(self, unit: str) -> str:
-        toolchain = self.workshop.toolchain
-        return str(toolchain.cuda.nvcc if unit == DEVICE_UNIT and toolchain.cuda else toolchain.cxx)
+    def compile_command(self, spec: ExtensionSpec, unit: str, *first_flags: str) -> list[str]:
+        cuda = self.toolchain.cuda
+        compiler = cuda.nvcc if unit == DEVICE_UNIT and cuda else self.toolchain.cxx
+        return [str(compiler), *first_flags, *self.torch_flags().flags(spec, unit)]
 
-    def recipe(self) -> TorchFlags:
+    def prepare_fast_path(self, units: Iterable[str]) -> None:
+        """Makes the bridge and the header diffs side by side. Raises SetUpFailed."""
+        self.torch_flags()
+        with ThreadPoolExecutor() as pool:
+            diffs = pool.map(self.header_diff, units)
+            self.bridge()
+            list(diffs)
+
+    def torch_flags(self) -> TorchFlags:
         return self._once(
-            "recipe",
+            "flags",
             [_PACKAGE / "torch_flags.py", _PACKAGE / "sandboxed/ninja_files.py"],
-            lambda: TorchFlags.probe(self.workshop).model_dump_json().encode(),
+            lambda: TorchFlags.probe(self.sandboxes).model_dump_json().encode(),
             TorchFlags.model_validate_json,
         )
 
-    def survey(self, unit: str) -> HeaderDiff:
+    def header_diff(self, unit: str) -> HeaderDiff:
         def make() -> bytes:
             stock, thin = self.preprocess(unit, thin=False), self.preprocess(unit, thin=True)
             return HeaderDiff.of(stock, thin, self.torch_dirs, THIN_DIR).model_dump_json().encode()
@@ -56,30 +65,21 @@ class ToolchainAssets:
             _PACKAGE / "fast/declarations.py",
             *THIN_DIR.rglob("*.h"),
         ]
-        return self._once(f"survey of {unit}", sources, make, HeaderDiff.model_validate_json)
+        return self._once(f"header diff of {unit}", sources, make, HeaderDiff.model_validate_json)
 
-    def bridge(self, meanwhile_survey: Sequence[str] = ()) -> bytes:
-        with ThreadPoolExecutor() as pool:
-            for unit in meanwhile_survey:
-                pool.submit(self.survey, unit)
-            return self._once(
-                "bridge", [_BRIDGE_SOURCE, THIN_DIR / "kerneljudge/abi.h"], self._compile_bridge, bytes
-            )
+    def bridge(self) -> bytes:
+        sources = [_BRIDGE_SOURCE, THIN_DIR / "kerneljudge/abi.h"]
+        return self._once("bridge", sources, self._compile_bridge, bytes)
 
     def preprocess(self, unit: str, *, thin: bool) -> str:
-        recipe = self.recipe()
-        sample = ExtensionSpec("survey", with_cuda=recipe.cuda is not None, arch_list="8.0")
+        torch_flags = self.torch_flags()
+        sample = ExtensionSpec("header_diff", with_cuda=torch_flags.cuda is not None, arch_list="8.0")
         listing = ["-dD", "-dI"] if unit == HOST_UNIT else ["-Xcompiler=-dD,-dI"]
-        command = [
-            self.compiler(unit),
-            *(["-isystem", str(THIN_DIR)] if thin else []),
-            *recipe.flags(sample, unit),
-        ]
-        with self.workshop.bench({unit: probe_source(recipe.implicit[unit], cuda=sample.uses_cuda)}) as bench:
-            made = bench.set_up(
-                "Reading the headers", [*command, "-E", *listing, unit, "-o", "listing"], "listing"
-            )
-        return made.decode(errors="replace")
+        command = self.compile_command(sample, unit, *(["-isystem", str(THIN_DIR)] if thin else []))
+        command += ["-E", *listing, unit, "-o", "listing"]
+        source = probe_source(torch_flags.implicit[unit], cuda=sample.uses_cuda)
+        with self.sandboxes.build_dir({unit: source}) as build_dir:
+            return build_dir.set_up("Reading the headers", command, "listing").decode(errors="replace")
 
     def check_compilers(self, *, cuda: bool) -> None:
         """The control for a failed build: raises SetUpFailed if even a trivial source does not compile."""
@@ -87,37 +87,18 @@ class ToolchainAssets:
         sources = {HOST_UNIT: "#include <Python.h>\n#include <c10/util/Exception.h>\n"}
         if cuda:
             sources[DEVICE_UNIT] = "#include <cuda_fp16.h>\n__global__ void control() {}\n"
-        with self.workshop.bench(sources) as bench:
+        with self.sandboxes.build_dir(sources) as build_dir:
             for unit in sources:
-                command = [
-                    self.compiler(unit),
-                    *self.recipe().flags(sample, unit),
-                    "-c",
-                    unit,
-                    "-o",
-                    f"{unit}.o",
-                ]
-                bench.set_up(f"Compiling a trivial {unit}", command, f"{unit}.o")
+                command = [*self.compile_command(sample, unit), "-c", unit, "-o", f"{unit}.o"]
+                build_dir.set_up(f"Compiling a trivial {unit}", command, f"{unit}.o")
 
     def _compile_bridge(self) -> bytes:
-        flavour = self.recipe().cpu
-        command = [
-            self.compiler(HOST_UNIT),
-            *flavour.cxx,
-            "-O1",
-            "-s",
-            "-fvisibility=hidden",
-            f"-iquote{THIN_DIR}",
-        ]
-        command += [
-            str(_BRIDGE_SOURCE),
-            f"-Wl,-soname,{BRIDGE_FILE},--no-as-needed",
-            *flavour.link,
-            "-o",
-            BRIDGE_FILE,
-        ]
-        with self.workshop.bench({}) as bench:
-            return bench.set_up("Compiling the bridge", command, BRIDGE_FILE)
+        base = self.torch_flags().cpu
+        compiling = [*base.cxx, "-O1", "-s", "-fvisibility=hidden", f"-iquote{THIN_DIR}", str(_BRIDGE_SOURCE)]
+        linking = [f"-Wl,-soname,{BRIDGE_FILE},--no-as-needed", *base.link, "-o", BRIDGE_FILE]
+        command = [str(self.toolchain.cxx), *compiling, *linking]
+        with self.sandboxes.build_dir({}) as build_dir:
+            return build_dir.set_up("Compiling the bridge", command, BRIDGE_FILE)
 
     def _once(
         self, name: str, sources: list[Path], make: Callable[[], bytes], read: Callable[[bytes], T]
@@ -130,8 +111,8 @@ class ToolchainAssets:
         try:
             stored, _ = self.cache.get_or_make(cache_key(self.identity, name, _digest(*sources)), make)
         except SetUpFailed as error:
-            # Without a recipe nothing builds. The rest only saves time, so it is not tried for every build.
-            if name != "recipe":
+            # Without the flags nothing builds. The rest only saves time, so it is not tried for every build.
+            if name != "flags":
                 self._failed[name] = (time.monotonic() + _RETRY_SECONDS, str(error))
             raise
         return self._made.setdefault(name, read(stored))

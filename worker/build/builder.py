@@ -9,7 +9,7 @@ from kerneljudge.result import BuildInfo, Verdict
 from kerneljudge.settings import Settings
 from worker.build.artifact import Artifact
 from worker.build.assets import ToolchainAssets
-from worker.build.bundle import Bundle, Extension, Failure
+from worker.build.bundle import BuildFailure, Bundle, Extension
 from worker.build.cache import BuildCache
 from worker.build.compiler import compile_extension
 from worker.build.locate import locate
@@ -18,13 +18,13 @@ from worker.build.sandboxes import BuildSandboxes, SetUpFailed
 from worker.build.static_specs import read_script
 from worker.build.toolchain import find_toolchain
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
-from worker.build.traced_specs import record
+from worker.build.traced_specs import trace_specs
 from worker.extension import BRIDGE_FILE, MAX_EXTENSIONS, ExtensionSpec
 from worker.sandbox import Launcher, SandboxFailed
 
 _BYTES_PER_JOB = 4 << 30
 """A stock build's two compilers need about this much together."""
-_TOO_MANY = Failure(
+_TOO_MANY = BuildFailure(
     Verdict.COMPILE_ERROR, f"The script builds more than the limit of {MAX_EXTENSIONS} extensions."
 )
 _CURED_BY_REPAIR = ("-std", "or later", "gpu architecture", "CUDA arch", "requires .target")
@@ -39,8 +39,8 @@ class Builder:
     """Thread-safe. `launcher` is a warm one to share; otherwise one is started when torch is needed."""
 
     def __init__(self, settings: Settings, launcher: Launcher | None = None) -> None:
-        self._workshop = BuildSandboxes(settings, find_toolchain(settings), launcher)
-        self.kit = ToolchainAssets(self._workshop, BuildCache(settings.cache, settings.cache_mb << 20))
+        self._sandboxes = BuildSandboxes(settings, find_toolchain(settings), launcher)
+        self.assets = ToolchainAssets(self._sandboxes, BuildCache(settings.cache, settings.cache_mb << 20))
 
     def build(
         self,
@@ -53,47 +53,44 @@ class Builder:
     ) -> Bundle:
         """`resume` is a bundle whose runner wanted another extension. `device` is where it will run."""
         started = time.monotonic()
-        bundle = resume or Bundle(script, arch, toolchain=self._workshop.toolchain.versions)
+        bundle = resume or Bundle(script, arch, toolchain=self._sandboxes.toolchain.versions)
         try:
             if resume is None:
                 bundle = self._build_anew(bundle, repair, device)
             elif resume.wanted:
                 bundle = self._add(replace(resume, wanted=None), resume.wanted, repair)
         except (SetUpFailed, SandboxFailed, OSError) as error:
-            bundle = replace(bundle, failure=Failure(Verdict.INTERNAL_ERROR, str(error)))
+            bundle = replace(bundle, failure=BuildFailure(Verdict.INTERNAL_ERROR, str(error)))
         seconds = bundle.stage_seconds.get("build", 0) + time.monotonic() - started
         return replace(bundle, stage_seconds=bundle.stage_seconds | {"build": seconds})
 
     def prepare(self) -> None:
         """Does the one-time set-up now, so that no submission waits for it. Raises SetUpFailed."""
-        toolchain = self._workshop.toolchain
+        toolchain = self._sandboxes.toolchain
         if missing := toolchain.missing(cuda=False):
             raise SetUpFailed(missing)
         units = [HOST_UNIT] if toolchain.missing(cuda=True) else [HOST_UNIT, DEVICE_UNIT]
-        self.kit.recipe()
-        self.kit.bridge(meanwhile_survey=units)
-        for unit in units:
-            self.kit.survey(unit)
+        self.assets.prepare_fast_path(units)
 
     def close(self) -> None:
-        self._workshop.close()
+        self._sandboxes.close()
 
     def _build_anew(self, bundle: Bundle, repair: bool, device: DeviceKind) -> Bundle:
-        reading = read_script(bundle.script)
-        bundle = replace(bundle, needs_gpu=reading.uses_triton, failure=reading.failure)
-        if reading.failure:
+        static = read_script(bundle.script)
+        bundle = replace(bundle, needs_gpu=static.uses_triton, failure=static.failure)
+        if static.failure:
             return bundle
-        if reading.specs is not None:
-            for spec in dict.fromkeys(reading.specs):
+        if static.specs is not None:
+            for spec in dict.fromkeys(static.specs):
                 bundle = self._add(bundle, spec, repair)
                 if failure := bundle.failure or bundle.failure_of(spec.digest):
                     return replace(bundle, failure=failure)
             return bundle
         while True:
-            recording = record(self._workshop, bundle, device)
-            if recording.failure:
-                return replace(bundle, failure=recording.failure)
-            for spec in recording.missing:
+            traced = trace_specs(self._sandboxes, bundle, device)
+            if traced.failure:
+                return replace(bundle, failure=traced.failure)
+            for spec in traced.missing:
                 bundle = self._add(bundle, spec, repair)
                 if bundle.failure:
                     return bundle
@@ -107,8 +104,8 @@ class Builder:
         if len(bundle.extensions) >= MAX_EXTENSIONS:
             return replace(bundle, failure=_TOO_MANY)
         started = time.monotonic()
-        mended, dropped = repaired(spec, bundle.arch, self._workshop.toolchain)
-        artifact, cached = compile_extension(self.kit, mended if repair else spec, bundle.arch)
+        repaired_spec, dropped = repaired(spec, bundle.arch, self._sandboxes.toolchain)
+        artifact, cached = compile_extension(self.assets, repaired_spec if repair else spec, bundle.arch)
         advice = None if repair else hint(dropped)
         info = BuildInfo(
             name=spec.name[:200],
@@ -121,7 +118,7 @@ class Builder:
         extension = Extension(spec, info, self._failure(artifact, spec, bundle.script, advice))
         libraries = {} if extension.failure else {extension.library_file: artifact.library}
         if libraries and artifact.path == "fast":
-            libraries[BRIDGE_FILE] = self.kit.bridge()
+            libraries[BRIDGE_FILE] = self.assets.bridge()
         # A script can catch a compile error, but not a limit.
         at_limit = artifact.verdict != Verdict.COMPILE_ERROR
         return replace(
@@ -137,13 +134,13 @@ class Builder:
 
     def _failure(
         self, artifact: Artifact, spec: ExtensionSpec, script: str, advice: str | None
-    ) -> Failure | None:
+    ) -> BuildFailure | None:
         if not artifact.errors:
             return None
-        units = self.kit.recipe().units(spec) if any(error.unit for error in artifact.errors) else {}
+        units = self.assets.torch_flags().units(spec) if any(error.unit for error in artifact.errors) else {}
         diagnostics = [locate(error, spec, units, script) for error in artifact.errors]
         first = diagnostics[0]
         message = f"{f'Line {first.line}: ' if first.line else ''}{first.message.rstrip('.')}."
         if advice and any(cause in first.message for cause in _CURED_BY_REPAIR):
             message += f" {advice}"
-        return Failure(artifact.verdict, message, diagnostics)
+        return BuildFailure(artifact.verdict, message, diagnostics)

@@ -16,7 +16,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Failure:
+class BuildFailure:
     verdict: Verdict
     message: str
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Extension:
 
     spec: ExtensionSpec
     info: BuildInfo
-    failure: Failure | None = None
+    failure: BuildFailure | None = None
 
     @property
     def library_file(self) -> str:
@@ -47,7 +47,7 @@ class Bundle:
     log: str = ""
     toolchain: dict[str, str] = field(default_factory=dict)
     stage_seconds: dict[str, float] = field(default_factory=dict)
-    failure: Failure | None = None
+    failure: BuildFailure | None = None
     """Set when the build stage alone settles the verdict."""
     wanted: ExtensionSpec | None = None
     """What the runner asked for and did not find."""
@@ -60,7 +60,7 @@ class Bundle:
     def with_wanted(self, spec: ExtensionSpec) -> Self:
         return replace(self, wanted=spec)
 
-    def failure_of(self, digest: str) -> Failure | None:
+    def failure_of(self, digest: str) -> BuildFailure | None:
         return next((each.failure for each in self.extensions if each.spec.digest == digest), None)
 
     def unpack(self, folder: Path) -> Path:

@@ -1,12 +1,13 @@
 """The build cache: one file for each key, written only by the trusted side."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from kerneljudge.files import locked, replacing
 
 _LAYOUT = "builds-v1"
 _KEPT_AFTER_SWEEP = 0.9
@@ -49,12 +50,8 @@ class BuildCache:
 
     def store(self, key: str, data: bytes) -> None:
         """The caller holds the key's lock. On a full disk the entry is simply not kept."""
-        partial = self._folder / f"{key}.part"
-        try:
-            partial.write_bytes(data)
-            partial.replace(self._folder / key)
-        except OSError:
-            partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError), replacing(self._folder / key) as draft:
+            draft.write_bytes(data)
         self._unswept_bytes += len(data)
         if self._unswept_bytes > _SWEEP_EVERY * self.max_bytes:
             self._unswept_bytes = 0
@@ -63,19 +60,12 @@ class BuildCache:
     @contextlib.contextmanager
     def lock(self, key: str, *, wait: bool = True) -> Iterator[None]:
         """Raises BlockingIOError if it is held and `wait` is false."""
-        self._folder.mkdir(parents=True, exist_ok=True)
         path = self._folder / f"{key}.lock"
-        while True:
-            with path.open("wb") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                # The last holder removed the file that we were waiting on, so lock its successor.
-                if os.fstat(file.fileno()).st_nlink == 0:
-                    continue
-                try:
-                    yield
-                finally:
-                    path.unlink(missing_ok=True)
-                return
+        with locked(path, wait=wait):
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
 
     def _read(self, key: str) -> bytes | None:
         try:

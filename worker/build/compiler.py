@@ -1,4 +1,4 @@
-"""Compiles one extension by whichever path fits, through the cache."""
+"""Compiles one extension by the fast or the stock path, through the cache."""
 
 import re
 from dataclasses import replace
@@ -15,41 +15,41 @@ from worker.build.stock import build_stock
 from worker.extension import ExtensionSpec
 
 
-def compile_extension(kit: ToolchainAssets, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
+def compile_extension(assets: ToolchainAssets, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
     """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault of ours."""
-    if missing := kit.workshop.toolchain.missing(cuda=spec.uses_cuda):
+    if missing := assets.toolchain.missing(cuda=spec.uses_cuda):
         raise SetUpFailed(missing)
     spec = aimed_at(spec, arch)
-    if error := _plain_refusal(kit, spec):
+    if error := _plain_refusal(assets, spec):
         return Artifact("fast", "The arguments alone show the error.", [CompileError(error)]), False
     # Flags reach a shell, so what a build leaves is stored under all its arguments and serves no others.
-    key = cache_key(kit.identity, kit.version, kit.workshop.settings.fast_build, spec.digest)
+    key = cache_key(assets.identity, assets.version, assets.settings.fast_build, spec.digest)
     try:
-        stored, cached = kit.cache.get_or_make(key, lambda: _compile(kit, spec).to_bytes())
+        stored, cached = assets.cache.get_or_make(key, lambda: _compile(assets, spec).to_bytes())
     except Interrupted as interrupted:
         return interrupted.artifact, False
     return Artifact.from_bytes(stored), cached
 
 
-def _plain_refusal(kit: ToolchainAssets, spec: ExtensionSpec) -> str | None:
+def _plain_refusal(assets: ToolchainAssets, spec: ExtensionSpec) -> str | None:
     needs_identifier = spec.is_python_module and spec.functions is not None
     if not re.fullmatch(r"\w{1,200}" if needs_identifier else r"\w[\w.+-]{0,199}", spec.name, re.ASCII):
         return f"name={spec.name[:80]!r} cannot name a module: use only letters, digits and underscores"
-    toolchain = kit.workshop.toolchain
-    if kit.workshop.settings.fast_build and (flag := refused_standard(spec, toolchain.torch_dir)):
+    toolchain = assets.toolchain
+    if assets.settings.fast_build and (flag := refused_standard(spec, toolchain.torch_dir)):
         oldest = oldest_standard(toolchain.torch_dir)
         return f"{flag} is too old: the headers of torch {toolchain.torch_version} need C++{oldest} or later"
     return None
 
 
-def _compile(kit: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
-    if not kit.workshop.settings.fast_build:
-        return build_stock(kit, spec, "The fast path is switched off.")
+def _compile(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
+    if not assets.settings.fast_build:
+        return build_stock(assets, spec, "The fast path is switched off.")
     try:
-        built = build_fast(kit, spec)
-    except NeedsStockBuild as unfit:
+        built = build_fast(assets, spec)
+    except NeedsStockBuild as cause:
         return build_stock(
-            kit, spec, f"The fast path does not cover it: {_in_torchs_words(str(unfit)).rstrip('.')}."
+            assets, spec, f"The fast path does not cover it: {_in_torchs_words(str(cause)).rstrip('.')}."
         )
     errors = [replace(error, message=_in_torchs_words(error.message)) for error in built.errors]
     return replace(built, errors=errors, log=_in_torchs_words(built.log))

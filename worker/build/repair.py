@@ -1,4 +1,4 @@
-"""Drops the flags that fit only an older toolchain or another GPU."""
+"""Drops the flags that suit only an older toolchain or another GPU."""
 
 import re
 from collections.abc import Callable
@@ -16,10 +16,10 @@ def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[Exte
     dropped: list[str] = []
 
     def without(
-        argument: str, pattern: re.Pattern[str], unfit: Callable[[re.Match[str]], bool]
+        argument: str, pattern: re.Pattern[str], unusable: Callable[[re.Match[str]], bool]
     ) -> ExtensionSpec:
         text = " ".join(flag.strip() for flag in getattr(spec, argument))
-        gone = [match[0] for match in pattern.finditer(text) if unfit(match)]
+        gone = [match[0] for match in pattern.finditer(text) if unusable(match)]
         dropped.extend(f"{flag[:80]} from {argument}" for flag in gone)
         # A flag and its value may be one item or two, so the list is cut anew before each dash.
         kept = re.split(
@@ -43,8 +43,8 @@ def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[Exte
         spec = without("extra_cuda_cflags", TARGET, lambda match: True)
     listed = gencode_flags(spec.arch_list or "")
     if listed and not any("arch" in flag for flag in spec.extra_cuda_cflags):
-        fits = all(_compiles(flag, known) for flag in listed) and any(_runs(flag, arch) for flag in listed)
-        if not fits:
+        usable = all(_compiles(flag, known) for flag in listed) and any(_runs(flag, arch) for flag in listed)
+        if not usable:
             dropped.append(f"TORCH_CUDA_ARCH_LIST={(spec.arch_list or '')[:80]} from the environment")
             spec = replace(spec, arch_list=None)
     return spec, dropped

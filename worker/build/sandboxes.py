@@ -68,13 +68,13 @@ class BuildSandboxes:
         )
 
     @contextlib.contextmanager
-    def bench(self, files: Mapping[str, str | bytes]) -> Iterator["BuildDir"]:
+    def build_dir(self, files: Mapping[str, str | bytes]) -> Iterator["BuildDir"]:
         with scratch_folder(self.settings) as folder:
-            bench = BuildDir(self, folder)
-            bench.write(files)
+            build_dir = BuildDir(self, folder)
+            build_dir.write(files)
             for name, library in self.toolchain.link_names().items():
-                bench.link(f"links/{name}", library)
-            yield bench
+                build_dir.link(f"links/{name}", library)
+            yield build_dir
 
     def close(self) -> None:
         with self._lock:
@@ -87,7 +87,7 @@ class BuildSandboxes:
 class BuildDir:
     """One scratch folder. Files are written only before any submission's flags have run in it."""
 
-    workshop: BuildSandboxes
+    sandboxes: BuildSandboxes
     folder: Path
 
     def write(self, files: Mapping[str, str | bytes]) -> None:
@@ -102,10 +102,10 @@ class BuildDir:
     def run(self, command: Command, seconds: float, readable: Sequence[Path] = ()) -> Exit:
         # The C locale keeps compilers' messages in the words and quotes that are parsed.
         env = {"LC_ALL": "C", "LIBRARY_PATH": str(self.folder / "links")}
-        policy = self.workshop.policy(self.folder, seconds, readable, **env)
+        policy = self.sandboxes.policy(self.folder, seconds, readable, **env)
         if isinstance(command, str):
-            return self.workshop.launcher(warm=True).start(policy, entry=command).wait()
-        return self.workshop.launcher(warm=False).start(policy, argv=command).wait()
+            return self.sandboxes.launcher(warm=True).start(policy, entry=command).wait()
+        return self.sandboxes.launcher(warm=False).start(policy, argv=command).wait()
 
     def set_up(self, what: str, command: Command, product: str) -> bytes:
         """Runs a command of our own and returns the file that it made."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kerneljudge.result import Diagnostic, Verdict
-from worker.build.bundle import Failure
+from worker.build.bundle import BuildFailure
 from worker.extension import MAX_SPEC_BYTES, ExtensionSpec
 
 _FILE = "<submission>"
@@ -20,15 +20,15 @@ _SAFE_IMPORTS = {
 _MAY_BUILD = re.compile(r"load_inline|cpp_extension")
 _MAY_BIND_ANYTHING = re.compile(r"\b(?:exec|eval|globals|locals|vars|setattr)\b|import \*")
 
-NO_MODEL = Failure(Verdict.INVALID, "The script defines no class ModelNew.")
+NO_MODEL = BuildFailure(Verdict.INVALID, "The script defines no class ModelNew.")
 
 # Python warns of odd escapes in the text that it parses. That is the submission's business, not our log's.
 warnings.filterwarnings("ignore", module=re.escape(_FILE))
 
 
 @dataclass(frozen=True)
-class Reading:
-    failure: Failure | None = None
+class StaticSpecs:
+    failure: BuildFailure | None = None
     specs: list[ExtensionSpec] | None = None
     """Every call of load_inline, none of them inside a try. None if only running the script can tell."""
     uses_triton: bool = False
@@ -38,7 +38,7 @@ class _NotPlain(Exception):
     pass
 
 
-def read_script(script: str) -> Reading:
+def read_script(script: str) -> StaticSpecs:
     try:
         tree = ast.parse(script, _FILE)
         compile(script, _FILE, "exec", dont_inherit=True)
@@ -48,19 +48,19 @@ def read_script(script: str) -> Reading:
             f"{type(error).__name__}: {getattr(error, 'msg', None) or str(error) or 'nested too deeply'}"
         )
         where = f"Line {line}: " if line else ""
-        return Reading(
-            Failure(Verdict.COMPILE_ERROR, where + message, [Diagnostic(line=line, message=message)])
+        return StaticSpecs(
+            BuildFailure(Verdict.COMPILE_ERROR, where + message, [Diagnostic(line=line, message=message)])
         )
     if "ModelNew" not in script and not _MAY_BIND_ANYTHING.search(script):
-        return Reading(NO_MODEL)
+        return StaticSpecs(NO_MODEL)
     imported = (name for node in ast.walk(tree) for name in _imports(node).values())
     triton = any(name.partition(".")[0] == "triton" for name in imported)
     if not any(isinstance(node, ast.ClassDef) and node.name == "ModelNew" for node in tree.body):
-        return Reading(uses_triton=triton)
+        return StaticSpecs(uses_triton=triton)
     try:
-        return Reading(specs=_plain_calls(tree) if _MAY_BUILD.search(script) else [], uses_triton=triton)
+        return StaticSpecs(specs=_plain_calls(tree) if _MAY_BUILD.search(script) else [], uses_triton=triton)
     except (_NotPlain, TypeError, ValueError, ArithmeticError, RecursionError):
-        return Reading(uses_triton=triton)
+        return StaticSpecs(uses_triton=triton)
 
 
 @dataclass(frozen=True)

@@ -22,75 +22,71 @@ _SHARED_FLAGS = re.compile(r"-O[0-3]|-std=c\+\+\d\d|-fopenmp")
 _FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
 
 
-def build_stock(kit: ToolchainAssets, spec: ExtensionSpec, reason: str) -> Artifact:
+def build_stock(assets: ToolchainAssets, spec: ExtensionSpec, reason: str) -> Artifact:
     """A failure that points at no line of the sources is the script's only if a trivial source compiles."""
     try:
-        built = _build(kit, spec, Artifact("stock", reason))
+        built = _build(assets, spec, Artifact("stock", reason))
     except Interrupted as interrupted:
         if interrupted.artifact.verdict == Verdict.COMPILE_ERROR:
-            kit.check_compilers(cuda=spec.uses_cuda)
+            assets.check_compilers(cuda=spec.uses_cuda)
         raise
     if built.errors and (built.errors[0].in_header or built.errors[0].unit is None):
-        kit.check_compilers(cuda=spec.uses_cuda)
+        assets.check_compilers(cuda=spec.uses_cuda)
     return built
 
 
-def _build(kit: ToolchainAssets, spec: ExtensionSpec, start: Artifact) -> Artifact:
-    precompiled = _precompiled_header(kit, spec)
+def _build(assets: ToolchainAssets, spec: ExtensionSpec, start: Artifact) -> Artifact:
+    precompiled = _precompiled_header(assets, spec)
     paths = tuple(
         f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
     )
     asked = replace(
         spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags), extra_include_paths=paths
     )
-    with kit.workshop.bench({}) as bench:
+    with assets.sandboxes.build_dir({}) as build_dir:
         try:
-            bench.write({f"own/{path}": text for path, text in spec.headers})
+            build_dir.write({f"own/{path}": text for path, text in spec.headers})
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             return replace(start, errors=[CompileError("a header has the name of a folder")])
         if precompiled:
-            bench.write({"precompiled/torch/extension.h": _FORWARD})
-            bench.link("precompiled/torch/extension.h.gch", precompiled)
+            build_dir.write({"precompiled/torch/extension.h": _FORWARD})
+            build_dir.link("precompiled/torch/extension.h.gch", precompiled)
             flags = ("-Winvalid-pch", *spec.extra_cflags)
             asked = replace(asked, extra_cflags=flags, extra_include_paths=(*paths, "precompiled"))
             start = replace(start, reason=f"{start.reason} torch's header was precompiled.")
-        for refusal in write_ninja_files(bench, {"build": asked}).values():
+        for refusal in write_ninja_files(build_dir, {"build": asked}).values():
             return replace(start, errors=[CompileError(refusal)])
-        return run_ninja(bench, spec, start, [precompiled] if precompiled else [])
+        return run_ninja(build_dir, spec, start, [precompiled] if precompiled else [])
 
 
-def _precompiled_header(kit: ToolchainAssets, spec: ExtensionSpec) -> Path | None:
+def _precompiled_header(assets: ToolchainAssets, spec: ExtensionSpec) -> Path | None:
     """Made from our own few flags and never from a script's text, because other builds share it."""
     flags = tuple(words(spec.extra_cflags))
     if (
         spec.no_implicit_headers
         or spec.headers
         or unusual_flag(spec)
-        or kit.cache.max_bytes < 2 * _PRECOMPILED_BYTES
+        or assets.cache.max_bytes < 2 * _PRECOMPILED_BYTES
     ):
         return None
     if len(flags) > 3 or not all(map(_SHARED_FLAGS.fullmatch, flags)):
         return None
     sample = ExtensionSpec("precompiled", extra_cflags=flags, with_cuda=spec.uses_cuda)
-    key = cache_key(kit.identity, "precompiled header", sample)
+    key = cache_key(assets.identity, "precompiled header", sample)
     # While another build makes it, this one goes without.
-    with contextlib.suppress(BlockingIOError, SetUpFailed), kit.cache.lock(key, wait=False):
-        if not kit.cache.path(key) and _count_use(kit, key) > BUILDS_BEFORE_PRECOMPILING:
-            kit.cache.store(f"{key}.uses", b"")
-            command = [
-                kit.compiler(HOST_UNIT),
-                *kit.recipe().flags(sample, HOST_UNIT)[1:],
-                "-x",
-                "c++-header",
-                "all.h",
-            ]
-            with kit.workshop.bench({"all.h": "#include <torch/extension.h>\n"}) as bench:
-                kit.cache.store(key, bench.set_up("Precompiling torch's header", command, "all.h.gch"))
-    return kit.cache.path(key)
+    with contextlib.suppress(BlockingIOError, SetUpFailed), assets.cache.lock(key, wait=False):
+        if not assets.cache.path(key) and _count_use(assets, key) > BUILDS_BEFORE_PRECOMPILING:
+            assets.cache.store(f"{key}.uses", b"")
+            # The first flag names the extension, and this header serves many.
+            compiler, _, *shared = assets.compile_command(sample, HOST_UNIT)
+            command = [compiler, *shared, "-x", "c++-header", "all.h"]
+            with assets.sandboxes.build_dir({"all.h": "#include <torch/extension.h>\n"}) as build_dir:
+                assets.cache.store(key, build_dir.set_up("Precompiling torch's header", command, "all.h.gch"))
+    return assets.cache.path(key)
 
 
-def _count_use(kit: ToolchainAssets, key: str) -> int:
-    tally = kit.cache.path(f"{key}.uses")
+def _count_use(assets: ToolchainAssets, key: str) -> int:
+    tally = assets.cache.path(f"{key}.uses")
     uses = 1 + (tally.stat().st_size if tally else 0)
-    kit.cache.store(f"{key}.uses", b"|" * uses)
+    assets.cache.store(f"{key}.uses", b"|" * uses)
     return uses

@@ -16,21 +16,19 @@ HOST_UNIT, DEVICE_UNIT = "main.cpp", "cuda.cu"
 _MARK = "kerneljudge_probe"
 
 
-def write_ninja_files(bench: BuildDir, specs: Mapping[str, ExtensionSpec]) -> dict[str, str]:
+def write_ninja_files(build_dir: BuildDir, specs: Mapping[str, ExtensionSpec]) -> dict[str, str]:
     """Has torch prepare each spec's build in the named folder. Returns its complaints, by folder."""
-    jobs = {}
+    calls = {}
     for folder, spec in specs.items():
-        jobs[folder] = spec.to_json() | {
-            "functions": None if spec.functions is None else dict(spec.functions)
-        }
-        jobs[folder]["arch_list"] = spec.arch_list or ""
-        del jobs[folder]["headers"]
-    bench.write({"jobs.json": json.dumps(jobs)})
+        functions = None if spec.functions is None else dict(spec.functions)
+        calls[folder] = spec.to_json() | {"functions": functions, "arch_list": spec.arch_list or ""}
+        del calls[folder]["headers"]
+    build_dir.write({"calls.json": json.dumps(calls)})
     driver = "worker.build.sandboxed.ninja_files:write_files"
-    return json.loads(bench.set_up("torch's load_inline", driver, "refusals.json"))
+    return json.loads(build_dir.set_up("torch's load_inline", driver, "refusals.json"))
 
 
-class Flavour(BaseModel):
+class BaseFlags(BaseModel):
     """What torch passes before a script's own flags, either with CUDA or without."""
 
     cxx: list[str]
@@ -42,24 +40,28 @@ class TorchFlags(BaseModel):
     implicit: dict[str, list[str]]
     """The lines that torch puts at the top of each file."""
     standard: str
-    cpu: Flavour
-    cuda: Flavour | None
+    cpu: BaseFlags
+    cuda: BaseFlags | None
 
     @classmethod
-    def probe(cls, workshop: BuildSandboxes) -> Self:
+    def probe(cls, sandboxes: BuildSandboxes) -> Self:
         specs = {"cpu": ExtensionSpec(f"{_MARK}_cpu", (_MARK,))}
-        if not workshop.toolchain.missing(cuda=True):
+        if not sandboxes.toolchain.missing(cuda=True):
             specs["cuda"] = ExtensionSpec(f"{_MARK}_cuda", (_MARK,), (_MARK,), arch_list="8.0")
-        with workshop.bench({}) as bench:
-            for refusal in write_ninja_files(bench, specs).values():
+        with sandboxes.build_dir({}) as build_dir:
+            for refusal in write_ninja_files(build_dir, specs).values():
                 raise SetUpFailed(f"torch's load_inline refused a trivial extension: {refusal}")
-            flavours = {
-                name: _read_flavour((bench.folder / name / "build.ninja").read_text()) for name in specs
+            bases = {
+                name: _read_base_flags((build_dir.folder / name / "build.ninja").read_text())
+                for name in specs
             }
-            sources = [*bench.folder.glob(f"cpu/{HOST_UNIT}"), *bench.folder.glob(f"cuda/{DEVICE_UNIT}")]
+            sources = [
+                *build_dir.folder.glob(f"cpu/{HOST_UNIT}"),
+                *build_dir.folder.glob(f"cuda/{DEVICE_UNIT}"),
+            ]
             implicit = {source.name: source.read_text().split("\n")[:-1] for source in sources}
-        standard = next(flag for flag in flavours["cpu"].cxx if flag.startswith("-std="))
-        return cls(implicit=implicit, standard=standard, cpu=flavours["cpu"], cuda=flavours.get("cuda"))
+        standard = next(flag for flag in bases["cpu"].cxx if flag.startswith("-std="))
+        return cls(implicit=implicit, standard=standard, cpu=bases["cpu"], cuda=bases.get("cuda"))
 
     def units(self, spec: ExtensionSpec) -> dict[str, str]:
         """The text of each file that is compiled."""
@@ -69,18 +71,18 @@ class TorchFlags(BaseModel):
         implicit = {} if spec.no_implicit_headers else self.implicit
         return {unit: "\n".join([*implicit.get(unit, []), *parts]) for unit, parts in sources.items()}
 
-    def flavour(self, spec: ExtensionSpec) -> Flavour:
+    def base(self, spec: ExtensionSpec) -> BaseFlags:
         return self.cuda if spec.uses_cuda and self.cuda else self.cpu
 
     def flags(self, spec: ExtensionSpec, unit: str) -> list[str]:
         """All flags for one file. Right only for flags that a shell would leave as they are."""
         name = f"-DTORCH_EXTENSION_NAME={spec.name}"
         if unit == HOST_UNIT:
-            return [name, *self.flavour(spec).cxx, *words(spec.extra_cflags)]
+            return [name, *self.base(spec).cxx, *words(spec.extra_cflags)]
         own = spec.extra_cuda_cflags
         targets = [] if any("arch" in flag for flag in own) else gencode_flags(spec.arch_list or "")
         standard = [] if any(flag.strip().startswith("-std=") for flag in own) else [self.standard]
-        return [name, *self.flavour(spec).nvcc, *targets, *words(own), *standard]
+        return [name, *self.base(spec).nvcc, *targets, *words(own), *standard]
 
 
 def ninja_variables(ninja_file: str) -> dict[str, list[str]]:
@@ -89,10 +91,10 @@ def ninja_variables(ninja_file: str) -> dict[str, list[str]]:
     }
 
 
-def _read_flavour(ninja_file: str) -> Flavour:
+def _read_base_flags(ninja_file: str) -> BaseFlags:
     variables = ninja_variables(ninja_file)
     per_build = ("-DTORCH_EXTENSION_NAME=", "-gencode=")
-    return Flavour(
+    return BaseFlags(
         cxx=[flag for flag in variables["cflags"] if not flag.startswith(per_build)],
         nvcc=[
             flag for flag in variables.get("cuda_cflags", []) if not flag.startswith((*per_build, "-std="))

@@ -1,4 +1,4 @@
-"""The trusted side of recording: runs a script in a sandbox of its own and checks what it reports."""
+"""The trusted side of tracing: runs a script in a sandbox of its own and checks what it reports."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Verdict
 from worker.build.artifact import limit_verdict
-from worker.build.bundle import Bundle, Failure
+from worker.build.bundle import BuildFailure, Bundle
 from worker.build.sandboxes import BuildSandboxes
 from worker.build.static_specs import NO_MODEL
 from worker.extension import MAX_EXTENSIONS, MAX_SPEC_BYTES, ExtensionSpec
@@ -14,30 +14,30 @@ from worker.sandbox import read_untrusted, scratch_folder
 
 
 @dataclass(frozen=True)
-class Recording:
+class TracedSpecs:
     missing: list[ExtensionSpec] = field(default_factory=list)
     """The extensions that the script asked for and the bundle lacks."""
-    failure: Failure | None = None
+    failure: BuildFailure | None = None
 
 
-def record(workshop: BuildSandboxes, bundle: Bundle, device: DeviceKind) -> Recording:
-    with scratch_folder(workshop.settings) as folder:
+def trace_specs(sandboxes: BuildSandboxes, bundle: Bundle, device: DeviceKind) -> TracedSpecs:
+    with scratch_folder(sandboxes.settings) as folder:
         replace(bundle, libraries={}).unpack(folder)
         arch = bundle.arch if device == "cuda" else ""
-        policy = workshop.policy(folder, workshop.settings.load_seconds, KERNELJUDGE_ARCH=arch)
+        policy = sandboxes.policy(folder, sandboxes.settings.load_seconds, KERNELJUDGE_ARCH=arch)
         # The script is timed against the same limit as in the run stage, so it gets the same priority.
-        sandbox = workshop.launcher(warm=True).start(
-            replace(policy, nice=0), entry="worker.build.sandboxed.tracing:record"
+        sandbox = sandboxes.launcher(warm=True).start(
+            replace(policy, nice=0), entry="worker.build.sandboxed.tracing:trace"
         )
         if limit := sandbox.wait().limit:
             message = f"Loading the script went past its limit of {policy.limits.describe(limit)}."
-            return Recording(failure=Failure(limit_verdict(limit, Verdict.RUNTIME_ERROR), message))
+            return TracedSpecs(failure=BuildFailure(limit_verdict(limit, Verdict.RUNTIME_ERROR), message))
         try:
             report = json.loads(read_untrusted(folder / "report.json", (MAX_EXTENSIONS + 2) * MAX_SPEC_BYTES))
             missing = [ExtensionSpec.from_json(spec) for spec in report["missing"][: MAX_EXTENSIONS + 1]]
         except (OSError, ValueError, TypeError, KeyError, RecursionError):
             # It crashed or garbled its report. The run stage will meet that and word it.
-            return Recording()
+            return TracedSpecs()
     if report.get("no_model"):
-        return Recording(failure=NO_MODEL)
-    return Recording(missing, bundle.failure_of(str(report.get("uncaught"))))
+        return TracedSpecs(failure=NO_MODEL)
+    return TracedSpecs(missing, bundle.failure_of(str(report.get("uncaught"))))

@@ -43,7 +43,7 @@ class Sandbox:
         """Returns once no process of the sandbox is left."""
         with self._waiting:
             if self._said is None:
-                self._said = self._hear_warden()
+                self._said = self._read_from_warden()
         if isinstance(ended := self._said.get("exit"), dict):
             return Exit(**ended)
         raise SandboxFailed(f"The sandbox failed: {self._said.get('fault', 'its warden died')}.")
@@ -57,7 +57,7 @@ class Sandbox:
         self.stop()
         return self.wait()
 
-    def _hear_warden(self) -> dict[str, object]:
+    def _read_from_warden(self) -> dict[str, object]:
         said: dict[str, object] = {}
         with self._line, self._line.makefile() as lines, contextlib.suppress(ConnectionError, ValueError):
             for line in lines:

@@ -43,16 +43,20 @@ class NeedsStockBuild(Exception):
 
 
 @dataclass(frozen=True)
-class Fit:
+class ThinSource:
+    """A source that means the same against the thin headers."""
+
     text: str
-    survey: HeaderDiff
+    diff: HeaderDiff
     stage: int
     """The last stage of torch's headers that the source includes."""
     headers: list[str]
     """What to include first, because torch's headers would have."""
 
 
-def fit(text: str, flag_macros: Iterable[str], survey: HeaderDiff, torch_dirs: Sequence[Path]) -> Fit:
+def check_thin_compatible(
+    text: str, flag_macros: Iterable[str], diff: HeaderDiff, torch_dirs: Sequence[Path]
+) -> ThinSource:
     """Raises NeedsStockBuild."""
     if len(text) > _MAX_CHARACTERS or text.count("#") > _MAX_DIRECTIVES:
         raise NeedsStockBuild("a source is very long")
@@ -70,10 +74,10 @@ def fit(text: str, flag_macros: Iterable[str], survey: HeaderDiff, torch_dirs: S
     last, sure = max(stages), EXTENSION if EXTENSION in stages else IMPLICIT
     for macro in {*flag_macros, *early_macros}:
         if _CONFIGURES_TORCH.match(macro) or (
-            survey.mentions(macro, last) and not macro.startswith("__CUDA_NO_")
+            diff.mentions(macro, last) and not macro.startswith("__CUDA_NO_")
         ):
             raise NeedsStockBuild(f"the macro {macro} would reach into torch's headers")
-    for macro in macros & survey.expansion_words:
+    for macro in macros & diff.expansion_words:
         raise NeedsStockBuild(f"the macro {macro} would reach into torch's macros")
 
     def lacking(names: dict[str, Name], words: Iterable[str]) -> list[tuple[str, Name]]:
@@ -86,16 +90,16 @@ def fit(text: str, flag_macros: Iterable[str], survey: HeaderDiff, torch_dirs: S
         for item in scan(re.sub(r"^[ \t]*#.*", "", code, flags=re.MULTILINE))
         if isinstance(item, Declared)
     }
-    headers = [name for name in included if survey.headers.get(name, CUDA) <= sure]
-    for word, name in lacking(survey.macros, words) + lacking(survey.global_names, unqualified):
+    headers = [name for name in included if diff.headers.get(name, CUDA) <= sure]
+    for word, name in lacking(diff.macros, words) + lacking(diff.global_names, unqualified):
         if name.header and name.stage <= sure:
             headers.append(name.header)
-        elif word in survey.macros or word in declared:
+        elif word in diff.macros or word in declared:
             raise NeedsStockBuild(f"torch's headers define {word}")
-    for word, name in lacking(survey.thin_only, words - macros):
+    for word, name in lacking(diff.thin_only, words - macros):
         if name.header not in included:
             raise NeedsStockBuild(f"only the thin headers would define {word}")
-    for word in sorted(declared & survey.library_names):
+    for word in sorted(declared & diff.library_names):
         if _is_called_with_tensors(word, code):
             raise NeedsStockBuild(f"a call of {word} may also find torch's function of that name")
 
@@ -105,14 +109,14 @@ def fit(text: str, flag_macros: Iterable[str], survey: HeaderDiff, torch_dirs: S
         else set(re.findall(r"\bstd\s*::\s*(\w+)", code))
     )
     wanted = [
-        word if word in survey.headers else name.header for word, name in lacking(survey.std_names, std_words)
+        word if word in diff.headers else name.header for word, name in lacking(diff.std_names, std_words)
     ]
     wanted += [header for word, header in _DEFINED_IN.items() if re.search(rf"(?:\.|::){word}\b", code)]
     wanted += [word for word in ("vector", "tuple") if word in std_words]
-    headers += [header for header in wanted if header and survey.headers.get(header, CUDA) <= sure]
+    headers += [header for header in wanted if header and diff.headers.get(header, CUDA) <= sure]
     if _NEEDS_HALF.search(code):
         headers += _HALF_HEADERS
-    return Fit(text, survey, last, list(dict.fromkeys(headers)))
+    return ThinSource(text, diff, last, list(dict.fromkeys(headers)))
 
 
 def _blanked(token: re.Match[str]) -> str:

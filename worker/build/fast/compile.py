@@ -6,7 +6,7 @@ from dataclasses import replace
 from kerneljudge.result import Verdict
 from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
 from worker.build.assets import THIN_DIR, ToolchainAssets
-from worker.build.fast.compatibility import Fit, NeedsStockBuild, fit
+from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible
 from worker.build.fast.error_triage import is_the_scripts_own
 from worker.build.flags import defined_by_flags, unusual_flag, words
 from worker.build.sandboxes import SetUpFailed
@@ -14,26 +14,28 @@ from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
 from worker.extension import BRIDGE_FILE, ExtensionSpec
 
 
-def build_fast(kit: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
+def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     """Raises NeedsStockBuild when only a stock build can tell."""
     _check_arguments(spec)
-    units = kit.recipe().units(spec)
+    units = assets.torch_flags().units(spec)
     try:
-        bridge = kit.bridge(meanwhile_survey=list(units))
-        fits = {unit: _fit(kit, spec, unit, text) for unit, text in units.items()}
+        assets.prepare_fast_path(units)
     except SetUpFailed as error:
         raise NeedsStockBuild(f"its set-up failed: {error}") from error
+    sources = {unit: _check_source(assets, spec, unit, text) for unit, text in units.items()}
 
     files: dict[str, str | bytes] = {
-        "build.ninja": _ninja_file(kit, spec, list(units)),
-        BRIDGE_FILE: bridge,
+        "build.ninja": _ninja_file(assets, spec, list(units)),
+        BRIDGE_FILE: assets.bridge(),
         **units,
     }
-    for unit, source in fits.items():
+    for unit, source in sources.items():
         files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
-    with kit.workshop.bench({f"build/{name}": content for name, content in files.items()}) as bench:
+    with assets.sandboxes.build_dir(
+        {f"build/{name}": content for name, content in files.items()}
+    ) as build_dir:
         try:
-            built = run_ninja(bench, spec, Artifact("fast", "The thin headers cover it."))
+            built = run_ninja(build_dir, spec, Artifact("fast", "The thin headers cover it."))
         except Interrupted as interrupted:
             # Out of time or memory, the stock build would only fare worse.
             if interrupted.artifact.verdict != Verdict.COMPILE_ERROR:
@@ -43,7 +45,7 @@ def build_fast(kit: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
         return built
     # After its first error a compiler may stumble over names that only the thin headers lack.
     firsts = {error.unit: error for error in reversed(built.errors)}
-    own = [error for error in built.errors if is_the_scripts_own(error, fits)]
+    own = [error for error in built.errors if is_the_scripts_own(error, sources)]
     if not any(error in own for error in firsts.values()):
         raise NeedsStockBuild(f"against the thin headers, {built.errors[0].message[:200]}")
     return replace(
@@ -66,30 +68,27 @@ def _check_arguments(spec: ExtensionSpec) -> None:
         raise NeedsStockBuild(f"the flag {flag} is not on its list")
 
 
-def _fit(kit: ToolchainAssets, spec: ExtensionSpec, unit: str, text: str) -> Fit:
+def _check_source(assets: ToolchainAssets, spec: ExtensionSpec, unit: str, text: str) -> ThinSource:
     flags = words(spec.extra_cflags if unit == HOST_UNIT else spec.extra_cuda_cflags)
-    return fit(text, defined_by_flags(flags) - {"NDEBUG"}, kit.survey(unit), kit.torch_dirs)
+    return check_thin_compatible(
+        text, defined_by_flags(flags) - {"NDEBUG"}, assets.header_diff(unit), assets.torch_dirs
+    )
 
 
-def _ninja_file(kit: ToolchainAssets, spec: ExtensionSpec, units: list[str]) -> str:
-    recipe = kit.recipe()
+def _ninja_file(assets: ToolchainAssets, spec: ExtensionSpec, units: list[str]) -> str:
     includes = [*(f"-I{path}" for path in words(spec.extra_include_paths)), "-isystem", str(THIN_DIR)]
     steps: list[tuple[str, list[str], list[str]]] = []
     for unit in units:
-        flags = [*includes, *recipe.flags(spec, unit), *([RESOURCE_FLAG] if unit == DEVICE_UNIT else [])]
-        steps.append((f"{unit}.o", [], [kit.compiler(unit), *flags, "-include", f"{unit}.h", "-c", unit]))
+        command = assets.compile_command(spec, unit, *includes)
+        command += [RESOURCE_FLAG] if unit == DEVICE_UNIT else []
+        steps.append((f"{unit}.o", [], [*command, "-include", f"{unit}.h", "-c", unit]))
     # The bridge brings torch's libraries when it is loaded, and reading their symbols would slow the link.
-    libraries = [flag for flag in recipe.flavour(spec).link if not flag.startswith(("-ltorch", "-lc10"))]
-    objects = [output for output, _, _ in steps]
-    link = [
-        kit.compiler(HOST_UNIT),
-        *objects,
-        *words(spec.extra_ldflags),
-        *libraries,
-        "-Wl,--no-as-needed",
-        BRIDGE_FILE,
+    libraries = [
+        flag for flag in assets.torch_flags().base(spec).link if not flag.startswith(("-ltorch", "-lc10"))
     ]
-    steps.append((f"{spec.name}.so", objects, link))
+    objects = [output for output, _, _ in steps]
+    link = [str(assets.toolchain.cxx), *objects, *words(spec.extra_ldflags), *libraries]
+    steps.append((f"{spec.name}.so", objects, [*link, "-Wl,--no-as-needed", BRIDGE_FILE]))
     lines = ["rule run", "  command = $line -o $out", "  description = $out"]
     for output, inputs, command in steps:
         lines += [

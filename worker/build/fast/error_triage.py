@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from worker.build.diagnostics import CompileError
-from worker.build.fast.compatibility import Fit
+from worker.build.fast.compatibility import ThinSource
 from worker.build.fast.declarations import WORD
 from worker.build.fast.header_diff import HeaderDiff
 
@@ -34,17 +34,17 @@ _IN_PLAIN_CODE = re.compile(
 _QUALIFIER_METHOD_OR_MACRO = re.compile(r"::|\.\s*\w+\s*[(<]|\b[A-Z0-9]+_\w+\s*\(")
 
 
-def is_the_scripts_own(error: CompileError, fits: Mapping[str, Fit]) -> bool:
+def is_the_scripts_own(error: CompileError, sources: Mapping[str, ThinSource]) -> bool:
     if _SECOND_MODULE.match(error.message):
         return True
     if error.in_header:
         return False
     if error.unit is None or error.line is None:
         return bool(_OF_A_TOOL.match(error.message))
-    if error.unit not in fits:
+    if error.unit not in sources:
         return False
-    source = fits[error.unit]
-    survey = source.survey
+    source = sources[error.unit]
+    diff = source.diff
     if _WHATEVER_THE_HEADERS.match(error.message):
         return True
     if found := _MACRO_ARGUMENTS.match(error.message):
@@ -52,30 +52,30 @@ def is_the_scripts_own(error: CompileError, fits: Mapping[str, Fit]) -> bool:
     if found := _UNDECLARED.match(error.message):
         return not _stock_may_declare(found[1] or found[2], source)
     if found := _NO_MEMBER.match(error.message):
-        return not survey.mentions(found[1], source.stage)
+        return not diff.mentions(found[1], source.stage)
     if _IN_PLAIN_CODE.match(error.message):
         # The statement may have begun on an earlier line.
         nearby = "\n".join(source.text.split("\n")[max(0, error.line - 3) : error.line])
-        return not _uses_a_library(nearby, survey)
+        return not _uses_a_library(nearby, diff)
     return False
 
 
-def _uses_a_library(code: str, survey: HeaderDiff) -> bool:
+def _uses_a_library(code: str, diff: HeaderDiff) -> bool:
     return bool(
         _QUALIFIER_METHOD_OR_MACRO.search(code)
-        or survey.library_names.intersection(re.findall(r"\b(\w+)\s*\(", code))
-        or any(word in survey.global_names or word in survey.macros for word in WORD.findall(code))
+        or diff.library_names.intersection(re.findall(r"\b(\w+)\s*\(", code))
+        or any(word in diff.global_names or word in diff.macros for word in WORD.findall(code))
     )
 
 
-def _stock_may_declare(name: str, source: Fit) -> bool:
-    survey = source.survey
-    known = [names[name] for names in (survey.macros, survey.global_names, survey.std_names) if name in names]
-    # Flags such as -mavx2 and -fopenmp make torch include headers that the survey did not see.
+def _stock_may_declare(name: str, source: ThinSource) -> bool:
+    diff = source.diff
+    known = [names[name] for names in (diff.macros, diff.global_names, diff.std_names) if name in names]
+    # Flags such as -mavx2 and -fopenmp make torch include headers that the header diff did not see.
     if name.startswith(("_", "omp_")) or any(found.stage <= source.stage for found in known):
         return True
-    # A call can find a function through its arguments, and the survey misses some forms of typedef.
+    # A call can find a function through its arguments, and the header diff misses some forms of typedef.
     is_function_or_type = re.search(rf"\b{name}\s*(?:\(|<[\w\s:,]*>|\s[*&]*[A-Za-z_]|[*&]\s)", source.text)
     return bool(is_function_or_type) and (
-        name in survey.library_names or (len(name) > 3 and survey.mentions(name, source.stage))
+        name in diff.library_names or (len(name) > 3 and diff.mentions(name, source.stage))
     )

@@ -1,6 +1,6 @@
 """Runs in a sandbox: has the installed torch's load_inline write its sources and ninja file, and stops there.
 
-Reads jobs.json, a map from folder to arguments, and writes refusals.json, a map from folder to torch's
+Reads calls.json, a map from folder to arguments, and writes refusals.json, a map from folder to torch's
 complaint. No code or flag of a submission runs in this process.
 """
 
@@ -27,7 +27,7 @@ def write_files() -> None:
     # It would delete, from torch's own folder, a header that some other program precompiled.
     cpp_extension.remove_extension_h_precompiler_headers = lambda: None
     refusals = {}
-    for folder, arguments in json.loads(Path("jobs.json").read_text()).items():
+    for folder, arguments in json.loads(Path("calls.json").read_text()).items():
         os.makedirs(folder, exist_ok=True)
         try:
             os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")

@@ -35,7 +35,7 @@ class _Report:
 
 
 class _Unloaded:
-    """Stands for an extension. The script may keep its functions, and calling one ends the recording."""
+    """Stands for an extension. The script may keep its functions, and calling one ends the trace."""
 
     def __init__(self, report: _Report) -> None:
         self._stop = report.stop
@@ -46,7 +46,7 @@ class _Unloaded:
         return self._stop
 
 
-def record() -> None:
+def trace() -> None:
     report = _Report()
     intercept(Path.cwd(), report.note, lambda *_: _Unloaded(report))
     if arch := os.environ.pop("KERNELJUDGE_ARCH"):

@@ -49,6 +49,12 @@ def test_a_header_cannot_leave_its_folder(path):
         ExtensionSpec.from_json(ExtensionSpec("x", headers=((path, ""),)).to_json())
 
 
+def test_a_digest_is_the_one_that_stored_bundles_hold():
+    arguments = {"functions": ["f"], "extra_cflags": ("-O3",), "with_cuda": 1}
+    spec = ExtensionSpec.from_call(("a", ["é\0", "x"], "y"), arguments)
+    assert spec.digest == "5a457f88c9b7fbccd793e4f822131fc002edf91f9467cd0c621d7d103a705d33"
+
+
 def test_arguments_that_only_say_where_or_how_loudly_do_not_count():
     plain = ExtensionSpec.from_call(("a", ["x"]), {"functions": ["f"]})
     spelt_out = {
@@ -73,6 +79,9 @@ def test_arguments_that_only_say_where_or_how_loudly_do_not_count():
         (("a", "x"), {"extra_cuda_flags": []}, TypeError),
         (("a", "x"), {"functions": ("f",)}, ValueError),
         (("a", None), {}, ValueError),
+        (("a", {"x"}), {}, ValueError),
+        (("a", [b"x"]), {}, ValueError),
+        (("a", "\ud83d\ude00"), {}, ValueError),
         (("a", "x"), {"extra_cflags": ["-O3"] * 9999}, ValueError),
     ],
 )
@@ -120,8 +129,8 @@ def test_python_that_does_not_compile(script, line):
     ids=range(17),
 )
 def test_what_is_not_plain_is_left_to_a_run(body):
-    reading = read_script(f"{IMPORTS}{body}\nclass ModelNew: pass")
-    assert (reading.specs, reading.failure) == (None, None)
+    static = read_script(f"{IMPORTS}{body}\nclass ModelNew: pass")
+    assert (static.specs, static.failure) == (None, None)
 
 
 @given(
@@ -147,8 +156,8 @@ def test_what_is_not_plain_is_left_to_a_run(body):
     )
 )
 def test_any_text_is_read_without_an_exception(text):
-    reading = read_script(f"{IMPORTS}{text}\nclass ModelNew: pass")
-    assert not (reading.failure and reading.specs)
+    static = read_script(f"{IMPORTS}{text}\nclass ModelNew: pass")
+    assert not (static.failure and static.specs)
 
 
 @given(

@@ -6,7 +6,7 @@ from kerneljudge.result import Verdict
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, call_of, line_of, python_script, script_of
 from worker.build.bundle import Bundle
 from worker.build.static_specs import read_script
-from worker.build.traced_specs import record
+from worker.build.traced_specs import trace_specs
 from worker.extension import MAX_EXTENSIONS, ExtensionSpec
 
 GOOD, BAD = call_of(), call_of("int broken = undeclared;\n" + PRODUCT)
@@ -30,10 +30,12 @@ def names(bundle):
     ],
     ids=range(6),
 )
-def test_reading_finds_what_running_finds(builder, body):
+def test_static_and_traced_specs_agree(builder, body):
     script = IMPORTS + body + EMPTY_MODEL
     assert (
-        read_script(script).specs == record(builder.kit.workshop, Bundle(script, "9.0"), "cuda").missing != []
+        read_script(script).specs
+        == trace_specs(builder.assets.sandboxes, Bundle(script, "9.0"), "cuda").missing
+        != []
     )
 
 
@@ -70,7 +72,8 @@ def test_the_script_is_told_of_the_device_that_it_will_run_on(builder):
         """
     )
     asked = [
-        record(builder.kit.workshop, Bundle(script, "8.6"), kind).missing[0].name for kind in ("cuda", "cpu")
+        trace_specs(builder.assets.sandboxes, Bundle(script, "8.6"), kind).missing[0].name
+        for kind in ("cuda", "cpu")
     ]
     assert asked == ["sm86", "cpu"]
 
@@ -149,4 +152,4 @@ def test_a_name_drawn_anew_on_each_run_still_finds_its_build(builder):
     call = GOOD.replace("'ext'", "f'ext_{uuid.uuid4().hex}'")
     bundle = builder.build(f"import uuid\n{IMPORTS}ext = {call}{MODEL}", "9.0")
     assert len(bundle.extensions) == 1
-    assert record(builder.kit.workshop, bundle, "cuda").missing == []
+    assert trace_specs(builder.assets.sandboxes, bundle, "cuda").missing == []
