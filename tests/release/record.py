@@ -35,7 +35,7 @@ except Exception:
 
 
 def save(path, value):
-    path.write_text(json.dumps(value, ensure_ascii=False) + "\n")
+    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
 def bearer(key):
