@@ -1,5 +1,6 @@
 """What a user asks the judge to grade."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,6 +14,11 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
 
 MAX_CODE_BYTES = 1 << 20
 TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def is_too_long(code: str) -> bool:

@@ -2,12 +2,9 @@
 
 import io
 import math
-import re
 from typing import BinaryIO, TextIO
 
-from kerneljudge.request import MAX_CODE_BYTES
-
-TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
+from kerneljudge.request import well_formed
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK_BYTES = 4096
@@ -18,7 +15,7 @@ class NotText(ValueError):
 
 
 def _encoding(data: bytes) -> str:
-    from charset_normalizer import from_bytes  # The client, which reads no files, goes without it.
+    from charset_normalizer import from_bytes  # Slow to import, and most processes read no files.
 
     # One character is too little to score, so the first encoding that fits is taken. The library's
     # scores are made for prose: they take some code in UTF-8 for Windows-1252, and some for no text.
@@ -46,15 +43,6 @@ def open_text(stream: BinaryIO) -> TextIO:
     return io.TextIOWrapper(stream, _encoding(b"".join(sample)), errors="replace")
 
 
-def well_formed(text: str) -> str:
-    """Replaces lone surrogates, which JSON and Python allow and UTF-8 does not."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
-
-
 def normalise(text: str) -> str:
     """Well-formed, with LF line ends and no byte-order mark."""
     return well_formed(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def is_too_long(code: str) -> bool:
-    return len(code) > MAX_CODE_BYTES or len(code.encode(errors="surrogatepass")) > MAX_CODE_BYTES

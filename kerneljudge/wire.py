@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size
+from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size, well_formed
 from kerneljudge.result import RULES_VERSION, Result, Verdict
-from kerneljudge.text import well_formed
 
 MAX_BODY_BYTES = MAX_CODE_BYTES
 MAX_BATCH_BODY_BYTES = 64 << 20

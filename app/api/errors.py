@@ -8,8 +8,8 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from kerneljudge.request import well_formed
 from kerneljudge.store.database import UNAVAILABLE
-from kerneljudge.text import well_formed
 from kerneljudge.wire import Error
 
 FAULTS_SHOWN = 5

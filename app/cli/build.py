@@ -17,10 +17,10 @@ from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.feedback import quoted_errors
-from kerneljudge.request import MAX_CODE_BYTES
+from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
-from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long
+from kerneljudge.text import NotText, decode_text
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain

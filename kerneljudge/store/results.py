@@ -5,11 +5,11 @@ import json
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from kerneljudge.request import well_formed
 from kerneljudge.result import Result, Verdict
 from kerneljudge.store.database import clock
 from kerneljudge.store.leaderboard import updates
 from kerneljudge.store.tables import Batch, Job, StoredResult, Submission, utc_now
-from kerneljudge.text import well_formed
 
 COPIED = {
     "verdict",

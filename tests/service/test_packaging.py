@@ -56,19 +56,25 @@ def test_the_wheel_holds_every_header_template_and_migration(wheel, source):
     assert any(name.endswith("licenses/LICENSE") for name in names)
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_grades_and_serves_pages_beside_the_users_own_app(origin, wheel, source, tmp_path, shared_cache):
-    venv = tmp_path / "venv"
+def install(wanted, venv):
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     # A path in a .pth file lends the dependencies, and not the editable install among them.
     [packages] = venv.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    wanted = wheel if origin == "wheel" else f"git+{source.as_uri()}"
-    run(venv / "bin" / "python", "-m", "pip", "install", *OFFLINE, "--ignore-installed", wanted, cwd=tmp_path)
+    run(venv / "bin" / "python", "-m", "pip", "install", *OFFLINE, "--ignore-installed", wanted, cwd=venv)
     assert run(venv / "bin" / "python", "-P", "-c", "import app; print(app.__file__)").startswith(str(venv))
     [installed] = importlib.metadata.distributions(name="kerneljudge", path=[str(packages)])
     assert run(venv / "bin" / "kerneljudge", "--version") == f"kerneljudge {installed.version}\n"
+    return packages
 
+
+def test_a_git_url_installs_the_same_files(source, tmp_path):
+    assert package_files(install(f"git+{source.as_uri()}", tmp_path / "venv")) == package_files(source)
+
+
+def test_it_grades_and_serves_pages_beside_the_users_own_app(wheel, tmp_path, shared_cache):
+    venv = tmp_path / "venv"
+    install(wheel, venv)
     project = tmp_path / "project"
     project.mkdir()
     for name in PACKAGES:

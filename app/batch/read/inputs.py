@@ -11,8 +11,8 @@ from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
 from app.batch.read.json_rows import Rows, json_rows
 from app.batch.read.names import Identifiers, identifiers_in
 from app.errors import UsageError, describe
-from kerneljudge.request import MAX_CODE_BYTES
-from kerneljudge.text import TOO_LONG, NotText, decode_text, is_too_long, normalise
+from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long
+from kerneljudge.text import NotText, decode_text, normalise
 from problems import MATMULS
 
 _ROWS_CHECKED_FIRST = 100
