@@ -2,16 +2,19 @@
 
 import io
 import math
+from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from kerneljudge.request import well_formed
+from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long, well_formed
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK_BYTES = 4096
+_MOST_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
+"""UTF-32 with its mark is the longest way to save a submission."""
 
 
 class NotText(ValueError):
-    """The bytes are not text."""
+    """The bytes cannot be taken as text. The message says why."""
 
 
 def _encoding(data: bytes) -> str:
@@ -29,6 +32,15 @@ def _encoding(data: bytes) -> str:
 
 def decode_text(data: bytes) -> str:
     return normalise(data.decode(_encoding(data)))
+
+
+def read_script(path: Path) -> str:
+    """Raises NotText for a file that is binary or past the limit."""
+    with path.open("rb") as file:
+        data = file.read(_MOST_FILE_BYTES + 1)
+    if len(data) > _MOST_FILE_BYTES or is_too_long(text := decode_text(data)):
+        raise NotText(TOO_LONG)
+    return text
 
 
 def open_text(stream: BinaryIO) -> TextIO:

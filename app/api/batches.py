@@ -40,7 +40,7 @@ def batch_scores(session: Session, batch: Batch) -> Scores:
     )
 
 
-def _found(session: Session, caller: Caller, batch_id: str) -> Batch:
+def batch_or_404(session: Session, caller: Caller, batch_id: str) -> Batch:
     if batch := find_batch(session, caller, batch_id):
         return batch
     raise HTTPException(404, "There is no such batch, or it is private.")
@@ -73,11 +73,11 @@ async def batch(
 
     def check() -> None:
         with service.database.session() as session:
-            _found(session, caller, batch_id)
+            batch_or_404(session, caller, batch_id)
 
     def read() -> BatchView:
         with service.database.session() as session:
-            found = _found(session, caller, batch_id)
+            found = batch_or_404(session, caller, batch_id)
             view = batch_view(session, found, offset, limit, after)
             if scores and after is None:
                 view.scores = batch_scores(session, found).model_dump(mode="json")
@@ -93,7 +93,7 @@ async def batch(
 def cancel(batch_id: str, service: ServiceDep, caller: CallerDep) -> BatchView:
     """Drop the submissions that have no result yet. Results stay."""
     with service.database.transaction() as session:
-        found = _found(session, caller, batch_id)
+        found = batch_or_404(session, caller, batch_id)
         if found.key_id is not None and found.author != caller.author:
             raise HTTPException(403, "Only its author's keys can cancel this batch.")
         cancel_batch(session, found)

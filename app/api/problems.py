@@ -23,11 +23,11 @@ def current_prompt(
     if device is None:
         kinds = {worker.device for worker in workers if worker.device}
         device = "cpu" if kinds == {"cpu"} and not gpu else "cuda"
-    for runner in workers:
-        if runner.device == device and (not gpu or names_gpu(gpu, runner.hardware or "")):
-            builders = (worker for worker in workers if worker.role == "build" and worker.abi == runner.abi)
-            toolchain = next(builders, runner).toolchain
-            return prompt_for(problem, size, hardware=runner.hardware, toolchain=toolchain, device=device)
+    for chosen in workers:
+        if chosen.device == device and (not gpu or names_gpu(gpu, chosen.hardware or "")):
+            builders = (worker for worker in workers if worker.role == "build" and worker.abi == chosen.abi)
+            toolchain = next(builders, chosen).toolchain
+            return prompt_for(problem, size, hardware=chosen.hardware, toolchain=toolchain, device=device)
     return prompt_for(problem, size, hardware=gpu, toolchain={}, device=device)
 
 

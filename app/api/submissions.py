@@ -34,7 +34,7 @@ router = APIRouter(prefix="/v1/submissions", tags=["submissions"])
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
 
 
-def _found(session: Session, caller: Caller, submission_id: str) -> Submission:
+def submission_or_404(session: Session, caller: Caller, submission_id: str) -> Submission:
     if submission := find_submission(session, caller, submission_id):
         return submission
     raise HTTPException(404, "There is no such submission, or it is private.")
@@ -90,11 +90,11 @@ async def submission(
 
     def unfinished() -> bool:
         with service.database.session() as session:
-            return _found(session, caller, submission_id).status not in ("done", "cancelled")
+            return submission_or_404(session, caller, submission_id).status not in ("done", "cancelled")
 
     def read() -> SubmissionView:
         with service.database.session() as session:
-            return submission_view(session, _found(session, caller, submission_id))
+            return submission_view(session, submission_or_404(session, caller, submission_id))
 
     if wait and await run_in_threadpool(unfinished):
         await service.watcher.submission_ended(submission_id, wait)
@@ -104,10 +104,10 @@ async def submission(
 @router.get("/{submission_id}/code", response_class=PlainTextResponse, responses=documented(404))
 def code(submission_id: str, session: SessionDep, caller: CallerDep) -> str:
     """Get the text as it was submitted."""
-    return code_of(session, _found(session, caller, submission_id))
+    return code_of(session, submission_or_404(session, caller, submission_id))
 
 
 @router.get("/{submission_id}/results", responses=documented(404))
 def results(submission_id: str, session: SessionDep, caller: CallerDep) -> list[PastResult]:
     """Get every result that a submission has had, oldest first."""
-    return past_results(session, _found(session, caller, submission_id))
+    return past_results(session, submission_or_404(session, caller, submission_id))

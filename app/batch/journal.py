@@ -23,10 +23,6 @@ class Busy(UsageError):
     """Another process holds the journal."""
 
 
-class _NewerFormat(Exception):
-    """Not a ValueError, which reading a journal takes for a torn line."""
-
-
 class Journal:
     """Holds offsets in memory and results on disk. A key names a script and all that bears on its result."""
 
@@ -37,7 +33,7 @@ class Journal:
         self.batches: dict[str, list[str]] = {}
         """The keys in each batch that was sent to a server and not heard out."""
         self.batches_sent = 0
-        self.id = ""
+        self.id, self._newer = "", False
         file.seek(0)
         self._end = 0
         for line in file:
@@ -45,6 +41,8 @@ class Journal:
                 break
             with suppress(ValueError, KeyError, TypeError):
                 self._take(json.loads(line))
+            if self._newer:
+                raise UsageError(f"{file.name} is from a newer kerneljudge. Upgrade, or give --fresh.")
             self._end += len(line)
         file.truncate(self._end)
         if not self.id:
@@ -80,8 +78,7 @@ class Journal:
 
     def _take(self, record: Mapping[str, Any]) -> None:
         if "format" in record:
-            if record["format"] > FORMAT:
-                raise _NewerFormat
+            self._newer = record["format"] > FORMAT
             self.id = record["id"]
         elif "result" in record:
             self._results[record["key"]] = self._end
@@ -104,11 +101,7 @@ def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
         file = stack.enter_context(path.open("a+b"))
         if fresh:
             file.truncate(0)
-        try:
-            journal = Journal(file)
-        except _NewerFormat:
-            raise UsageError(f"{path} is from a newer kerneljudge. Upgrade, or give --fresh.") from None
-        yield journal
+        yield Journal(file)
 
 
 @contextmanager

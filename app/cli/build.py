@@ -17,19 +17,15 @@ from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.feedback import quoted_errors
-from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
-from kerneljudge.text import NotText, decode_text
+from kerneljudge.text import NotText, read_script
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import DEFAULT_ARCH, find_devices
 from worker.results import build_result, plain_result
 from worker.sandbox import SandboxUnavailable
-
-_MAX_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
-"""UTF-32 with its mark is the longest way to save a submission."""
 
 
 def command(
@@ -85,10 +81,14 @@ def _checked_arch(arch: str, settings: Settings) -> str:
 
 def _build(builder: Builder, file: InputFile, arch: str, repair: bool) -> Result:
     try:
-        bundle = builder.build(_script(file), arch, repair=repair)
-        result = build_result(None, bundle, if_compiled=_what_was_built(bundle))
+        script = extract_script(read_script(file.path))
+    except OSError as error:
+        raise UsageError(f"{file.source}: {describe(error)}.") from None
     except (NoScript, NotText) as error:
         result = plain_result(None, Verdict.INVALID, str(error))
+    else:
+        bundle = builder.build(script, arch, repair=repair)
+        result = build_result(None, bundle, if_compiled=_what_was_built(bundle))
     result.source = printable(file.source)
     return result
 
@@ -103,17 +103,6 @@ def _what_was_built(bundle: Bundle) -> str:
     for_gpu = any(extension.spec.uses_cuda for extension in bundle.extensions)
     message = f"Built {', '.join(built)}{f' for compute capability {bundle.arch}' if for_gpu else ''}."
     return f"{message} It may not run on that GPU. {bundle.repair_hint}" if bundle.repair_hint else message
-
-
-def _script(file: InputFile) -> str:
-    try:
-        with file.path.open("rb") as stream:
-            data = stream.read(_MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{file.source}: {describe(error)}.") from None
-    if len(data) > _MAX_FILE_BYTES or is_too_long(text := decode_text(data)):
-        raise NoScript(TOO_LONG)
-    return extract_script(text)
 
 
 def _shown(result: Result) -> str:

@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -35,19 +36,9 @@ from worker.sandbox import SandboxUnavailable
 _DEFAULTS = GradeRequest(problem=0, code="")
 _RESUME = "The same command goes on from here."
 
-
-def _option(
-    *names: str, help: str, metavar: str | None = None, panel: str = "Grading"
-) -> typer.models.OptionInfo:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
-
-
-def _file_option(*names: str, help: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    return _option(*names, help=help, metavar=metavar, panel="Input and output")
-
-
-def _server_option(*names: str, help: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    return _option(*names, help=help, metavar=metavar, panel="On a server (its key goes in KERNELJUDGE_KEY)")
+_option = partial(typer.Option, rich_help_panel="Grading")
+_file_option = partial(typer.Option, rich_help_panel="Input and output")
+_server_option = partial(typer.Option, rich_help_panel="On a server (its key goes in KERNELJUDGE_KEY)")
 
 
 def command(

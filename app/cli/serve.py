@@ -49,10 +49,10 @@ def command(
 
 
 def _assignments(device: DeviceKind | None) -> list[Assignment]:
-    runners = run_assignments(device)
-    if device is None and runners[0].name != "cpu":
-        runners.append(Assignment(device=find_devices("cpu")[0], standby=True))
-    return [Assignment(), *runners]
+    run_workers = run_assignments(device)
+    if device is None and run_workers[0].name != "cpu":
+        run_workers.append(Assignment(device=find_devices("cpu")[0], standby=True))
+    return [Assignment(), *run_workers]
 
 
 def _about_devices(assignments: list[Assignment]) -> str:

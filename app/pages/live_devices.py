@@ -16,9 +16,9 @@ class LiveDevices:
 
     @classmethod
     def alive(cls, session: Session) -> Self:
-        runners = [worker for worker in live_workers(session) if worker.role == "run"]
-        gpus = frozenset(worker.hardware for worker in runners if worker.device == "cuda")
-        return cls(gpus, cpu_only=bool(runners) and not gpus)
+        run_workers = [worker for worker in live_workers(session) if worker.role == "run"]
+        gpus = frozenset(worker.hardware for worker in run_workers if worker.device == "cuda")
+        return cls(gpus, cpu_only=bool(run_workers) and not gpus)
 
     @property
     def default_size(self) -> Size:

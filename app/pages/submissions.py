@@ -2,21 +2,21 @@
 
 from typing import Annotated, Any, get_args
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
 from app.api.context import CallerDep, SessionDep
 from app.api.leaderboard import SIZES
+from app.api.submissions import submission_or_404
 from app.pages import charts
 from app.pages.rendering import page
 from app.pages.source import MAX_DIFF_LINES, diff, listing
 from kerneljudge.request import Size
 from kerneljudge.result import Result, Verdict
-from kerneljudge.store.access import Caller
 from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, find_submission, result_of
+from kerneljudge.store.submissions import code_of, result_of
 from kerneljudge.store.tables import Submission
 from kerneljudge.store.views import submission_view
 from kerneljudge.wire import Status
@@ -63,13 +63,6 @@ def submissions_page(
     )
 
 
-def _visible(session: Session, caller: Caller, submission_id: str) -> Submission:
-    submission = find_submission(session, caller, submission_id.strip())
-    if submission is None:
-        raise HTTPException(404, "There is no such submission, or it is private.")
-    return submission
-
-
 def _script(session: Session, submission: Submission, result: Result | None) -> str:
     return result.script if result and result.script else code_of(session, submission)
 
@@ -88,7 +81,7 @@ def _measurements(problem: Matmul, result: Result | None) -> dict[str, Any] | No
 def submission_page(
     request: Request, session: SessionDep, caller: CallerDep, submission_id: str
 ) -> HTMLResponse:
-    submission = _visible(session, caller, submission_id)
+    submission = submission_or_404(session, caller, submission_id.strip())
     view = submission_view(session, submission)
     problem, result = get_matmul(view.problem), view.result
     pending = view.status not in ("done", "cancelled")
@@ -111,11 +104,11 @@ def submission_page(
 def compare_page(
     request: Request, session: SessionDep, caller: CallerDep, a: str, b: str = ""
 ) -> HTMLResponse:
-    first = _visible(session, caller, a)
+    first = submission_or_404(session, caller, a.strip())
     if not b:
         recent = list_submissions(session, caller, problem=first.problem, status="done", limit=PAGE_ROWS)
         others = [other for other in recent if other.id != first.id]
         return page(request, "compare_pick", first=first, submissions=others)
-    pair = [(one, result_of(session, one)) for one in (first, _visible(session, caller, b))]
+    pair = [(one, result_of(session, one)) for one in (first, submission_or_404(session, caller, b.strip()))]
     left, right = (_script(session, *side) for side in pair)
     return page(request, "compare", pair=pair, hunks=diff(left, right), max_lines=MAX_DIFF_LINES)

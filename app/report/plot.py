@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-WIDTH, HEIGHT = 480, 250
-LEFT, RIGHT, TOP, BOTTOM = 52, 466, 24, 208
-
 
 @dataclass(frozen=True)
 class Axis:
@@ -56,13 +53,13 @@ class Plot:
     labels: list[Mark] = field(default_factory=list)
     legend: dict[str, str] = field(default_factory=dict)
 
-    width, height, left, right, top, bottom = WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM
+    width, height, left, right, top, bottom = 480, 250, 52, 466, 24, 208
 
     def across(self, x: float) -> float:
-        return round(LEFT + self.x.share(x) * (RIGHT - LEFT), 1)
+        return round(self.left + self.x.share(x) * (self.right - self.left), 1)
 
     def down(self, y: float) -> float:
-        return round(BOTTOM - self.y.share(y) * (BOTTOM - TOP), 1)
+        return round(self.bottom - self.y.share(y) * (self.bottom - self.top), 1)
 
     def line(self, points: Iterable[tuple[float, float]], style: str) -> None:
         self.lines.append((" ".join(f"{self.across(x)},{self.down(y)}" for x, y in points), style))

@@ -11,12 +11,11 @@ from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
 from app.batch.read.json_rows import Rows, json_rows
 from app.batch.read.names import Identifiers, identifiers_in
 from app.errors import UsageError, describe
-from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long
-from kerneljudge.text import NotText, decode_text, normalise
+from kerneljudge.request import TOO_LONG, is_too_long
+from kerneljudge.text import NotText, normalise, read_script
 from problems import MATMULS
 
 _ROWS_CHECKED_FIRST = 100
-_WIDEST_CHARACTER = 4
 
 
 class Inputs:
@@ -119,10 +118,12 @@ class Inputs:
         problem = self._choose(ids)
         if isinstance(problem, Skipped):
             return problem
-        if row.code is not None:
-            return _generation(source, problem, ids.sample, normalise(row.code))
-        assert row.path is not None
-        return _from_file(source, problem, ids.sample, _locate(row.path, folder))
+        if row.code is None:
+            assert row.path is not None
+            return _from_file(source, problem, ids.sample, _locate(row.path, folder))
+        if is_too_long(code := normalise(row.code)):
+            return Generation(source, problem, ids.sample, "", refusal=TOO_LONG)
+        return Generation(source, problem, ids.sample, code)
 
 
 def _first(*numbers: int | None) -> int | None:
@@ -142,16 +143,8 @@ def _locate(path: str, folder: Path) -> Path:
 
 def _from_file(source: str, problem: int, sample: int | None, path: Path) -> InputItem:
     try:
-        with path.open("rb") as file:
-            data = file.read(_WIDEST_CHARACTER * (MAX_CODE_BYTES + 2))
-        return _generation(source, problem, sample, decode_text(data))
+        return Generation(source, problem, sample, read_script(path))
     except NotText as error:
         return Generation(source, problem, sample, "", refusal=str(error))
     except OSError as error:
         return Unreadable(source, describe(error))
-
-
-def _generation(source: str, problem: int, sample: int | None, code: str) -> Generation:
-    if is_too_long(code):
-        return Generation(source, problem, sample, "", refusal=TOO_LONG)
-    return Generation(source, problem, sample, code)

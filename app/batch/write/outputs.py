@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +17,7 @@ RESULTS_JSONL, RESULTS_CSV = "results.jsonl", "results.csv"
 
 
 class _IndexedLines:
-    """Lines that wait on disk for their turn."""
+    """Lines on disk, each under the index of its result."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -61,23 +62,19 @@ class JsonStream:
         self._stream.flush()
 
 
-class _GrowingFile:
+class _GrowingFile(_IndexedLines):
     """Grows as results arrive, and is put in the order of the input at the end."""
 
     def __init__(self, folder: OutFolder, path: Path, header: bytes, index: int, line: bytes) -> None:
         self._folder, self._path, self._header = folder, path, header
         folder.write(path, [header, line], growing=True)
-        self.lines = _IndexedLines(path.open("r+b"))
-        self.lines.places[index] = (len(header), len(line))
+        super().__init__(path.open("r+b"))
+        self.places[index] = (len(header), len(line))
 
     def close(self) -> None:
-        with self.lines.file:
+        with self.file:
             if self._folder.is_free(self._path):
-                self._folder.write(self._path, self._in_order())
-
-    def _in_order(self) -> Iterator[bytes]:
-        yield self._header
-        yield from self.lines.take_all()
+                self._folder.write(self._path, chain([self._header], self.take_all()))
 
 
 class ResultFiles:
@@ -93,7 +90,7 @@ class ResultFiles:
         lines = (json_line(graded), csv_line(graded))
         if self._files:
             for file, line in zip(self._files, lines, strict=True):
-                file.lines.put(graded.index, line)
+                file.put(graded.index, line)
         else:
             self._begin(graded.index, *lines)
         self._kernelbench.add(graded.result, graded.sample)
