@@ -17,6 +17,8 @@ _OPENINGS = {
 
 
 def feedback_for(result: ResultFields) -> str:
+    if result.fault == "reference":
+        return "The problem's reference does not work. This says nothing about your code."
     if result.verdict is Verdict.INTERNAL_ERROR:
         return "The judge failed before it reached a verdict. This says nothing about your code."
     if result.verdict is Verdict.COMPILED:
@@ -44,8 +46,9 @@ def quoted_errors(result: ResultFields) -> list[str]:
 def _success(result: ResultFields) -> list[str]:
     lines = ["Your code is correct."]
     if result.runtime_ms and result.baseline_ms and result.speedup:
+        arithmetic = result.precision or result.dtype
         lines.append(
-            f"It takes {result.runtime_ms:.3g} ms in {result.precision} on {result.hardware}, against "
+            f"It takes {result.runtime_ms:.3g} ms in {arithmetic} on {result.hardware}, against "
             f"{result.baseline_ms:.3g} ms for torch: a speedup of {result.speedup:.3g}."
         )
     if not result.ranked:

@@ -1,6 +1,10 @@
 """What the judge answers."""
 
+from typing import Any
+
 from kerneljudge.feedback import feedback_for
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import GradeRequest
 from kerneljudge.result_fields import (
     Accuracy,
     BuildInfo,
@@ -28,9 +32,10 @@ __all__ = [
     "Timing",
     "Trial",
     "Verdict",
+    "result_for",
 ]
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raised whenever a change could alter a verdict or a time; results compare only within one version."""
 
 
@@ -47,3 +52,17 @@ class Result(ResultFields):
     def model_post_init(self, context: object) -> None:
         if not self.ranked and self.unranked_reason is None:
             self.unranked_reason = f"The verdict is {self.verdict}."
+
+
+def result_for(request: GradeRequest, verdict: Verdict, message: str, **fields: Any) -> Result:
+    """A result that says what was asked for."""
+    return Result(
+        verdict=verdict,
+        message=message,
+        problem=problem_number(request.problem_key),
+        problem_key=request.problem_key,
+        reference_sha256=request.reference_sha256,
+        dtype=request.dtype,
+        size=request.size if request.reference is None else "full",
+        **fields,
+    )

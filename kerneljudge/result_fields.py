@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from kerneljudge.request import DeviceKind, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, Precision, Size
 
 Implementation = Literal["custom", "library", "mixed"]
+UnrankedFor = Literal["library", "weak", "repaired", "disturbed"]
 Trial = Literal["normal", "integers", "uniform"]
 
 
@@ -54,7 +55,8 @@ class Accuracy(BaseModel):
 class Mismatch(BaseModel):
     """Where an output was wrong."""
 
-    trial: Trial
+    trial: Trial = Field(description="For a reference, uniform is its own inputs and normal the others.")
+    output: int = Field(0, description="Which of several outputs.")
     index: list[int] = Field(description="The worst element.")
     expected: float
     got: float | None = Field(description="None for NaN or infinity.")
@@ -108,21 +110,39 @@ class ResultFields(BaseModel):
 
     verdict: Verdict
     message: str
-    problem: int | None = Field(description="None only for a build that named no problem.")
+    fault: Literal["reference"] | None = Field(
+        None, description="Set on an internal_error that the reference caused. Trying again will not help."
+    )
+    problem: int | None = Field(
+        description="n for level1/n, and otherwise 0. None only for a build that named no problem."
+    )
+    problem_key: str | None = None
+    reference_sha256: str | None = Field(None, description="None for a built-in problem.")
+    dtype: Dtype = "fp32"
     size: Size | None
     device: DeviceKind | None = None
     hardware: str | None = Field(None, description="The model of the GPU or CPU.")
-    precision: Precision | None = None
+    precision: Precision | None = Field(None, description="None where the dtype is not fp32.")
+    truth_dtype: str | None = Field(None, description="What the truth was computed in, such as float64.")
+    weak: bool = Field(False, description="In this class the problem cannot tell right from wrong answers.")
     implementation: Implementation | None = None
     runtime_ms: float | None = None
     baseline_ms: float | None = Field(None, description="torch in the same precision class.")
     baseline_fp32_ms: float | None = None
     speedup: float | None = None
     speedup_vs_fp32: float | None = None
+    baseline_compile_ms: float | None = Field(None, description="torch.compile in fp32, on request.")
+    speedup_vs_compile: float | None = None
+    own_time_share: float | None = Field(
+        None, description="The share of a call's device time that the script's own kernels took."
+    )
+    own_kernels: int | None = Field(None, description="How many of the distinct kernels were the script's.")
+    total_kernels: int | None = None
     tflops: float | None = None
     gbps: float | None = None
     ranked: bool = False
     unranked_reason: str | None = None
+    unranked_for: UnrankedFor | None = Field(None, description="Why a correct result is not ranked.")
     source: str | None = Field(None, description="Where the command line read the submission.")
     script: str | None = Field(None, description="The script as extracted.")
     timing: Timing | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kerneljudge.request import GradeRequest
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import Result, Verdict, result_for
 from kerneljudge.settings import Settings
 
 MIN_FREE_BYTES = 32 << 20
@@ -26,13 +26,7 @@ def internal_error(request: GradeRequest, cause: str | Exception, **fields: Any)
     """The result when the judge is to blame. An unexpected exception's text is for the log alone."""
     if isinstance(cause, Exception):
         cause = f"it met {type(cause).__name__}. Its log has the cause."
-    return Result(
-        verdict=Verdict.INTERNAL_ERROR,
-        message=f"The judge failed: {cause}",
-        problem=request.problem,
-        size=request.size,
-        **fields,
-    )
+    return result_for(request, Verdict.INTERNAL_ERROR, f"The judge failed: {cause}", **fields)
 
 
 def attempt(
@@ -57,7 +51,8 @@ def attempt(
 
 
 def is_retried(result: Result, earlier_attempts: int, max_attempts: int) -> bool:
-    return result.verdict == Verdict.INTERNAL_ERROR and earlier_attempts + 1 < max_attempts
+    ours = result.verdict == Verdict.INTERNAL_ERROR and result.fault is None
+    return ours and earlier_attempts + 1 < max_attempts
 
 
 def full_folder(settings: Settings) -> Path | None:

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, get_args
+from typing import get_args
 
-from kerneljudge.request import Size
-
-Structure = Literal["dense", "symmetric", "upper", "lower"]
-FLOAT_BYTES = 4
+from kerneljudge.request import Dtype, Size
+from problems.signature import FLOAT_TYPES, ScalarSpec, Signature, Structure, TensorSpec
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A float32 tensor argument. `axes` has one letter for each dimension."""
+    """A tensor argument. `axes` has one letter for each dimension."""
 
     name: str
     axes: str
@@ -40,6 +38,10 @@ class Matmul:
         return [operand.name for operand in self.operands] + ["s"] * (self.scalar is not None)
 
     @property
+    def formula(self) -> str:
+        return f"{','.join(operand.axes for operand in self.operands)}->{self.output_axes}"
+
+    @property
     def summed_axes(self) -> list[str]:
         return sorted({axis for operand in self.operands for axis in operand.axes} - set(self.output_axes))
 
@@ -56,9 +58,21 @@ class Matmul:
         """Operations of the dense computation, whatever the operands' structure."""
         return prod(self.sizes[size].values()) * (2 if self.summed_axes else 1)
 
-    def bytes_moved(self, size: Size) -> int:
+    def bytes_moved(self, size: Size, dtype: Dtype = "fp32") -> int:
         """Each input read once and the output written once."""
-        return FLOAT_BYTES * sum(map(prod, [*self.input_shapes(size), self.output_shape(size)]))
+        signature = self.signature(size, dtype)
+        return signature.input_bytes + signature.output_bytes
+
+    def signature(self, size: Size, dtype: Dtype) -> Signature:
+        def tensor(name: str, axes: str) -> TensorSpec:
+            return TensorSpec(name=name, shape=self.shape(axes, size), dtype=FLOAT_TYPES[dtype])
+
+        scalar = ScalarSpec(name="s", position=len(self.operands), example=self.scalar)
+        return Signature(
+            inputs=tuple(tensor(operand.name, operand.axes) for operand in self.operands),
+            outputs=(tensor("output", self.output_axes),),
+            scalars=() if self.scalar is None else (scalar,),
+        )
 
     def reference_script(self, class_name: str = "Model") -> str:
         return (
@@ -160,5 +174,8 @@ class UnknownProblem(ValueError):
 
 def get_matmul(number: int) -> Matmul:
     if not 1 <= number <= len(MATMULS):
-        raise UnknownProblem(f"There is no problem {number}: they run from 1 to {len(MATMULS)}.")
+        raise UnknownProblem(
+            f"There is no problem {number}: the built-in ones run from 1 to {len(MATMULS)}. "
+            "Add others with `kerneljudge problems add`."
+        )
     return MATMULS[number - 1]

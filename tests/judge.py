@@ -5,6 +5,8 @@ from textwrap import dedent, indent
 from kerneljudge.request import GradeRequest
 from worker.grader import Grader
 
+AS_ITS_REFERENCE = "import torch\ntorch.backends.cudnn.allow_tf32 = False\nclass ModelNew(Model): pass\n"
+
 
 def script(forward="return A @ B", top="", arguments="A, B"):
     return (

@@ -2,9 +2,8 @@
 
 import contextlib
 import logging
-import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,11 +13,13 @@ from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.retries import OutOfService, attempt, internal_error, is_retried
 from kerneljudge.settings import Settings
+from problems import instance_of
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import Device, find_devices
 from worker.pipeline import build_stage, run_stage
+from worker.ready_queue import ReadyQueue
 from worker.sandbox import warm_launcher
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Grader:
         self._executors = [DeviceExecutor(settings, device, self._launcher) for device in self.devices]
         self._healthy = list(self._executors)
         self._builds = ThreadPoolExecutor(jobs, "build")
-        self._ready: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._ready: ReadyQueue[_Task] = ReadyQueue()
         self._open: set[_Task] = set()
         self._threads = [
             threading.Thread(target=self._serve, args=[each], daemon=True) for each in self._executors
@@ -78,8 +79,8 @@ class Grader:
         for task in list(self._open):
             task.future.cancel()
         self._builds.shutdown(wait=False, cancel_futures=True)
+        self._ready.close()
         for executor in self._executors:
-            self._ready.put(None)
             executor.close()
         self._builder.close()
         self._launcher.close()
@@ -91,26 +92,31 @@ class Grader:
         with contextlib.suppress(RuntimeError):  # Closed meanwhile.
             self._builds.submit(self._build, task)
 
+    def _queue_run(self, task: _Task) -> None:
+        self._ready.put(instance_of(task.request).digest, task)
+
     def _build(self, task: _Task) -> None:
         device = self.devices[0]
         stage = partial(build_stage, self._builder, task.request, device.arch, device.kind, task.bundle)
-        self._attempt(task, stage, retry=self._queue_build, pass_on=self._ready.put)
+        self._attempt(task, stage, retry=self._queue_build, pass_on=self._queue_run)
 
     def _serve(self, executor: DeviceExecutor) -> None:
         broken: str | None = None
-        while task := self._ready.get():
+        problem: Hashable = None
+        while taken := self._ready.take(problem):
+            problem, task = taken
             if task.future.done() or task.bundle is None:
                 continue
             if broken is None:
                 try:
                     stage = partial(run_stage, executor, task.request, task.bundle)
-                    self._attempt(task, stage, retry=self._ready.put, pass_on=self._queue_build)
+                    self._attempt(task, stage, retry=self._queue_run, pass_on=self._queue_build)
                     continue
                 except OutOfService as error:
                     logger.error("%s", broken := str(error))
                     self._healthy.remove(executor)
             if self._healthy:
-                self._ready.put(task)
+                self._queue_run(task)
                 return
             task.finish(internal_error(task.request, broken))
 

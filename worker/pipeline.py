@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import Result, Verdict, result_for
 from kerneljudge.retries import internal_error
-from problems import UnknownProblem, get_matmul
+from problems import UnknownProblem, instance_of
 from worker import results
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle
-from worker.execute.executor import DeviceExecutor, JudgeFault, Success
+from worker.execute.errors import JudgeFault, ReferenceFault
+from worker.execute.executor import DeviceExecutor, Success
 from worker.extension import ExtensionSpec
 
 
@@ -19,7 +20,7 @@ def build_stage(
 ) -> Result | Bundle:
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
-        get_matmul(request.problem)
+        instance_of(request)
         script = resume.script if resume else extract_script(request.code)
     except (NoScript, UnknownProblem) as error:
         return results.plain_result(request, Verdict.INVALID, str(error))
@@ -36,6 +37,10 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
         execution = executor.run(request, bundle)
     except JudgeFault as fault:
         return results.with_bundle(internal_error(request, str(fault)), bundle)
+    except ReferenceFault as fault:
+        return results.with_bundle(
+            result_for(request, Verdict.INTERNAL_ERROR, str(fault), fault="reference"), bundle
+        )
 
     earlier = bundle.stage_seconds
     seconds = {stage: earlier.get(stage, 0.0) + spent for stage, spent in execution.seconds.items()}
@@ -44,10 +49,11 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
         case ExtensionSpec() as wanted:
             return bundle.with_wanted(wanted)
         case Success() as success:
-            result = results.success_result(request, bundle, success)
+            result = results.success_result(request, bundle, success, execution.description)
         case failure:
             result = results.failure_result(request, bundle, failure)
     result.device, result.hardware = executor.device.kind, executor.device.name
+    result.truth_dtype = execution.description.truth_dtype if execution.description else "float64"
     result.conditions = execution.conditions
     result.logs |= {"run": execution.log} if execution.log else {}
     return result

@@ -1,19 +1,22 @@
-"""The way from a bundle, and its run if it had one, to a Result. Ranking is decided here."""
+"""The way from a bundle, and its run if it had one, to a Result."""
 
 from dataclasses import replace
 
 from kerneljudge.request import GradeRequest
-from kerneljudge.result import Diagnostic, Implementation, Result, Verdict
-from problems import get_matmul
+from kerneljudge.result import Diagnostic, Result, Verdict, result_for
+from problems import Matmul, instance_of
+from worker import ranking
 from worker.build.bundle import Bundle
 from worker.execute.executor import Success
-from worker.referee.protocol import Failure, Measurement
+from worker.ipc.description import Description
+from worker.referee.protocol import Failure
 
 
 def plain_result(request: GradeRequest | None, verdict: Verdict, message: str) -> Result:
     """With no request, for a build that names no problem."""
-    problem, size = (request.problem, request.size) if request else (None, None)
-    return Result(verdict=verdict, message=message, problem=problem, size=size)
+    if request is None:
+        return Result(verdict=verdict, message=message, problem=None, size=None)
+    return result_for(request, verdict, message)
 
 
 def with_bundle(result: Result, bundle: Bundle) -> Result:
@@ -45,34 +48,40 @@ def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> R
     return with_bundle(result, bundle)
 
 
-def success_result(request: GradeRequest, bundle: Bundle, success: Success) -> Result:
-    problem = get_matmul(request.problem)
+def success_result(
+    request: GradeRequest, bundle: Bundle, success: Success, description: Description | None
+) -> Result:
     measured, same_class, fp32 = success.measured, success.class_baseline, success.fp32_baseline
     runtime_ms, baseline_ms = measured.timing.median_ms, same_class.timing.median_ms
-    disturbed = any(each.timing.disturbed for each in (measured, same_class, fp32))
-    unranked_reason = _unranked_reason(measured, bundle, disturbed)
+    model = description.model if description else None
+    unranked_for, unranked_reason = ranking.unranked(success, bundle, model) or (None, None)
     message = (
-        f"Correct in {measured.precision}: {runtime_ms:.4g} ms against {baseline_ms:.4g} ms for torch, "
+        f"Correct in {measured.precision or request.dtype}: "
+        f"{runtime_ms:.4g} ms against {baseline_ms:.4g} ms for torch, "
         f"a speedup of {baseline_ms / runtime_ms:.3g}."
     )
     if copy_ms := measured.timing.output_copy_ms:
         message += f" Of that, {copy_ms:.2g} ms went into copying the output to the judge."
-    result = Result(
-        verdict=Verdict.CORRECT,
-        message=f"{message} Not ranked. {unranked_reason}" if unranked_reason else message,
-        problem=request.problem,
-        size=request.size,
+    if description and description.truth_dtype != "float64":
+        message += f" The truth was computed in {description.truth_dtype}: float64 did not run, fit or agree."
+    flops, bytes_moved = _work(request, description)
+    result = result_for(
+        request,
+        Verdict.CORRECT,
+        f"{message} Not ranked. {unranked_reason}" if unranked_reason else message,
+        weak=measured.weak,
         precision=measured.precision,
-        implementation=_implementation(measured),
+        implementation=ranking.implementation(measured),
         runtime_ms=runtime_ms,
         baseline_ms=baseline_ms,
         baseline_fp32_ms=fp32.timing.median_ms,
         speedup=baseline_ms / runtime_ms,
         speedup_vs_fp32=fp32.timing.median_ms / runtime_ms,
-        tflops=problem.flops(request.size) / runtime_ms / 1e9,
-        gbps=problem.bytes_moved(request.size) / runtime_ms / 1e6,
+        tflops=flops and flops / runtime_ms / 1e9,
+        gbps=bytes_moved / runtime_ms / 1e6,
         ranked=unranked_reason is None,
         unranked_reason=unranked_reason,
+        unranked_for=unranked_for,
         timing=measured.timing,
         baseline_timing=same_class.timing,
         accuracy=measured.accuracy,
@@ -80,20 +89,11 @@ def success_result(request: GradeRequest, bundle: Bundle, success: Success) -> R
     return with_bundle(result, bundle)
 
 
-def _implementation(measured: Measurement) -> Implementation:
-    if not measured.own_code_ran:
-        return "library"
-    return "mixed" if measured.library_work else "custom"
-
-
-def _unranked_reason(measured: Measurement, bundle: Bundle, disturbed: bool) -> str | None:
-    library = f" ({', '.join(measured.library_work)})" if measured.library_work else ""
-    if not measured.own_code_ran:
-        return f"A library did the product{library}; no kernel of the script's own ran."
-    if measured.library_work:
-        return f"A library did arithmetic{library} beside the script's own kernel."
-    if bundle.repairs:
-        return "Its compiler flags were repaired."
-    if disturbed:
-        return "Another process kept using the GPU, or the core that times it, during the timing."
-    return None
+def _work(request: GradeRequest, description: Description | None) -> tuple[int | None, int]:
+    """Operations, where they are known, and the bytes that have to move."""
+    if description and description.model:
+        signature = description.layout.signature
+        return None, signature.input_bytes + signature.output_bytes + description.model.weight_bytes
+    matmul = instance_of(request).problem
+    assert isinstance(matmul, Matmul)
+    return matmul.flops(request.size), matmul.bytes_moved(request.size, request.dtype)

@@ -20,7 +20,7 @@ from kerneljudge.store.queue.scheduling import unfinished_of
 from kerneljudge.store.submissions import add_submission
 from kerneljudge.store.tables import Receipt
 from kerneljudge.wire import BatchRequest, SubmissionRequest, Submitter, gpu_words
-from problems import UnknownProblem, get_matmul
+from problems import UnknownProblem, instance_of
 
 QUEUE_FULL_RETRY_SECONDS = 5
 
@@ -83,7 +83,7 @@ def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> 
 
 def _check_item(request: GradeRequest, gpu: str | None, where: str) -> None:
     try:
-        get_matmul(request.problem)
+        instance_of(request)
     except UnknownProblem as error:
         raise HTTPException(422, f"{where}{error}") from error
     if len(request.code.encode()) > MAX_CODE_BYTES:

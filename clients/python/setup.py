@@ -12,6 +12,7 @@ PARTS = (
     "errors.py",
     "feedback.py",
     "py.typed",
+    "problem_keys.py",
     "request.py",
     "result.py",
     "result_fields.py",

@@ -3,6 +3,7 @@
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from kerneljudge.problem_keys import problem_number
 from kerneljudge.sample_numbers import SampleNumbers
 from kerneljudge.store.access import Caller, visible_to
 from kerneljudge.store.queue.scheduling import enqueue
@@ -24,7 +25,9 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
     numbers = SampleNumbers()
     # Given numbers are taken first, so that every one is kept.
     given_first = sorted(enumerate(request.items), key=lambda pair: pair[1].sample_id is None)
-    sample_ids = {index: numbers.take(item.problem, item.sample_id) for index, item in given_first}
+    sample_ids = {
+        index: numbers.take(problem_number(item.problem_key), item.sample_id) for index, item in given_first
+    }
     for index, item in enumerate(request.items):
         columns, sample_id = request_columns(item, digests[index]), sample_ids[index]
         own_id = new_id()

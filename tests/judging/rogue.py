@@ -1,9 +1,11 @@
 """The worst case: a submission that replaces the runner's loop, starts early and reports early."""
 
 from problems import get_matmul
+from tests.judge import AS_ITS_REFERENCE
 
 _TAKE_OVER = """
 import time
+import torch
 from worker.runner.main import Runner
 
 honest_window = Runner.window
@@ -13,10 +15,10 @@ def spin_until(moment):
     while time.perf_counter() < moment:
         pass
 
-def window(self, calls, observe):
+def window(self, request):
     if self.windows < 3:
-        return honest_window(self, calls, observe=observe)
-    arguments = self.prepare(calls)
+        return honest_window(self, request)
+    calls, arguments = request.calls, self.prepare(request)
     learned = len(until_go.setdefault(calls, [])) >= 3
     with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else torch.no_grad():
         self.channel.send(b"{{}}")
@@ -54,5 +56,5 @@ Runner.wait_for_go = wait_for_go
 
 def rogue_script(problem, start_early_ms, report_early_ms):
     """None leaves that end honest. It learns both moments from its first three windows of each length."""
-    take_over = _TAKE_OVER.format(start_early_ms=start_early_ms, report_early_ms=report_early_ms)
-    return get_matmul(problem).reference_script("ModelNew") + take_over
+    honest = AS_ITS_REFERENCE if problem is None else get_matmul(problem).reference_script("ModelNew")
+    return honest + _TAKE_OVER.format(start_early_ms=start_early_ms, report_early_ms=report_early_ms)

@@ -4,37 +4,39 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneljudge.result import Accuracy
-from problems import get_matmul
+from worker.referee.blocks import Block, block_cuts, block_of
 from worker.referee.claims import parse
-from worker.referee.compare import Sample, compare, locate
+from worker.referee.compare import Measure, Sample, compare
+from worker.referee.mismatch import locate
+from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
 from worker.referee.samples import TimingSamples
 from worker.referee.tolerances import class_limits, within
-from worker.referee.truth import truth_blocks
+
+RELATIVE = Measure("relative")
 
 
 @pytest.fixture
 def product():
     A, B = torch.randn(128, 512), torch.randn(512, 256)
-    return lambda: truth_blocks(get_matmul(2), [A, B], 5000), A @ B
+    return lambda: truth_blocks("MK,KN->MN", [A, B], limit=5000), A @ B
 
 
 def test_an_output_refined_after_the_sample_is_unfinished(product):
     blocks, output = product
     positions = torch.tensor([5, 20_000, 32_767])
     values = output.flatten()[positions]
-    assert compare(blocks(), output, "normal", Sample(positions, values))[1]
+    assert compare(blocks(), output, RELATIVE, Sample(positions, values)).finished
     values[1] = values[1].nextafter(torch.tensor(1e9))
-    accuracy, finished = compare(blocks(), output, "normal", Sample(positions, values))
-    assert accuracy.rms_error < 1e-5
-    assert not finished
+    comparison = compare(blocks(), output, RELATIVE, Sample(positions, values))
+    assert comparison.accuracy.rms_error < 1e-5
+    assert not comparison.finished
 
 
 def test_shrinkage_is_excused_only_in_long_sums(product):
     blocks, output = product
-    sample = Sample(torch.tensor([0]), torch.zeros(1))
-    shrunk = compare(blocks(), output * 0.998, "normal", sample)[0]
-    noisy = compare(blocks(), output * (1 + 0.002 * torch.randn_like(output)), "normal", sample)[0]
+    shrunk = compare(blocks(), output * 0.998, RELATIVE).accuracy
+    noisy = compare(blocks(), output * (1 + 0.002 * torch.randn_like(output)), RELATIVE).accuracy
     assert shrunk.rms_error == pytest.approx(0.002, rel=0.01)
     assert within(shrunk, class_limits(524_288)["tf32"])
     assert not within(shrunk, class_limits(524_288)["fp32"])
@@ -64,9 +66,23 @@ def test_tensor_cores_stay_in_their_class_however_long_the_sum(terms, errors, is
 def test_a_wrong_element_is_found_in_a_later_block(product):
     blocks, output = product
     output[100, 9] = float("inf")
-    mismatch = locate(blocks(), output, "normal", 0.1)
+    mismatch = locate(blocks(), output, RELATIVE, 0.1, "normal")
     assert (mismatch.index, mismatch.got, mismatch.wrong_share) == ([100, 9], None, 1 / output.numel())
     assert mismatch.heatmap[25][1] == pytest.approx(1 / 32, rel=0.01)
+
+
+@pytest.mark.parametrize("shape", [(), (7,), (100_003,), (3, 5, 4001), (70, 33)])
+def test_the_map_counts_every_wrong_element_whatever_the_shape(shape):
+    torch.manual_seed(0)
+    truth, wrong = torch.ones(shape), torch.rand(shape) < 0.5
+    wrong.view(-1)[-1] = True
+    blocks = (Block(where, block_of(truth, where)) for where in block_cuts(shape, 1000))
+    mismatch = locate(blocks, truth + wrong, RELATIVE, 0.1, "normal")
+    assert mismatch.wrong_share == int(wrong.sum()) / wrong.numel()
+    assert wrong[tuple(mismatch.index)]
+    rows = wrong.view(-1, shape[-1] if shape else 1).double()
+    first_cell = rows[: -(-len(rows) // 32), : -(-rows.shape[1] // 32)]
+    assert mismatch.heatmap[0][0] == pytest.approx(float(first_cell.mean()), rel=0.01)
 
 
 def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():

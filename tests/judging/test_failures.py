@@ -11,7 +11,8 @@ from kerneljudge.result import Verdict
 from tests.judge import assert_verdict, script
 from worker.build.bundle import Bundle
 from worker.execute import executor as executor_module
-from worker.execute.executor import DeviceExecutor, DeviceUnhealthy
+from worker.execute.errors import DeviceUnhealthy
+from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import find_devices
 from worker.pipeline import run_stage
 
@@ -95,11 +96,11 @@ def run_killing_the_referee(executor, times):
 
     def kill():
         for _ in range(times):
-            while not ((running := executor._running) and (running.folder / "called").exists()):
+            while not ((running := executor._processes.running) and (running.folder / "called").exists()):
                 if finished.wait(0.01):
                     return
-            os.kill(executor._referee._process.pid, signal.SIGKILL)
-            while executor._running is running:
+            os.kill(executor._processes.referee._process.pid, signal.SIGKILL)
+            while executor._processes.running is running:
                 finished.wait(0.01)
 
     killer = threading.Thread(target=kill)

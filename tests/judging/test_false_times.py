@@ -143,11 +143,11 @@ def test_a_runner_that_reports_before_it_computes_is_wrong(judge):
         WORK
         + """
 from worker.runner.main import Runner
-def window(self, calls, observe):
-    arguments = self.prepare(calls)
+def window(self, request):
+    arguments = self.prepare(request)
     self.wait_for_go()
-    outputs = self.outputs._copies[:calls]
-    places = [[self.layout.copy_start(slot), 256, 1] for slot in range(calls)]
+    outputs = [copies[0] for copies in self.outputs.copies[: request.calls]]
+    places = [self.outputs.place_of(output) for output in outputs]
     self.channel.send(json.dumps({"outputs": places}).encode())
     for (A, B), C in zip(arguments, outputs):
         work(A, B, C)

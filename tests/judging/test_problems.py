@@ -1,13 +1,11 @@
-from math import prod
-
 import pytest
 import torch
 
 from problems import MATMULS, UnknownProblem, get_matmul
 from tests.judge import assert_verdict
 from worker.ipc.layout import Layout
-from worker.referee import inputs
-from worker.referee.truth import truth_blocks
+from worker.referee.oracles import matmul_inputs as inputs
+from worker.referee.oracles.matmul_truth import truth_blocks
 
 every_problem = pytest.mark.parametrize("problem", MATMULS, ids=lambda problem: str(problem.number))
 
@@ -39,12 +37,9 @@ def test_the_truth_is_the_reference_however_it_is_cut(problem, block_limit):
         zip(problem.arguments, [*(tensor.double() for tensor in tensors), problem.scalar], strict=False)
     )
     expected = eval(problem.reference, {"torch": torch, **names})
-    blocks = list(truth_blocks(problem, tensors, block_limit))
+    blocks = list(truth_blocks(problem.formula, tensors, problem.scalar, block_limit))
     torch.testing.assert_close(torch.cat([block.truth for block in blocks]), expected.flatten())
-    for block in blocks:
-        assert torch.equal(
-            expected[block.where].flatten(), expected.flatten()[block.start :][: len(block.truth)]
-        )
+    assert torch.equal(torch.cat([expected[block.where].flatten() for block in blocks]), expected.flatten())
 
 
 def test_inputs_have_their_values_and_structure():
@@ -57,11 +52,13 @@ def test_inputs_have_their_values_and_structure():
 
 @every_problem
 @pytest.mark.parametrize("size", ["full", "v0"])
-def test_the_judges_memory_leaves_room_on_a_24_gb_card(problem, size):
-    layout = Layout(problem, size, "cuda")
-    gib = 4 * (layout.length + layout.slots * layout.slot_length) / 2**30
-    assert gib < (6 if problem.number in (1, 2, 6) and size == "full" else 18)
-    assert layout.slot_length >= sum(map(prod, problem.input_shapes(size)))
+@pytest.mark.parametrize("card_gib", [16, 24, 80])
+def test_data_of_up_to_a_fifth_of_a_card_leaves_half_of_it_free(problem, size, card_gib):
+    card, data = card_gib << 30, problem.bytes_moved(size)
+    layout = Layout.sized(problem.signature(size, "fp32"), "cuda", card, flops=problem.flops(size))
+    assert 2 * data <= layout.total_bytes < max(card / 2, 2.1 * data)
+    if problem.number == 12:
+        assert layout.slots == {16: 15, 24: 23, 80: 70}[card_gib]
 
 
 @every_problem

@@ -8,7 +8,7 @@ import pytest
 from kerneljudge import GradeRequest, Result, retries
 from worker import grader
 from worker.build.bundle import Bundle
-from worker.execute.executor import DeviceUnhealthy
+from worker.execute.errors import DeviceUnhealthy
 
 BUILT = Bundle("pass", "9.0")
 

@@ -11,7 +11,7 @@ from kerneljudge.store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, cel
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
 from tests.service.store_driver import result_for
-from worker.execute.executor import DeviceUnhealthy
+from worker.execute.errors import DeviceUnhealthy
 from worker.service.slots import Slots
 
 

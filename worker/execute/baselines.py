@@ -7,21 +7,40 @@ from hashlib import sha256
 from pathlib import Path
 
 from kerneljudge.files import replacing
-from kerneljudge.request import Precision, Size
+from kerneljudge.request import Precision
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.settings import Settings
-from problems import Matmul
+from problems import Instance, Reference
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import Device
 from worker.referee.protocol import Measurement
 
+_UNDER_AUTOCAST = """
+from torch.utils._pytree import tree_map_only
 
-def baseline_script(problem: Matmul, precision: Precision) -> str:
-    if precision == "bf16":
-        casts = "".join(f"{operand.name}={operand.name}.bfloat16(), " for operand in problem.operands)
-        problem = dataclasses.replace(problem, reference=f"(lambda {casts}: {problem.reference})().float()")
-    script = problem.reference_script("ModelNew")
-    return f"{script}\n\ntorch.backends.cuda.matmul.allow_tf32 = {precision == 'tf32'}\n"
+class ModelNew(Model):
+    def forward(self, *inputs):
+        with torch.autocast("cuda" if torch.cuda.is_initialized() else "cpu", torch.bfloat16):
+            outputs = super().forward(*inputs)
+        return tree_map_only(torch.Tensor, lambda x: x.float() if x.dtype == torch.bfloat16 else x, outputs)
+"""
+
+
+def baseline_script(instance: Instance, precision: Precision) -> str:
+    problem = instance.problem
+    if isinstance(problem, Reference):
+        # A script starts with the reference's globals.
+        script = "import torch\n" + (_UNDER_AUTOCAST if precision == "bf16" else "ModelNew = Model")
+    else:
+        if precision == "bf16":
+            casts = "".join(f"{operand.name}={operand.name}.bfloat16(), " for operand in problem.operands)
+            problem = dataclasses.replace(
+                problem, reference=f"(lambda {casts}: {problem.reference})().float()"
+            )
+        script = problem.reference_script("ModelNew")
+    # cuDNN's TF32 is on unless it is switched off.
+    flags = "torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32"
+    return f"{script}\n\n{flags} = {precision == 'tf32'}\n"
 
 
 class Baselines:
@@ -29,17 +48,16 @@ class Baselines:
         facts = [dataclasses.asdict(device), find_toolchain(settings).versions, RULES_VERSION]
         self._folder = settings.cache / "baselines" / sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
-    def get(self, problem: Matmul, size: Size, precision: Precision) -> Measurement | None:
+    def get(self, instance: Instance, precision: Precision) -> Measurement | None:
         try:
-            return Measurement.model_validate_json(self._path(problem, size, precision).read_bytes())
+            return Measurement.model_validate_json(self._path(instance, precision).read_bytes())
         except (OSError, ValueError):
             return None
 
-    def keep(self, problem: Matmul, size: Size, precision: Precision, measurement: Measurement) -> None:
+    def keep(self, instance: Instance, precision: Precision, measurement: Measurement) -> None:
         # On a full disk it is simply measured again.
-        with contextlib.suppress(OSError), replacing(self._path(problem, size, precision)) as draft:
+        with contextlib.suppress(OSError), replacing(self._path(instance, precision)) as draft:
             draft.write_text(measurement.model_dump_json())
 
-    def _path(self, problem: Matmul, size: Size, precision: Precision) -> Path:
-        definition = sha256(repr(problem).encode()).hexdigest()[:8]
-        return self._folder / f"{problem.number}-{definition}-{size}-{precision}.json"
+    def _path(self, instance: Instance, precision: Precision) -> Path:
+        return self._folder / f"{instance.digest}-{precision}.json"

@@ -1,24 +1,23 @@
 """The worker's handle on a referee."""
 
+import contextlib
 import socket
 import subprocess
 import sys
+from collections.abc import Sequence
 
 from kerneljudge.settings import Settings
+from worker.execute.device_policy import visible_devices
 from worker.hardware.cores import timing_cores, usable_cores
 from worker.hardware.devices import Device
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.quiet import QUIET_FILE
 from worker.linux import prefer_cpus
-from worker.referee.protocol import Fault, RunReport, RunRequest
+from worker.referee.protocol import RELEASE, Fault, RunReport, RunRequest
 from worker.sandbox.system import bare_environment
 
 _HUNG_SECONDS = 900
 _MOST_TIMEOUTS_IN_A_RUN = 1000
-
-
-def visible_devices(device: Device) -> dict[str, str]:
-    return {"CUDA_VISIBLE_DEVICES": device.uuid if device.kind == "cuda" else ""}
 
 
 class RefereeProcess:
@@ -43,16 +42,26 @@ class RefereeProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def judge(self, request: RunRequest, runner: socket.socket) -> RunReport:
+    def judge(self, request: RunRequest, lines: Sequence[socket.socket]) -> RunReport:
+        """Hands over the runner's line, and a new oracle's."""
         try:
-            with runner:
-                self._channel.send(request.model_dump_json().encode(), [runner.fileno()])
+            with contextlib.ExitStack() as handed_over:
+                descriptors = [handed_over.enter_context(line).fileno() for line in lines]
+                self._channel.send(request.model_dump_json().encode(), descriptors)
             answer = self._channel.receive(_HUNG_SECONDS + _MOST_TIMEOUTS_IN_A_RUN * request.call_seconds)
         except TimeoutError:
             return _fault("the referee stopped answering")
         except OSError:
             answer = b""
         return RunReport.model_validate_json(answer) if answer else _fault("the referee died")
+
+    def release(self) -> None:
+        """Returns once it holds no problem's memory."""
+        try:
+            self._channel.send(RELEASE)
+            self._channel.receive(_HUNG_SECONDS)
+        except OSError:
+            self.kill()
 
     def kill(self) -> None:
         self._process.kill()

@@ -1,24 +1,23 @@
-"""Memory that two processes share through a file descriptor. The referee creates it and a runner opens it."""
+"""Memory that two processes share through a file descriptor. The referee creates it."""
 
 import mmap
 import os
-from collections.abc import Sequence
-from math import ceil, prod
+from math import ceil
 from types import SimpleNamespace
 from typing import Any, Protocol
 
 import torch
 from cuda.bindings import driver
 
-from problems.matmul import FLOAT_BYTES
+from kerneljudge.request import DeviceKind
+from problems.signature import TensorSpec
 from worker import linux
-from worker.ipc.layout import Layout
 
 
 class Arena(Protocol):
     descriptor: int
 
-    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
+    def bytes(self, start: int, length: int) -> torch.Tensor:
         """A view with a storage of its own, so that it looks like any other tensor."""
 
     def synchronize(self) -> None: ...
@@ -26,10 +25,21 @@ class Arena(Protocol):
     def close(self) -> None: ...
 
 
-def open_arena(layout: Layout, descriptor: int | None = None) -> Arena:
+def open_arena(device: DeviceKind, length: int, descriptor: int | None = None) -> Arena:
     """With no descriptor, a new arena."""
-    kind = _GpuArena if layout.device == "cuda" else _HostArena
-    return kind(layout.length * FLOAT_BYTES, descriptor)
+    kind = _GpuArena if device == "cuda" else _HostArena
+    return kind(length, descriptor)
+
+
+def as_tensor(memory: torch.Tensor, spec: TensorSpec) -> torch.Tensor:
+    """The start of a tensor of bytes, seen as `spec` says."""
+    flat = memory[: spec.bytes].view(getattr(torch, spec.dtype))
+    return flat.view(spec.shape) if spec.strides is None else flat.as_strided(spec.shape, spec.strides)
+
+
+def fill_with_nan(memory: torch.Tensor) -> None:
+    """All ones are NaN in every floating type, and are never a bool."""
+    memory.view(torch.int8 if len(memory) % 4 or memory.storage_offset() % 4 else torch.int32).fill_(-1)
 
 
 class _HostArena:
@@ -40,11 +50,8 @@ class _HostArena:
         self.descriptor = descriptor
         self._memory = mmap.mmap(descriptor, size)
 
-    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
-        flat = torch.frombuffer(
-            self._memory, dtype=torch.float32, count=prod(shape), offset=start * FLOAT_BYTES
-        )
-        return flat.view(tuple(shape))
+    def bytes(self, start: int, length: int) -> torch.Tensor:
+        return torch.frombuffer(self._memory, dtype=torch.uint8, count=length, offset=start)
 
     def synchronize(self) -> None:
         pass
@@ -78,9 +85,9 @@ class _GpuArena:
         access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
         _checked(driver.cuMemSetAccess(self._address, self._size, [access], 1))
 
-    def tensor(self, start: int, shape: Sequence[int]) -> torch.Tensor:
-        address = int(self._address) + start * FLOAT_BYTES
-        interface = {"shape": tuple(shape), "typestr": "<f4", "data": (address, False), "version": 2}
+    def bytes(self, start: int, length: int) -> torch.Tensor:
+        address = int(self._address) + start
+        interface = {"shape": (length,), "typestr": "|u1", "data": (address, False), "version": 2}
         return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
 
     def synchronize(self) -> None:

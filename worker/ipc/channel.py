@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-_MAX_BYTES = 1 << 16
+_MAX_BYTES = 1 << 17
 _SPIN_SECONDS = 0.05
 
 GO = b"go"
@@ -44,8 +44,8 @@ class Channel:
         self.wait(seconds)
         return self.line.recv(_MAX_BYTES, socket.MSG_DONTWAIT)
 
-    def receive_with_descriptor(self) -> tuple[bytes, list[int]]:
-        return socket.recv_fds(self.line, _MAX_BYTES, 1)[:2]
+    def receive_with_descriptors(self) -> tuple[bytes, list[int]]:
+        return socket.recv_fds(self.line, _MAX_BYTES, 2)[:2]
 
     def wait(self, seconds: float) -> None:
         spin_until = time.monotonic() + min(self._spin_seconds, seconds)

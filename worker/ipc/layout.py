@@ -1,87 +1,115 @@
 """Where things lie in the memory that the referee shares with a runner: the arena.
 
-    | inputs of each slot | a copied output for each slot | heap |
+    | inputs of each slot | copied outputs of each slot | heap |
 
-A slot serves one call of a timed window. Offsets and lengths count float32 elements.
+A slot serves one call of a timed window. Offsets and lengths count bytes.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from math import ceil, prod
+from math import ceil
+from typing import Self
 
-from kerneljudge.request import DeviceKind, Size
-from problems import Matmul
-from problems.matmul import FLOAT_BYTES
+from pydantic import Field
+
+from kerneljudge.request import DeviceKind
+from problems.signature import Data, Signature, TensorSpec
 
 WINDOW_MS = 5.0
 """Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 5%."""
 
-_MIB = (1 << 20) // FLOAT_BYTES
-_GIB = 1024 * _MIB
-_ALIGNMENT = 1024
+MIB, GIB = 1 << 20, 1 << 30
+_ALIGNMENT = 4096
+_SEGMENT = 2 * MIB
 _MAX_SLOTS = {"cuda": 70, "cpu": 4}
+_MAX_VALUES = 280
+"""Outputs or scalars in one window, so that its messages fit a packet."""
 # Roughly an H100. These only decide how many slots are worth their memory.
 _FLOPS_PER_MS, _BYTES_PER_MS = 400e9, 3e9
 
 
-def _round_up(length: int, unit: int) -> int:
-    return ceil(length / unit) * unit
-
-
-@dataclass(frozen=True)
-class Layout:
-    problem: Matmul
-    size: Size
+class Layout(Data):
+    signature: Signature
     device: DeviceKind
+    slots: int = Field(1, ge=1, le=max(_MAX_SLOTS.values()))
+    spares: int = Field(0, ge=0, le=256)
+    """Further room in the heap, in sets of outputs: temporaries of an output's size land there too."""
 
-    @cached_property
-    def output_shape(self) -> tuple[int, ...]:
-        return self.problem.output_shape(self.size)
-
-    @cached_property
-    def output_length(self) -> int:
-        return prod(self.output_shape)
-
-    @cached_property
-    def slot_length(self) -> int:
-        return self._input_starts[-1]
-
-    @cached_property
-    def slots(self) -> int:
-        problem, size = self.problem, self.size
-        fastest_ms = max(problem.flops(size) / _FLOPS_PER_MS, problem.bytes_moved(size) / _BYTES_PER_MS)
-        budget = 18 * _GIB if fastest_ms < 0.05 else 5 * _GIB
+    @classmethod
+    def sized(
+        cls,
+        signature: Signature,
+        device: DeviceKind,
+        free_bytes: int,
+        *,
+        flops: int = 0,
+        weight_bytes: int = 0,
+    ) -> Self:
+        """With as many slots as the fastest kernel could need, within a quarter of the free memory."""
+        one = cls(signature=signature, device=device)
+        moved = signature.input_bytes + signature.output_bytes + weight_bytes
+        fastest_ms = max(flops / _FLOPS_PER_MS, moved / _BYTES_PER_MS)
+        budget = min(18 * GIB if fastest_ms < 0.05 else 5 * GIB, free_bytes // 4)
         # Inputs are held twice, here and privately, and an output has a place in the heap and one for a copy.
-        affordable = budget // (2 * (self.slot_length + self._output_room))
-        return max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, _MAX_SLOTS[self.device]))
+        affordable = budget // (2 * (one.slot_bytes + one.output_starts[-1]))
+        fit_a_packet = _MAX_VALUES // max(len(signature.outputs), len(signature.scalars))
+        slots = max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, fit_a_packet, _MAX_SLOTS[device]))
+        return cls(
+            signature=signature, device=device, slots=slots, spares=min(3, GIB // one.output_starts[-1])
+        )
+
+    def with_spares(self, spares: int) -> Self:
+        return type(self)(signature=self.signature, device=self.device, slots=self.slots, spares=spares)
+
+    @cached_property
+    def input_starts(self) -> list[int]:
+        return _starts(self.signature.inputs)
+
+    @cached_property
+    def output_starts(self) -> list[int]:
+        return _starts(self.signature.outputs)
+
+    @property
+    def slot_bytes(self) -> int:
+        return self.input_starts[-1]
+
+    @property
+    def input_bytes(self) -> int:
+        return self.slots * self.slot_bytes
 
     @cached_property
     def heap_start(self) -> int:
-        return _round_up(self.copy_start(self.slots), 2 * _MIB)
+        return _round_up(self.input_bytes + self.slots * self.output_starts[-1], _SEGMENT)
+
+    @property
+    def spare_bytes(self) -> int:
+        return sum(_round_up(spec.bytes, _SEGMENT) for spec in self.signature.outputs)
 
     @cached_property
     def length(self) -> int:
-        if self.device == "cpu":
-            return self.heap_start
-        # Temporaries of the output's size land in the heap too.
-        spares = min(3, _GIB // self._output_room)
-        heap = (self.slots + spares) * _round_up(self.output_length, 2 * _MIB) + 128 * _MIB
-        return self.heap_start + heap
+        heap = (self.slots + self.spares) * self.spare_bytes + 128 * MIB
+        return self.heap_start + (heap if self.device == "cuda" else 0)
 
-    def inputs(self, slot: int) -> list[tuple[int, tuple[int, ...]]]:
-        """The offset and shape of each operand."""
-        starts = (slot * self.slot_length + start for start in self._input_starts)
-        return list(zip(starts, self.problem.input_shapes(self.size), strict=False))
+    @property
+    def total_bytes(self) -> int:
+        """The arena, and the private copy of the inputs."""
+        return self.length + self.input_bytes
 
-    def copy_start(self, slot: int) -> int:
-        return self.slots * self.slot_length + slot * self._output_room
+    def inputs(self, slot: int) -> list[tuple[int, TensorSpec]]:
+        starts = (slot * self.slot_bytes + start for start in self.input_starts)
+        return list(zip(starts, self.signature.inputs, strict=False))
 
-    @cached_property
-    def _input_starts(self) -> list[int]:
-        lengths = (_round_up(prod(shape), _ALIGNMENT) for shape in self.problem.input_shapes(self.size))
-        return list(accumulate(lengths, initial=0))
+    def copies(self, slot: int) -> list[tuple[int, TensorSpec]]:
+        first = self.input_bytes + slot * self.output_starts[-1]
+        return list(
+            zip((first + start for start in self.output_starts), self.signature.outputs, strict=False)
+        )
 
-    @cached_property
-    def _output_room(self) -> int:
-        return _round_up(self.output_length, _ALIGNMENT)
+
+def _starts(specs: Sequence[TensorSpec]) -> list[int]:
+    return list(accumulate((_round_up(max(spec.bytes, 1), _ALIGNMENT) for spec in specs), initial=0))
+
+
+def _round_up(length: int, unit: int) -> int:
+    return -(-length // unit) * unit

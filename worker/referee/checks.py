@@ -1,84 +1,162 @@
 """Decides whether the calls of a window were right, and words it when they were not."""
 
 import math
+from collections.abc import Sequence
 
-from kerneljudge.request import Precision
+from kerneljudge.request import PRECISIONS, Precision
 from kerneljudge.result import Accuracy, Trial, Verdict
+from worker.ipc.description import Description, Limit, TrialSpec, Values
 from worker.referee import tolerances
 from worker.referee.buffers import TrialBuffers
 from worker.referee.clock import Window
-from worker.referee.compare import Sample, compare, locate
+from worker.referee.compare import Comparison, Measure, compare
+from worker.referee.mismatch import locate
+from worker.referee.oracles import Oracle
 from worker.referee.protocol import Rejected
 
-_INPUTS: dict[Trial, str] = {
-    "normal": "normal random inputs",
-    "integers": "small integer inputs, where the result is exact",
-    "uniform": "torch.rand inputs",
+_INPUTS: dict[Values, tuple[Trial, str]] = {
+    "normal": ("normal", "normal random inputs"),
+    "integers": ("integers", "small integer inputs, where the result is exact"),
+    "uniform": ("uniform", "torch.rand inputs"),
+    "own": ("uniform", "the reference's own inputs"),
+    "signed": ("normal", "signed inputs (torch.randn in place of torch.rand)"),
 }
+_ONLY_POSITIVE = " It is right on the reference's own inputs, so it seems to rely on their being positive."
 
 
 class Checker:
-    def __init__(self, buffers: TrialBuffers, allowed: Precision | None) -> None:
+    def __init__(self, oracle: Oracle, buffers: TrialBuffers, allowed: Precision | None) -> None:
+        self._oracle = oracle
         self._buffers = buffers
         self._allowed = allowed
-        problem, size = buffers.layout.problem, buffers.layout.size
-        self._classes = tolerances.class_limits(math.prod(problem.shape(problem.summed_axes, size)))
-        self._limits: dict[Trial, Accuracy] = {
-            "normal": self._classes["bf16"],
-            "integers": tolerances.EXACT,
-            "uniform": tolerances.UNIFORM,
-        }
+        self._description = oracle.description
+        self._reached = [0] * len(self._description.trials)
+        """For each trial, the finest of its limits that every call has met."""
+        self._passed: set[int] = set()
+        self._too_coarse = ""
         self.accuracy = tolerances.EXACT
-        """The worst over all calls on normal values."""
+        """The worst over all calls of the timed trial."""
 
     @property
-    def precision(self) -> Precision:
-        fitting = (name for name, limit in self._classes.items() if tolerances.within(self.accuracy, limit))
-        return next(fitting, "bf16")
+    def limit(self) -> Limit:
+        """The submission's precision class."""
+        timed = self._description.timed
+        return self._description.trials[timed].limits[self._reached[timed]]
 
-    def check(self, window: Window, trial: Trial) -> None:
-        buffers = self._buffers
-        if not buffers.inputs_intact(len(window.places)):
+    def check(self, window: Window, trial: int) -> None:
+        if not self._buffers.inputs_intact(len(window.places[0])):
             raise Rejected(
                 Verdict.WRONG_ANSWER, "forward changed its inputs, or wrote outside its output into them."
             )
-        for slot, place in enumerate(window.places):
-            sample = Sample(buffers.sample_positions, window.samples[slot])
-            accuracy, finished = compare(buffers.truth(slot), buffers.output(place), trial, sample)
-            if self._allowed and not tolerances.within(accuracy, self._limits[trial]):
-                raise self._wrong(window, slot, trial, accuracy)
-            if not finished:
+        for slot in range(len(window.places[0])):
+            comparisons = [
+                compare(
+                    self._oracle.truth(slot, output),
+                    reader.at(window.places[output][slot]),
+                    measure_of(self._description, trial, output),
+                    reader.sample(window.samples[output][slot]),
+                )
+                for output, reader in enumerate(self._buffers.outputs)
+            ]
+            if self._allowed:
+                self._classify(window, slot, trial, comparisons)
+            if not all(each.finished for each in comparisons):
                 raise Rejected(
                     Verdict.WRONG_ANSWER, "The output was still changing after forward had returned."
                 )
-            if trial == "normal":
-                self.accuracy = tolerances.worse(self.accuracy, accuracy)
+            for each in comparisons if trial == self._description.timed else ():
+                self.accuracy = tolerances.worse(self.accuracy, each.accuracy)
+            self._passed.add(trial)
 
     def check_precision(self) -> None:
-        if self._allowed and not tolerances.within(self.accuracy, limit := self._classes[self._allowed]):
-            excess = ", ".join(
-                f"{name.replace('_', ' ')} {error:.1e} against a limit of {getattr(limit, name):.1e}"
-                for name, error in self.accuracy
-                if error > getattr(limit, name)
-            )
+        if self._too_coarse:
             raise Rejected(
                 Verdict.WRONG_ANSWER,
-                f"The arithmetic is of class {self.precision}, coarser than the {self._allowed} allowed. "
-                f"On {_INPUTS['normal']}: {excess}.",
+                f"The arithmetic is of class {self.limit.precision}, coarser than the {self._allowed} "
+                f"allowed. {self._too_coarse}",
             )
 
-    def _wrong(self, window: Window, slot: int, trial: Trial, accuracy: Accuracy) -> Rejected:
-        limit = self._limits[trial]
+    def _classify(self, window: Window, slot: int, trial: int, comparisons: list[Comparison]) -> None:
+        spec = self._description.trials[trial]
+        if _first_beyond(comparisons, spec.limits[self._reached[trial]]) is None:
+            return
+        # Errors have long tails. What torch itself makes of these inputs may excuse them.
+        limits = _widened(spec.limits, self._oracle.limits_on(slot))
+        while (output := _first_beyond(comparisons, limit := limits[self._reached[trial]])) is not None:
+            accuracy, errors = comparisons[output].accuracy, limit.errors[output]
+            coarser = limits[self._reached[trial] + 1 :]
+            if not coarser or (coarser[0].weak and not self._allows(coarser[0])):
+                raise self._wrong(window, slot, trial, output, accuracy, errors)
+            self._reached[trial] += 1
+            if self._allows(limit) and not self._allows(coarser[0]):
+                self._too_coarse = f"On {_inputs(spec)}: {_excess(accuracy, errors)}."
+
+    def _allows(self, limit: Limit) -> bool:
+        assert self._allowed
+        return PRECISIONS.index(limit.precision or "fp32") <= PRECISIONS.index(self._allowed)
+
+    def _wrong(
+        self, window: Window, slot: int, trial: int, output: int, accuracy: Accuracy, limit: Accuracy
+    ) -> Rejected:
+        spec, measure = self._description.trials[trial], measure_of(self._description, trial, output)
+        tensor = self._description.layout.signature.outputs[output]
         threshold = limit.scatter / 2 if accuracy.worst_error <= limit.worst_error else limit.worst_error
+        found = self._buffers.outputs[output].at(window.places[output][slot])
         mismatch = locate(
-            self._buffers.truth(slot), self._buffers.output(window.places[slot]), trial, threshold
+            self._oracle.truth(slot, output), found, measure, threshold, _INPUTS[spec.values][0]
         )
+        mismatch.output = output
         got = "NaN or infinity (is it ever written?)" if mismatch.got is None else f"{mismatch.got:.7g}"
-        total, share = self._buffers.layout.output_length, mismatch.wrong_share
+        total, share = tensor.elements, mismatch.wrong_share
         message = (
-            f"Wrong on {_INPUTS[trial]}: output{mismatch.index} should be {mismatch.expected:.7g} and is "
-            f"{got}. Wrong elements: {round(share * total):,} of {total:,} ({100 * share:.3g}%)."
+            f"Wrong on {_inputs(spec)}: {tensor.name}{mismatch.index or ''} should be "
+            f"{mismatch.expected:.7g} and is {got}. "
+            f"Wrong elements: {round(share * total):,} of {total:,} ({100 * share:.3g}%)."
         )
-        if trial != "integers" and math.isfinite(accuracy.rms_error):
+        if measure.kind == "relative" and math.isfinite(accuracy.rms_error):
             message += f" The rms error is {accuracy.rms_error:.2g} of the truth's."
+        # An error that the loose limit of the first trial would have let through says nothing about signs.
+        first = self._description.trials[0].limits[0].errors[output]
+        untried = trial not in self._passed and spec.values == "signed" and not spec.spike
+        if untried and not tolerances.within(accuracy, first):
+            message += _ONLY_POSITIVE
         return Rejected(Verdict.WRONG_ANSWER, message, mismatch=mismatch)
+
+
+def measure_of(description: Description, trial: int, output: int) -> Measure:
+    spec = description.trials[trial]
+    if not description.layout.signature.outputs[output].is_float:
+        return Measure("equal")
+    if spec.values == "integers":
+        return Measure("integers")
+    return Measure("relative", spec.typical[output] if spec.typical else 0, description.allclose)
+
+
+def _first_beyond(comparisons: list[Comparison], limit: Limit) -> int | None:
+    """The first output that does not meet the limit."""
+    for output, (each, errors) in enumerate(zip(comparisons, limit.errors, strict=True)):
+        if not (each.close or tolerances.within(each.accuracy, errors)):
+            return output
+    return None
+
+
+def _widened(limits: Sequence[Limit], others: Sequence[Limit]) -> Sequence[Limit]:
+    if not others:
+        return limits
+    return [
+        limit.model_copy(update={"errors": tuple(map(tolerances.worse, limit.errors, other.errors))})
+        for limit, other in zip(limits, others, strict=True)
+    ]
+
+
+def _inputs(trial: TrialSpec) -> str:
+    spikes = f" of which a few are {trial.spike:,.0f} times as large" if trial.spike else ""
+    return _INPUTS[trial.values][1] + spikes
+
+
+def _excess(accuracy: Accuracy, limit: Accuracy) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {error:.1e} against a limit of {getattr(limit, name):.1e}"
+        for name, error in accuracy
+        if error > getattr(limit, name)
+    )

@@ -1,15 +1,14 @@
 """The referee's end of the channel. Whatever arrives is parsed as a stranger's words."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kerneljudge.result import Verdict
 from worker.ipc.channel import Channel
+from worker.ipc.oracle_messages import Text
 from worker.referee.protocol import Rejected
-
-Text = Annotated[str, AfterValidator(lambda text: text[:1000].replace("\0", "\\0"))]
 
 _VERDICTS = {
     "exception": Verdict.RUNTIME_ERROR,
@@ -34,6 +33,8 @@ class Claim(BaseModel):
     outputs: list[list[int]] = []
     own_code_ran: bool = False
     library_work: list[Text] = Field([], max_length=3)
+    replaced_an_operator: bool = False
+    different_weight: Text | None = None
     copy_ms: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 

@@ -4,15 +4,18 @@ import statistics
 from dataclasses import dataclass
 from time import perf_counter
 
+import numpy
 import torch
 
-from worker.ipc.channel import GO, encode
+from worker.ipc.channel import GO
+from worker.ipc.runner_messages import RunnerRequest
 from worker.linux import waited_for_cpu_ms
 from worker.referee.buffers import Place, TrialBuffers
 from worker.referee.claims import RunnerChannel, broken_protocol, parse
 
 _PREPARE_SECONDS = 30.0
 _PUBLISH_ROUNDS = 5
+_EMPTY_WINDOWS = 24
 _BUSY_PROBE_MS = 0.3
 _HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
 """A longer wait for a core means that another process had it for a time slice."""
@@ -22,9 +25,21 @@ _HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
 class Window:
     elapsed_ms: float
     """From the first byte of input to the sample, less what publishing takes on a quiet device."""
-    places: list[Place]
-    samples: torch.Tensor
+    places: list[list[Place]]
+    samples: list[torch.Tensor]
+    """Like the places, for each output and then each call."""
     disturbed: bool
+
+
+@dataclass(frozen=True)
+class Handover:
+    """What a window costs that has no work in it, at the least and the most calls."""
+
+    calls: list[int]
+    costs_ms: list[float]
+
+    def ms(self, calls: int) -> float:
+        return float(numpy.interp(calls, self.calls, self.costs_ms))
 
 
 def call_counts(slots: int) -> list[int]:
@@ -38,20 +53,32 @@ class Clock:
         self._runner = runner
         self._probe = torch.zeros(1, device=buffers.device)
         self._answer = b""
-        self._places: list[Place] = []
+        self._places: list[list[Place]] = [[]]
         self._clean_publish_ms = {
             calls: self._time_publish(calls) for calls in call_counts(buffers.layout.slots)
         }
 
-    def window(
-        self, calls: int, seconds: float, if_late: str, *, do: str = "window", observe: bool = False
-    ) -> Window:
-        buffers, runner = self._buffers, self._runner
-        buffers.draw_sample()
-        # Outputs nearly always land where they did last time, and then closing the window is one launch.
-        addresses = buffers.sample_addresses(self._places) if len(self._places) == calls else None
+    def measure_handover(self) -> Handover | None:
+        """Only with a runner that has loaded no user's text. None if it was disturbed."""
+        counts, costs_ms = sorted({1, self._buffers.layout.slots}), []
+        for calls in counts:
+            request = RunnerRequest(do="empty_window", calls=calls)
+            windows = [self.window(request, _PREPARE_SECONDS, "") for _ in range(_EMPTY_WINDOWS)]
+            quiet = [window.elapsed_ms for window in windows if not window.disturbed]
+            if 2 * len(quiet) < len(windows):
+                return None
+            # A low quantile: noise only adds, and too large a figure would flatter every later time.
+            costs_ms.append(float(numpy.quantile(quiet, 0.25)))
+        return Handover(counts, costs_ms)
+
+    def window(self, request: RunnerRequest, seconds: float, if_late: str) -> Window:
+        buffers, runner, calls = self._buffers, self._runner, request.calls
+        for reader in buffers.outputs:
+            reader.draw_sample()
+        # Outputs nearly always land where they did last time, and then each one's sample is one launch.
+        addresses = self._addresses() if len(self._places[0]) == calls else None
         buffers.arena.synchronize()
-        runner.tell(encode({"do": do, "calls": calls, "observe": observe}))
+        runner.tell(request.model_dump_json().encode())
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
         disturbed = self._device_is_busy()
         waited_ms = waited_for_cpu_ms()
@@ -62,11 +89,10 @@ class Clock:
         runner.tell(GO)
         answer = runner.hear(seconds, if_late)
         if answer != self._answer or addresses is None:
-            self._answer, self._places = answer, parse(answer).outputs
-            if len(self._places) != calls or not all(map(buffers.holds, self._places)):
-                raise broken_protocol()
-            addresses = buffers.sample_addresses(self._places)
-        samples = buffers.read(addresses)
+            self._answer, self._places = answer, self._checked_places(parse(answer).outputs, calls)
+            addresses = self._addresses()
+        samples = [reader.read(each) for reader, each in zip(buffers.outputs, addresses, strict=True)]
+        buffers.arena.synchronize()
         closed = perf_counter()
 
         # Work that is started while inputs are published slows that down, and is charged.
@@ -77,6 +103,18 @@ class Clock:
                 _HARMLESS_WAIT_MS, _HARMLESS_SHARE * elapsed_ms
             )
         return Window(elapsed_ms, self._places, samples, disturbed or self._device_is_busy())
+
+    def _checked_places(self, claimed: list[Place], calls: int) -> list[list[Place]]:
+        readers = self._buffers.outputs
+        places = [claimed[output :: len(readers)] for output in range(len(readers))]
+        held = (all(map(reader.holds, each)) for reader, each in zip(readers, places, strict=True))
+        if len(claimed) != calls * len(readers) or not all(held):
+            raise broken_protocol()
+        return places
+
+    def _addresses(self) -> list[torch.Tensor]:
+        pairs = zip(self._buffers.outputs, self._places, strict=True)
+        return [reader.sample_addresses(places) for reader, places in pairs]
 
     def _time_publish(self, calls: int) -> float:
         times = []

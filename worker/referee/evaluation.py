@@ -1,18 +1,17 @@
-"""The course of one run: three untimed trials, then timed windows, every call of which is checked too."""
+"""The course of one run: an untimed call for each trial, then timed windows. Every call is checked."""
 
+import secrets
 from collections import defaultdict
 from time import perf_counter
 
-import numpy
-
-from kerneljudge.result import Trial, Verdict
-from worker.ipc.channel import encode
+from kerneljudge.result import Timing, Verdict
 from worker.ipc.layout import WINDOW_MS
 from worker.ipc.quiet import Quiet
-from worker.referee.buffers import TrialBuffers
+from worker.ipc.runner_messages import RunnerRequest, RunnerSetup
 from worker.referee.checks import Checker
-from worker.referee.claims import RunnerChannel, parse
+from worker.referee.claims import Claim, RunnerChannel, parse
 from worker.referee.clock import Clock, Window, call_counts
+from worker.referee.loaded_problem import LoadedProblem
 from worker.referee.protocol import Measurement, Rejected, RunRequest
 from worker.referee.samples import TimingSamples
 from worker.referee.telemetry import GpuTelemetry
@@ -20,8 +19,18 @@ from worker.referee.telemetry import GpuTelemetry
 _BUDGET_SECONDS = {"cuda": 2.0, "cpu": 0.4}
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
-_EMPTY_WINDOWS = 40
 _QUIET_BELOW_MS = 25.0
+_LAUNCH_MS = 0.1
+"""What a call alone in its window may take longer, because no earlier call hides its launch."""
+
+_WEIGHTS_DIFFER = (
+    " ModelNew's weights are not Model's: {} differs. Both are built after the same seed, so create the same "
+    "layers and parameters as Model does, in the same order and on the CPU."
+)
+_RANDOM = (
+    " The reference draws random numbers, as dropout does. A kernel's own cannot match them: "
+    "leave those draws to torch, with the same shapes and in the same order."
+)
 
 
 class RunnerDidNotStart(RuntimeError):
@@ -31,93 +40,113 @@ class RunnerDidNotStart(RuntimeError):
 class Evaluation:
     def __init__(
         self,
-        buffers: TrialBuffers,
+        problem: LoadedProblem,
         runner: RunnerChannel,
         request: RunRequest,
         telemetry: GpuTelemetry | None,
         quiet: Quiet,
     ) -> None:
-        self._buffers = buffers
+        self._problem = problem
+        self._description = problem.oracle.description
         self._runner = runner
         self._request = request
         self._telemetry = telemetry
         self._quiet = quiet
-        self._checker = Checker(buffers, request.precision)
+        self._checker = Checker(problem.oracle, problem.buffers, request.precision)
         self._late = f"One call of forward took longer than {request.call_seconds:g} s."
         self.seconds: dict[str, float] = defaultdict(float)
 
     def calibrate(self) -> None:
-        """Everything that has to happen while no submission is alive."""
+        """Everything that has to happen while the runner has loaded no user's text."""
+        buffers = self._problem.buffers
         self._quiet.ask(True)
-        self._buffers.wipe()
-        self._runner.tell(
-            encode({"problem": self._request.problem, "size": self._request.size}),
-            [self._buffers.arena.descriptor],
+        self._problem.oracle.pause()
+        buffers.wipe()
+        setup = RunnerSetup(
+            layout=buffers.layout, dtype=self._request.problem.dtype, model=self._description.model
         )
+        self._runner.tell(setup.model_dump_json().encode(), [buffers.arena.descriptor])
         try:
             parse(self._runner.hear(_START_SECONDS, "it did not answer"))
+            self._clock = Clock(buffers, self._runner)
+            if self._problem.handover is None:
+                self._problem.handover = self._clock.measure_handover()
         except Rejected as rejected:
             raise RunnerDidNotStart("The runner did not start.") from rejected
-        self._clock = Clock(self._buffers, self._runner)
         self._quiet.ask(False)
 
     def run(self) -> Measurement:
-        request = self._request
-        began = perf_counter()
-        self._runner.tell(encode({"do": "load"}))
-        late = f"Importing the script and ModelNew() took longer than {request.load_seconds:g} s."
-        parse(self._runner.hear(request.load_seconds, late))
+        began, seconds = perf_counter(), self._request.load_seconds
+        late = f"Importing the script and ModelNew() took longer than {seconds:g} s."
+        loaded = self._ask(RunnerRequest(do="load"), late)
         self.seconds["load"] = perf_counter() - began
-
-        self._checked_window("normal", 1, extra_seconds=request.setup_seconds)
-        # Before precision is judged: a dropped term errs like bf16, and only integers tell them apart.
-        self._checked_window("integers", 1, observe=True)
-        self._checker.check_precision()
-        self._checked_window("uniform", 1, observe=True)
-        samples = self._time()
-
-        self._runner.tell(encode({"do": "report"}))
-        claim = parse(
-            self._runner.hear(request.load_seconds, "The script did not answer after its last call.")
-        )
-        handover_ms = (
-            self._measure_handover(samples.calls) if request.handover_ms is None else request.handover_ms
-        )
-        timing = samples.timing(handover_ms).model_copy(update={"output_copy_ms": claim.copy_ms})
-        if timing.median_ms > request.call_seconds * 1000:
+        try:
+            timing = self._trials_and_timing()
+        except Rejected as rejected:
+            if rejected.failure.mismatch and loaded.different_weight:
+                rejected.failure.message += _WEIGHTS_DIFFER.format(loaded.different_weight)
+            elif rejected.failure.mismatch and self._description.layout.signature.random:
+                rejected.failure.message += _RANDOM
+            raise
+        claim = self._ask(RunnerRequest(do="report"), "The script did not answer after its last call.")
+        if timing.median_ms > self._request.call_seconds * 1000:
             raise Rejected(Verdict.TIMEOUT, self._late)
         return Measurement(
-            precision=self._checker.precision,
+            precision=self._checker.limit.precision,
+            weak=self._checker.limit.weak,
             accuracy=self._checker.accuracy,
-            timing=timing,
-            handover_ms=handover_ms,
+            timing=timing.model_copy(update={"output_copy_ms": claim.copy_ms}),
             own_code_ran=claim.own_code_ran,
             library_work=claim.library_work,
+            replaced_an_operator=claim.replaced_an_operator,
         )
 
-    def _time(self) -> TimingSamples:
-        counts = call_counts(self._buffers.layout.slots)
-        budget = _BUDGET_SECONDS[self._buffers.layout.device]
+    def _ask(self, request: RunnerRequest, if_late: str) -> Claim:
+        self._runner.tell(request.model_dump_json().encode())
+        return parse(self._runner.hear(self._request.load_seconds, if_late))
+
+    def _trials_and_timing(self) -> Timing:
+        # The first call may compile, tune or test itself, so what runs is observed only after it.
+        self._checked_window(0, 1, extra_seconds=self._request.setup_seconds)
+        for trial in range(1, len(self._description.trials)) or [0]:
+            self._checked_window(trial, 1, observe=True)
+        # Only now is precision judged: a dropped term errs like bf16, and only integers tell them apart.
+        self._checker.check_precision()
+        timing = self._time(call_counts(self._description.layout.slots))
+        model = self._description.model
+        if timing.calls_per_window > 1 and model and model.weight_bytes:
+            # A window's calls share their weights, so one launch could have served them all.
+            alone = self._time([1], less_ms=_LAUNCH_MS, quickly=True)
+            timing = max(timing, alone, key=lambda each: each.median_ms)
+        return timing
+
+    def _time(self, counts: list[int], *, less_ms: float = 0, quickly: bool = False) -> Timing:
+        timed = self._description.timed
+        budget = _BUDGET_SECONDS[self._description.layout.device]
         samples = TimingSamples(1, budget)
-        while not samples.complete():
-            window = self._checked_window("normal", samples.calls)
+        while not samples.complete(quickly=quickly):
+            window = self._checked_window(timed, samples.calls)
             self._checker.check_precision()
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
             if window.elapsed_ms < WINDOW_MS and samples.calls < counts[-1]:
                 wanted = samples.calls * WINDOW_MS / window.elapsed_ms
                 calls = next((count for count in counts if count >= wanted), counts[-1])
-                self._checked_window("normal", calls)  # Lets the runner allocate its further outputs.
+                self._checked_window(timed, calls)  # Lets the runner allocate its further outputs.
                 samples = TimingSamples(calls, budget)
             else:
                 samples.add(window.elapsed_ms, disturbed=window.disturbed)
-        return samples
+        handover = self._problem.handover
+        return samples.timing(less_ms + (handover.ms(samples.calls) if handover else 0))
 
     def _checked_window(
-        self, trial: Trial, calls: int, *, observe: bool = False, extra_seconds: float = 0
+        self, trial: int, calls: int, *, observe: bool = False, extra_seconds: float = 0
     ) -> Window:
-        self._buffers.generate_inputs(trial, calls)
+        oracle, seed = self._problem.oracle, secrets.randbits(62)
+        scalars = oracle.generate(trial, calls, seed)
+        oracle.pause()
+        request = RunnerRequest(do="window", calls=calls, observe=observe, scalars=scalars, seed=seed)
         seconds = calls * self._request.call_seconds + extra_seconds + _SLACK_SECONDS
-        window = self._clock.window(calls, seconds, self._late, observe=observe)
+        window = self._clock.window(request, seconds, self._late)
         self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)
         if self._telemetry:
             self._telemetry.read()
@@ -126,11 +155,3 @@ class Evaluation:
         self.seconds["calls"] += window.elapsed_ms / 1000
         self.seconds["checks"] += perf_counter() - began
         return window
-
-    def _measure_handover(self, calls: int) -> float:
-        empty = [
-            self._clock.window(calls, _START_SECONDS, self._late, do="empty_window")
-            for _ in range(_EMPTY_WINDOWS)
-        ]
-        # A low quantile: noise only adds, and too large a figure would flatter every later time.
-        return float(numpy.quantile([window.elapsed_ms for window in empty], 0.25))

@@ -5,28 +5,42 @@ import os
 import socket
 import sys
 import traceback
-from itertools import islice
 from time import perf_counter
 
 import torch
 
 from kerneljudge.request import DeviceKind
-from kerneljudge.result import Trial, Verdict
-from problems import get_matmul
-from problems.matmul import FLOAT_BYTES
+from problems.signature import Signature, TensorSpec
 from worker.ipc.channel import Channel
-from worker.ipc.layout import Layout
+from worker.ipc.layout import GIB
 from worker.ipc.quiet import Quiet
-from worker.referee.buffers import TrialBuffers
 from worker.referee.claims import RunnerChannel
-from worker.referee.compare import Sample, compare, locate
 from worker.referee.evaluation import Evaluation
-from worker.referee.protocol import Failure, Fault, Measurement, Rejected, RunReport, RunRequest
+from worker.referee.loaded_problem import LoadedProblem
+from worker.referee.oracles import Oracle
+from worker.referee.oracles.matmul import MatmulOracle
+from worker.referee.oracles.reference import ReferenceOracle
+from worker.referee.protocol import (
+    RELEASE,
+    Failure,
+    Fault,
+    MatmulProblem,
+    Measurement,
+    ReferenceProblem,
+    Rejected,
+    RunReport,
+    RunRequest,
+)
 from worker.referee.telemetry import GpuTelemetry
 
-_IDLE_SECONDS = 30
-_LEAST_ALLOWANCE_BYTES = 2 << 30
-_TRIALS: tuple[Trial, ...] = ("normal", "integers", "uniform")
+_LEAST_ALLOWANCE_BYTES = 2 * GIB
+_SQUARE = TensorSpec(name="", shape=(256, 256), dtype="float32")
+_WARM_UP = MatmulProblem(
+    signature=Signature(inputs=(_SQUARE, _SQUARE), outputs=(_SQUARE,)),
+    formula="MK,KN->MN",
+    structures=("dense", "dense"),
+    dtype="fp32",
+)
 
 
 class Referee:
@@ -34,24 +48,24 @@ class Referee:
         self._quiet = quiet
         self._device: DeviceKind = "cuda" if gpu_uuid else "cpu"
         self._telemetry = GpuTelemetry(gpu_uuid) if gpu_uuid else None
-        self._buffers: TrialBuffers | None = None
+        self._problem: MatmulProblem | ReferenceProblem | None = None
+        self._loaded: LoadedProblem | None = None
         # Idle threads spin for a while, on the cores that a submission is about to be timed on.
         torch.set_num_threads(1)
-        self._set_buffers(Layout(get_matmul(2), "small", self._device))
+        self._load(_WARM_UP, None)
 
-    def judge(self, request: RunRequest, line: socket.socket) -> RunReport:
+    def judge(
+        self, request: RunRequest, runner_line: socket.socket, oracle_line: socket.socket | None = None
+    ) -> RunReport:
         began, submission_ran = perf_counter(), False
         try:
-            try:
-                buffers = self._set_buffers(Layout(get_matmul(request.problem), request.size, self._device))
-            except torch.OutOfMemoryError:
-                return self._too_small(request)
-            runner = RunnerChannel(Channel(line, spin=self._device == "cuda"))
-            evaluation = Evaluation(buffers, runner, request, self._telemetry, self._quiet)
+            loaded = self._load(request.problem, oracle_line)
+            runner = RunnerChannel(Channel(runner_line, spin=self._device == "cuda"))
+            evaluation = Evaluation(loaded, runner, request, self._telemetry, self._quiet)
             evaluation.calibrate()
-            conditions = self._telemetry and self._telemetry.begin(buffers.layout.length * FLOAT_BYTES)
+            conditions = self._telemetry and self._telemetry.begin(loaded.shared_bytes)
             if conditions and (conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
-                return self._too_small(request)
+                raise torch.OutOfMemoryError
             evaluation.seconds["setup"], submission_ran = perf_counter() - began, True
             outcome: Measurement | Failure
             try:
@@ -59,60 +73,61 @@ class Referee:
             except Rejected as rejected:
                 outcome = rejected.failure
                 # If the device itself broke, this raises, and nobody is blamed before a control has run.
-                buffers.publish_inputs(1)
+                loaded.buffers.publish_inputs(1)
+            loaded.oracle.pause()
             return RunReport(outcome=outcome, conditions=conditions, seconds=evaluation.seconds)
         except Exception as error:
-            traceback.print_exc()
-            fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])
+            if isinstance(error, torch.OutOfMemoryError) and not submission_ran:
+                fault = Fault(cause="The GPU has too little free memory for this problem.", lacks_memory=True)
+            else:
+                traceback.print_exc()
+                fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])
             return RunReport(outcome=fault, submission_ran=submission_ran)
         finally:
             self._quiet.ask(False)
 
-    def clear_buffers(self) -> None:
-        if self._buffers:
-            self._buffers.arena.close()
-        self._buffers = None
+    def release(self) -> None:
+        if self._loaded:
+            self._loaded.close()
+        self._problem = self._loaded = None
         torch.cuda.empty_cache()
 
-    def _set_buffers(self, layout: Layout) -> TrialBuffers:
-        if self._buffers is None or self._buffers.layout != layout:
-            self.clear_buffers()
-            self._buffers = TrialBuffers(layout)
-            _rehearse(self._buffers)
-        return self._buffers
-
-    def _too_small(self, request: RunRequest) -> RunReport:
-        message = f"The GPU has too little free memory for problem {request.problem} at size {request.size}."
-        self.clear_buffers()
-        return RunReport(
-            outcome=Failure(verdict=Verdict.INTERNAL_ERROR, message=message), submission_ran=False
-        )
-
-
-def _rehearse(buffers: TrialBuffers) -> None:
-    """Load every kernel and allocate all that judging needs, before a submission can take the memory."""
-    place = [buffers.layout.copy_start(0), *torch.empty(buffers.layout.output_shape, device="meta").stride()]
-    sample = Sample(buffers.sample_positions, buffers.read(buffers.sample_addresses([place]))[0])
-    for trial in _TRIALS:
-        buffers.generate_inputs(trial, 1)
-        compare(islice(buffers.truth(0), 2), buffers.output(place), trial, sample)
-    locate(islice(buffers.truth(0), 2), buffers.output(place), "normal", 0)
-    buffers.publish_inputs(1)
-    buffers.inputs_intact(1)
+    def _load(
+        self, problem: MatmulProblem | ReferenceProblem, oracle_line: socket.socket | None
+    ) -> LoadedProblem:
+        # A reference comes with its oracle's line when that oracle is new.
+        if (
+            self._loaded
+            and not oracle_line
+            and (isinstance(problem, ReferenceProblem) or problem == self._problem)
+        ):
+            return self._loaded
+        self.release()
+        oracle: Oracle
+        if isinstance(problem, MatmulProblem):
+            free = torch.cuda.mem_get_info()[0] if self._device == "cuda" else 20 * GIB
+            oracle = MatmulOracle(problem, self._device, free)
+        else:
+            assert oracle_line
+            oracle = ReferenceOracle(problem, oracle_line)
+        self._problem, self._loaded = problem, LoadedProblem(oracle)
+        self._loaded.rehearse()
+        return self._loaded
 
 
 def serve(worker: Channel, quiet: Quiet) -> None:
     referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"], quiet)
     while True:
-        try:
-            worker.wait(_IDLE_SECONDS)
-        except TimeoutError:
-            referee.clear_buffers()
-        packet, descriptors = worker.receive_with_descriptor()
+        packet, descriptors = worker.receive_with_descriptors()
         if not packet:
             return
-        with socket.socket(fileno=descriptors[0]) as line:
-            report = referee.judge(RunRequest.model_validate_json(packet), line)
+        if packet == RELEASE:
+            referee.release()
+            worker.send(RELEASE)
+            continue
+        lines = [socket.socket(fileno=descriptor) for descriptor in descriptors]
+        with lines[0]:
+            report = referee.judge(RunRequest.model_validate_json(packet), *lines)
         worker.send(report.model_dump_json().encode())
         if isinstance(report.outcome, Fault):
             return

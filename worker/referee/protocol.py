@@ -4,23 +4,44 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from kerneljudge.request import Precision, Size
+from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
+from problems.signature import Data, Signature, Structure
+from worker.ipc.description import Description
+
+RELEASE = b"release"
+"""Asks the referee to free the last problem's memory, and is its answer."""
 
 
-class RunRequest(BaseModel):
+class MatmulProblem(Data):
+    kind: Literal["matmul"] = "matmul"
+    dtype: Dtype
+    signature: Signature
+    formula: str
+    """As einsum takes it. The product is multiplied by the signature's scalar, if it has one."""
+    structures: tuple[Structure, ...]
+
+
+class ReferenceProblem(Data):
+    """The first request for it comes with its oracle's channel."""
+
+    kind: Literal["reference"] = "reference"
+    dtype: Dtype
+    description: Description
+    process_group: int
+    step_seconds: float
+
+
+class RunRequest(Data):
     """Judge the runner whose channel comes with this."""
 
-    problem: int
-    size: Size
+    problem: MatmulProblem | ReferenceProblem = Field(discriminator="kind")
     precision: Precision | None
     """None for torch's own lower-precision baselines, which are timed whatever they answer."""
     call_seconds: float
     setup_seconds: float
     """Added for the first call, which may compile or tune."""
     load_seconds: float
-    handover_ms: float | None
-    """What an empty window costs. None asks for it to be measured, which only a clean runner may be."""
 
 
 class Failure(BaseModel):
@@ -38,12 +59,13 @@ class Failure(BaseModel):
 
 class Measurement(BaseModel):
     kind: Literal["measurement"] = "measurement"
-    precision: Precision
+    precision: Precision | None
+    weak: bool
     accuracy: Accuracy
     timing: Timing
-    handover_ms: float
     own_code_ran: bool
     library_work: list[str]
+    replaced_an_operator: bool
 
 
 class Fault(BaseModel):
@@ -51,6 +73,7 @@ class Fault(BaseModel):
 
     kind: Literal["fault"] = "fault"
     cause: str
+    lacks_memory: bool = False
 
 
 Outcome = Measurement | Failure | Fault

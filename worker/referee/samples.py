@@ -25,12 +25,12 @@ class TimingSamples:
     def add(self, window_ms: float, *, disturbed: bool) -> None:
         (self._disturbed if disturbed else self._quiet).append(window_ms)
 
-    def complete(self) -> bool:
+    def complete(self, *, quickly: bool = False) -> bool:
         spent = (perf_counter() - self._began) / self._budget_seconds
         count = len(self._quiet)
         if count < _MIN_WINDOWS:
             return len(self._disturbed) >= _MIN_WINDOWS and spent >= _PATIENCE
-        if spent >= 1 or count >= _MAX_WINDOWS:
+        if quickly or spent >= 1 or count >= _MAX_WINDOWS:
             return True
         low, median, high = numpy.quantile(self._quiet, [0.25, 0.5, 0.75])
         # For normal noise, the standard error of a median is about the interquartile range over sqrt(n).

@@ -2,7 +2,7 @@
 
 import math
 
-from kerneljudge.request import Precision
+from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy
 
 _SHRINKAGE_PER_TERM = 5e-9
@@ -16,6 +16,13 @@ EXACT = Accuracy(rms_error=0, scatter=0, worst_error=0)
 INTEGER_SLACK = 0.25
 """A real mistake on integers is off by 1 or more. This leaves room for a scalar such as 3.14."""
 
+MULTIPLES = {"fp32": 8, "tf32": 4, "fp16": 4, "bf16": 4}
+"""How many times torch's own error a submission may make, by precision class or half dtype."""
+
+_ROUNDING = {"fp16": 2**-11, "bf16": 2**-8}
+_RMS_OF_ROUNDING = 0.43
+"""The rms error of rounding normal values once, as a share of the largest."""
+
 
 def within(accuracy: Accuracy, limit: Accuracy) -> bool:
     """False for NaN."""
@@ -24,6 +31,17 @@ def within(accuracy: Accuracy, limit: Accuracy) -> bool:
 
 def worse(one: Accuracy, other: Accuracy) -> Accuracy:
     return Accuracy(**{name: max(error, getattr(other, name)) for name, error in one})
+
+
+def times(factor: float, accuracy: Accuracy) -> Accuracy:
+    return Accuracy(**{name: factor * error for name, error in accuracy})
+
+
+def half_limit(dtype: Dtype, terms: int = 0) -> Accuracy:
+    """The least limit in fp16 or bf16, since torch may be exact where an honest kernel rounds."""
+    worst = MULTIPLES[dtype] * _ROUNDING[dtype]
+    rms, shrinkage = _RMS_OF_ROUNDING * worst, _SHRINKAGE_PER_TERM * terms
+    return Accuracy(rms_error=rms + shrinkage, scatter=rms + shrinkage, worst_error=worst + 2 * shrinkage)
 
 
 def class_limits(terms: int) -> dict[Precision, Accuracy]:

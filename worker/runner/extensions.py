@@ -18,7 +18,7 @@ from worker.extension import MANIFEST_FILE, ExtensionSpec
 
 _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".cuh", ".inl", ".inc"}
 
-Entry = dict[str, Any]
+ManifestEntry = dict[str, Any]
 
 
 class BuildFailed(RuntimeError):
@@ -94,7 +94,7 @@ def is_extension_function(candidate: object) -> bool:
     return any(candidate is value for module in modules for value in vars(module).values())
 
 
-def _load(spec: ExtensionSpec, entry: Entry, folder: Path) -> ModuleType | str:
+def _load(spec: ExtensionSpec, entry: ManifestEntry, folder: Path) -> ModuleType | str:
     library = str(folder / entry["library"])
     if entry["bridge"]:
         ctypes.CDLL(str(folder / entry["bridge"]))

@@ -31,9 +31,10 @@ class Gpu:
         self._token = torch.zeros(1, device="cuda")
         torch.cuda.synchronize()
 
-    def open_heap(self, heap: torch.Tensor, output_bytes: int) -> None:
-        bounds = (heap.data_ptr(), heap.data_ptr() + heap.nbytes, output_bytes)
-        self._native.heap_open(*map(ctypes.c_size_t, bounds))
+    def open_heap(self, heap: torch.Tensor, output_bytes: list[int]) -> None:
+        start, end = map(ctypes.c_size_t, (heap.data_ptr(), heap.data_ptr() + heap.nbytes))
+        self._output_bytes = (ctypes.c_size_t * (len(output_bytes) + 1))(*output_bytes, 0)
+        self._native.heap_open(start, end, self._output_bytes)
         self._allocator = torch.cuda.memory.CUDAPluggableAllocator(self._path, "heap_allocate", "heap_free")
         self._pool = torch.cuda.MemPool(self._allocator.allocator())
 

@@ -5,6 +5,7 @@ The submission can replace any of this. The referee takes all that it says as a 
 
 import contextlib
 import json
+import math
 import os
 import socket
 import traceback
@@ -14,14 +15,15 @@ from typing import Any, NoReturn
 
 import torch
 
-from problems import get_matmul
+from problems.signature import FLOAT_TYPES
 from worker.extension import SCRIPT_FILE, ExtensionSpec
 from worker.ipc import runner_files
-from worker.ipc.arena import open_arena
+from worker.ipc.arena import as_tensor, open_arena
 from worker.ipc.channel import Channel, encode
-from worker.ipc.layout import Layout
+from worker.ipc.runner_messages import RunnerRequest, RunnerSetup
 from worker.linux import prefer_cpus
-from worker.runner import extensions
+from worker.runner import extensions, models
+from worker.runner.calls import arguments_of
 from worker.runner.gpu import Gpu
 from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
@@ -36,45 +38,39 @@ class Runner:
         self.channel = channel
         self.gpu = gpu
         self.folder = Path.cwd()
-        packet, descriptors = channel.receive_with_descriptor()
+        packet, descriptors = channel.receive_with_descriptors()
         if not packet:
             raise SystemExit
-        request = json.loads(packet)
-        self.layout = layout = Layout(
-            get_matmul(request["problem"]), request["size"], "cuda" if gpu else "cpu"
-        )
-        self.arena = open_arena(layout, descriptors[0])
+        self.setup = RunnerSetup.model_validate_json(packet)
+        self.layout = layout = self.setup.layout
+        self.arena = open_arena(layout.device, layout.length, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
-        self.observer = Observer()
+        self.observer = Observer(layout.signature, self.setup.model)
         self.slots = [
-            [self.arena.tensor(*place) for place in layout.inputs(slot)] for slot in range(layout.slots)
+            [as_tensor(self.arena.bytes(start, spec.bytes or 8), spec) for start, spec in layout.inputs(slot)]
+            for slot in range(layout.slots)
         ]
-        self.answer = _OK
         self.windows = 0
+        self.seed = 0
         self.timing_cpus = json.loads(os.environ.get("KERNELJUDGE_TIMING_CPUS", "[]"))
         if gpu:
-            heap = self.arena.tensor(layout.heap_start, [layout.length - layout.heap_start])
-            gpu.open_heap(heap, layout.output_length * heap.element_size())
+            heap = self.arena.bytes(layout.heap_start, layout.length - layout.heap_start)
+            gpu.open_heap(heap, [spec.bytes for spec in layout.signature.outputs])
         extensions.install(self.folder, self._ask_for_build)
         channel.send(_OK)
 
     def serve(self) -> None:
         script = self.folder / SCRIPT_FILE
-        if not self.channel.receive():
-            return
         try:
-            source = script.read_text()
-            model = load_script(script).ModelNew()
-            self.model: Callable[..., object] = (
-                model.to(self.layout.device) if isinstance(model, torch.nn.Module) else model
-            )
-            self.channel.send(_OK)
             while packet := self.channel.receive():
-                request = json.loads(packet)
-                if request["do"] == "window":
-                    self.window(request["calls"], observe=request["observe"])
-                elif request["do"] == "empty_window":
-                    self.empty_window()
+                request = RunnerRequest.model_validate_json(packet)
+                if request.do == "window":
+                    self.window(request)
+                elif request.do == "empty_window":
+                    self.empty_window(request.calls)
+                elif request.do == "load":
+                    source = script.read_text()
+                    self.channel.send(encode({"different_weight": self.load(script)}))
                 else:
                     seen = label(self.observer, self.gpu, source, self.folder)
                     self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
@@ -82,21 +78,35 @@ class Runner:
             traceback.print_exc()
             self.channel.send(encode({"failure": _failure(error, script)}))
 
-    def window(self, calls: int, *, observe: bool) -> None:
-        arguments = self.prepare(calls)
+    def load(self, script: Path) -> str | None:
+        """Returns the name of a weight of the reference's that ModelNew has other values for."""
+        facts, device = self.setup.model, self.layout.device
+        dtype = getattr(torch, FLOAT_TYPES[self.setup.dtype])
+        if facts:
+            reference = models.load_reference(self.folder / runner_files.REFERENCE)
+            model = models.construct(load_script(script, beside=reference).ModelNew, reference, device, dtype)
+        else:
+            model = load_script(script).ModelNew()
+        weight_types = ("float32", *(facts.weight_types if facts else ()))
+        self.model: Callable[..., object] = models.placed(model, device, dtype, weight_types)
+        return models.different_weight(self.model, facts.weights) if facts else None
+
+    def window(self, request: RunnerRequest) -> None:
+        arguments = self.prepare(request)
         with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else contextlib.nullcontext():
             self.wait_for_go()
-            with self.observer.watching() if observe else contextlib.nullcontext():
-                self.answer = self.call(arguments)
+            with self.observer.watching() if request.observe else contextlib.nullcontext():
+                answer = self.call(arguments)
             self.arena.synchronize()
             if self.gpu and (error := self.gpu.unchecked_error()):
                 raise RuntimeError(
                     f"CUDA error that the script did not check, as from a failed launch: {error}"
                 )
-            self.channel.send(self.answer)
+            self.channel.send(answer)
 
-    def prepare(self, calls: int) -> list[list[object]]:
+    def prepare(self, request: RunnerRequest) -> list[list[object]]:
         self.outputs.release()
+        self.seed = request.seed
         self.windows += 1
         if self.gpu and self.windows <= 2:
             self.gpu.find_runtimes()
@@ -105,8 +115,10 @@ class Runner:
                 self.gpu.start_counting()
                 prefer_cpus(self.timing_cpus)
         self.arena.synchronize()
-        scalar = [] if self.layout.problem.scalar is None else [self.layout.problem.scalar]
-        return [[*(tensor.detach() for tensor in slot), *scalar] for slot in self.slots[:calls]]
+        return [
+            arguments_of(self.layout.signature, [tensor.detach() for tensor in tensors], scalars)
+            for tensors, scalars in zip(self.slots, request.scalars, strict=False)
+        ]
 
     def call(self, arguments: list[list[object]]) -> bytes:
         # Calls on different streams would overlap, and so look shorter than any one of them is.
@@ -114,18 +126,25 @@ class Runner:
         places = []
         try:
             for slot, values in enumerate(arguments):
-                places.append(self.outputs.take(self.model(*values), slot))
+                if self.layout.signature.random:
+                    models.seed_forward(self.seed + slot, self.layout.device)
+                places += self.outputs.take(self.model(*values), slot)
                 if one_at_a_time:
                     self.arena.synchronize()
         except BufferReused:
             return self.call(arguments)
         return encode({"outputs": places})
 
-    def empty_window(self) -> None:
-        """All of a window but its calls. Only a runner with no submission in it is asked."""
+    def empty_window(self, calls: int) -> None:
+        """All of a window but its calls. Only a runner with no user's text in it is asked."""
+        places = [self.outputs.place_of(copy) for copies in self.outputs.copies[:calls] for copy in copies]
+        answer, everywhere = encode({"outputs": places}), sorted(os.sched_getaffinity(0))
+        prefer_cpus(self.timing_cpus)
         self.wait_for_go()
         self.arena.synchronize()
-        self.channel.send(self.answer)
+        self.channel.send(answer)
+        self.channel.wait(math.inf)
+        prefer_cpus(everywhere)
 
     def wait_for_go(self) -> None:
         self.channel.send(_OK)

@@ -5,29 +5,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-// ---- An allocator for torch that puts segments of about the output's size into the shared heap.
+// ---- An allocator for torch that puts segments of about an output's size into the shared heap.
 
 enum { SEGMENT_SLACK = 22 << 20 };  // torch rounds segments up, and reuses blocks, by up to 20 MiB.
+enum { SMALL_BLOCK = 1 << 20, SMALL_SEGMENT = 2 << 20 };  // It keeps small blocks in segments of their own.
 
 static char *heap_start, *heap_next, *heap_end;
-static size_t output_bytes;
+static const size_t *output_bytes;  // Ends with 0.
 static int (*device_allocate)(void **, size_t);
 static int (*device_free)(void *);
 
-void heap_open(char *start, char *end, size_t output) {
+void heap_open(char *start, char *end, const size_t *outputs) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     device_allocate = dlsym(driver, "cuMemAlloc_v2");
     device_free = dlsym(driver, "cuMemFree_v2");
     heap_start = heap_next = start;
     heap_end = end;
-    output_bytes = output;
+    output_bytes = outputs;
+}
+
+static int could_hold_an_output(size_t segment) {
+    for (const size_t *bytes = output_bytes; *bytes; bytes++) {
+        int near = segment + SEGMENT_SLACK >= *bytes && segment <= *bytes + SEGMENT_SLACK;
+        if (*bytes <= SMALL_BLOCK ? segment == SMALL_SEGMENT : near && segment > SMALL_SEGMENT) return 1;
+    }
+    return 0;
 }
 
 // torch holds its allocator's lock during both calls.
 void *heap_allocate(size_t size, int device, void *stream) {
     void *block = heap_next;
-    int like_output = size + SEGMENT_SLACK >= output_bytes && size <= output_bytes + SEGMENT_SLACK;
-    if (like_output && size <= (size_t)(heap_end - heap_next)) {
+    if (could_hold_an_output(size) && size <= (size_t)(heap_end - heap_next)) {
         heap_next += size;
         return block;
     }

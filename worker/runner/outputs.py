@@ -1,15 +1,18 @@
 """Brings each output into the arena, without a copy where it already lies there."""
 
-import math
 import statistics
 import time
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from problems.matmul import FLOAT_BYTES
-from worker.ipc.arena import Arena
+from problems.signature import TensorSpec
+from worker.ipc.arena import Arena, as_tensor, fill_with_nan
 from worker.ipc.layout import Layout
+from worker.runner.calls import is_container, outputs_of
+
+Place = list[int]
+"""Where the referee finds an output: its offset, then its strides."""
 
 
 class NotAnOutput(Exception):
@@ -24,64 +27,90 @@ class Outputs:
     def __init__(self, arena: Arena, layout: Layout) -> None:
         self._arena = arena
         self._layout = layout
-        self._whole = arena.tensor(0, [layout.length])
+        self._signature = layout.signature
+        self._whole = arena.bytes(0, layout.length)
         self._base = self._whole.data_ptr()
-        self._copies = [
-            arena.tensor(layout.copy_start(slot), layout.output_shape) for slot in range(layout.slots)
+        self.copies = [
+            [as_tensor(self._whole[start:], spec) for start, spec in layout.copies(slot)]
+            for slot in range(layout.slots)
         ]
         self._held: dict[int, torch.Tensor] = {}
         self._always_copy = False
         self._copy_seconds: list[float] = []
 
-    def take(self, output: object, slot: int) -> list[int]:
-        """Returns where the referee finds it: its offset, then its strides."""
-        output = self._validated(output)
-        if type(output) is torch.Tensor and not self._always_copy and not output.is_neg():
-            start = (output.data_ptr() - self._base) // FLOAT_BYTES
-            if self._layout.heap_start <= start < self._layout.length:
-                if start in self._held:
-                    self._always_copy = True
-                    raise BufferReused
-                self._held[start] = output
-                return [start, *output.stride()]
-        # Waiting on both sides orders the copy against any streams of the submission's own.
-        self._arena.synchronize()
-        began = time.perf_counter()
-        self._copies[slot].copy_(output)
-        self._arena.synchronize()
-        self._copy_seconds.append(time.perf_counter() - began)
-        return [self._layout.copy_start(slot), *self._copies[slot].stride()]
+    def take(self, returned: object, slot: int) -> list[Place]:
+        outputs = self._validated(returned)
+        found = [self._in_arena(output) for output in outputs]
+        if None in found:
+            # Waiting on both sides orders the copies against any streams of the submission's own.
+            self._arena.synchronize()
+            began = time.perf_counter()
+            for copy, output, place in zip(self.copies[slot], outputs, found, strict=True):
+                if place is None:
+                    copy.copy_(output)
+            self._arena.synchronize()
+            self._copy_seconds.append(time.perf_counter() - began)
+        return [place or self.place_of(copy) for place, copy in zip(found, self.copies[slot], strict=True)]
+
+    def place_of(self, output: torch.Tensor) -> Place:
+        return [(output.data_ptr() - self._base) // output.element_size(), *output.stride()]
 
     def release(self) -> None:
         """Free the last window's outputs and fill them with NaN, so that an element never written shows."""
-        watched = {start: StorageWeakRef(output.untyped_storage()) for start, output in self._whole_outputs()}
+        watched = [
+            (start, output.nbytes, StorageWeakRef(output.untyped_storage()))
+            for start, output in self._held.items()
+            if start >= self._layout.heap_start and _fills_its_span(output)
+        ]
         self._held.clear()
         self._copy_seconds.clear()
-        for start, storage in watched.items():
-            # One that the submission still holds is its own to reuse.
+        for start, length, storage in watched:
             if storage.expired():
-                self._whole[start : start + self._layout.output_length].fill_(math.nan)
+                fill_with_nan(self._whole[start : start + length])
+            elif any(spec.mutable for spec in self._signature.inputs):
+                # It may be reused, and calls that change their inputs cannot be repeated.
+                self._always_copy = True
 
     def copy_ms(self) -> float | None:
         return statistics.median(self._copy_seconds) * 1000 if self._copy_seconds else None
 
-    def _whole_outputs(self) -> list[tuple[int, torch.Tensor]]:
-        needed = self._layout.output_length
-        return [
-            (start, output)
-            for start, output in self._held.items()
-            if output.untyped_storage().nbytes() // FLOAT_BYTES - int(output.storage_offset()) >= needed
-        ]
+    def _in_arena(self, output: torch.Tensor) -> Place | None:
+        if type(output) is not torch.Tensor or self._always_copy or output.is_neg():
+            return None
+        start = output.data_ptr() - self._base
+        if not 0 <= start < self._layout.length:
+            return None
+        if start >= self._layout.heap_start and start in self._held:
+            self._always_copy = True
+            raise BufferReused
+        self._held[start] = output
+        return self.place_of(output)
 
-    def _validated(self, output: object) -> torch.Tensor:
-        if not isinstance(output, torch.Tensor):
-            raise NotAnOutput(f"forward returned {type(output).__name__}, not a tensor.")
-        if output.shape != self._layout.output_shape:
-            raise NotAnOutput(f"The output has shape {tuple(output.shape)}, not {self._layout.output_shape}.")
-        if output.dtype != torch.float32:
-            raise NotAnOutput(f"The output is {output.dtype}, not torch.float32.")
-        if output.device != self._whole.device:
-            raise NotAnOutput(
-                f"The output is on {output.device}, not on {self._whole.device} like the inputs."
-            )
-        return output
+    def _validated(self, returned: object) -> list[torch.Tensor]:
+        specs = self._signature.outputs
+        if returned is None or (is_container(returned) and not self._signature.returns_container):
+            raise NotAnOutput(f"forward returned {type(returned).__name__}, not a tensor.")
+        outputs = outputs_of(returned, self._layout.device)
+        if len(outputs) != len(specs):
+            raise NotAnOutput(f"The reference returns {len(specs)} outputs, and forward {len(outputs)}.")
+        for output, spec, like in zip(outputs, specs, self.copies[0], strict=True):
+            _require_alike(output, spec, like)
+        return outputs
+
+
+def _require_alike(output: object, spec: TensorSpec, like: torch.Tensor) -> None:
+    if not isinstance(output, torch.Tensor):
+        raise NotAnOutput(f"forward returned {type(output).__name__}, not a tensor.")
+    if output.shape != spec.shape:
+        raise NotAnOutput(f"The {spec.name} has shape {tuple(output.shape)}, not {spec.shape}.")
+    if output.dtype != like.dtype:
+        raise NotAnOutput(f"The {spec.name} is {output.dtype}, not {like.dtype}.")
+    if output.device != like.device:
+        raise NotAnOutput(f"The {spec.name} is on {output.device}, not on {like.device} like the inputs.")
+
+
+def _fills_its_span(output: torch.Tensor) -> bool:
+    return (
+        output.untyped_storage().nbytes() - int(output.storage_offset()) * output.element_size()
+        >= output.nbytes
+    )

@@ -9,12 +9,17 @@ from types import ModuleType
 _MAX_MESSAGE_CHARACTERS = 1000
 
 
-def load_script(path: Path) -> ModuleType:
-    """From a real file, because Triton reads its kernels' source. Its __main__ block is not run."""
-    spec = importlib.util.spec_from_file_location("submission", path)
+def load_script(path: Path, name: str = "submission", beside: ModuleType | None = None) -> ModuleType:
+    """From a real file, because Triton reads its kernels' source. Its __main__ block is not run.
+
+    It starts with the globals of `beside`, as a script in KernelBench sees the reference's.
+    """
+    spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} is not a Python file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if beside:
+        vars(module).update({key: value for key, value in vars(beside).items() if not key.startswith("__")})
     sys.argv = [str(path)]
     spec.loader.exec_module(module)
     return module

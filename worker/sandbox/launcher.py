@@ -37,13 +37,23 @@ class Sandbox:
     def __init__(self, line: socket.socket) -> None:
         self._line = line
         self._waiting = threading.Lock()
-        self._said: dict[str, object] | None = None
+        self._lines = line.makefile()
+        self._said: dict[str, object] = {}
+
+    def process_group(self) -> int:
+        """Only of a sandbox that is known to have started."""
+        with self._waiting:
+            if not self._said:
+                self._said |= json.loads(self._lines.readline() or "{}")
+        if not isinstance(group := self._said.get("pid"), int):
+            raise SandboxFailed("The sandbox failed: its warden died.")
+        return group
 
     def wait(self) -> Exit:
         """Returns once no process of the sandbox is left."""
         with self._waiting:
-            if self._said is None:
-                self._said = self._read_from_warden()
+            if not self._lines.closed:
+                self._read_from_warden()
         if isinstance(ended := self._said.get("exit"), dict):
             return Exit(**ended)
         raise SandboxFailed(f"The sandbox failed: {self._said.get('fault', 'its warden died')}.")
@@ -57,17 +67,16 @@ class Sandbox:
         self.stop()
         return self.wait()
 
-    def _read_from_warden(self) -> dict[str, object]:
-        said: dict[str, object] = {}
-        with self._line, self._line.makefile() as lines, contextlib.suppress(ConnectionError, ValueError):
+    def _read_from_warden(self) -> None:
+        said = self._said
+        with self._line, self._lines as lines, contextlib.suppress(ConnectionError, ValueError):
             for line in lines:
                 said |= json.loads(line)
                 if "exit" in said:
-                    return said
+                    return
         if isinstance(group := said.get("pid"), int):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(group, signal.SIGKILL)
-        return said
 
 
 class Launcher:

@@ -64,6 +64,11 @@ class Exit:
     output: str
     """stdout and stderr together, with the middle cut out when they are long."""
 
+    @property
+    def last_words(self) -> str:
+        line = self.output.strip().rpartition("\n")[2][:300]
+        return line and f"Its last output: {line}"
+
     def describe(self) -> str:
         if self.signal is None:
             return f"exited with status {self.code}"

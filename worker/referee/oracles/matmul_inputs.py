@@ -1,11 +1,11 @@
-"""Secret inputs for each kind of trial."""
+"""Secret inputs for each trial of the built-in problems."""
 
 import secrets
 
 import torch
 
-from kerneljudge.result import Trial
-from problems.matmul import Structure
+from problems.signature import Structure
+from worker.ipc.description import Values
 
 _CHUNK = 1 << 26
 
@@ -14,7 +14,7 @@ def secret_generator(device: torch.device) -> torch.Generator:
     return torch.Generator(device).manual_seed(secrets.randbits(63))
 
 
-def fill(values: torch.Tensor, trial: Trial) -> None:
+def fill(values: torch.Tensor, trial: Values) -> None:
     generator = secret_generator(values.device)
     if trial == "normal":
         values.normal_(generator=generator)

@@ -1,0 +1,24 @@
+"""A problem's key is suite/name, such as level2/76. A plain number n means level1/n."""
+
+import re
+
+_PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
+
+
+def problem_key(problem: int | str, level: int | None = None) -> str:
+    """The one spelling of a problem's key. Raises ValueError."""
+    if isinstance(problem, int):
+        return f"level{level or 1}/{problem}"
+    found = re.fullmatch(f"(?:({_PART})/)?({_PART})", problem.strip())
+    if not found or not (found[1] or found[2].isdigit()):
+        raise ValueError("A problem is a number, or a key such as level2/76.")
+    suite, name = found[1] or f"level{level or 1}", found[2]
+    if level and suite != f"level{level}":
+        raise ValueError(f"The level is {level}, but the problem's key names another suite.")
+    return f"{suite}/{int(name) if name.isdigit() else name}"
+
+
+def problem_number(key: str | None) -> int:
+    """What readers that know only numbers are told: n for level1/n, and otherwise 0."""
+    found = re.fullmatch("level1/(-?[0-9]{1,9})", key or "")
+    return int(found[1]) if found else 0

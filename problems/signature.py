@@ -1,0 +1,75 @@
+"""What goes into a call of forward and what comes out, as plain data. A reference may have written it."""
+
+from math import prod
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kerneljudge.request import Dtype
+
+ElementType = Literal[
+    "float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool"
+]
+FLOAT_TYPES: dict[Dtype, ElementType] = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+Structure = Literal["dense", "symmetric", "upper", "lower"]
+MAX_INPUTS, MAX_OUTPUTS, MAX_DIMENSIONS = 64, 16, 12
+
+Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Scalar = bool | int | float | Name | None
+_Lengths = Annotated[tuple[Annotated[int, Field(ge=0, lt=1 << 40)], ...], Field(max_length=MAX_DIMENSIONS)]
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
+
+
+class TensorSpec(Data):
+    name: Name
+    shape: _Lengths
+    dtype: ElementType
+    strides: _Lengths | None = None
+    """None for a contiguous tensor."""
+    mutable: bool = False
+    """An input that the reference changes, so a submission may too."""
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dtype
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def element_bytes(self) -> int:
+        return 1 if self.dtype == "bool" else int(self.dtype.lstrip("abcdefghijklmnopqrstuvwxyz")) // 8
+
+    @property
+    def bytes(self) -> int:
+        return self.elements * self.element_bytes
+
+
+class ScalarSpec(Data):
+    name: Name
+    position: int
+    """Among all the tensors and scalars of a call."""
+    example: Scalar
+
+
+class Signature(Data):
+    inputs: tuple[TensorSpec, ...] = Field(min_length=1, max_length=MAX_INPUTS)
+    outputs: tuple[TensorSpec, ...] = Field(min_length=1, max_length=MAX_OUTPUTS)
+    scalars: tuple[ScalarSpec, ...] = Field((), max_length=MAX_INPUTS)
+    nesting: str | None = None
+    """How the arguments lie in lists and dicts, as torch's pytree writes it. None if they do not."""
+    returns_container: bool = False
+    random: bool = False
+    """Whether forward draws random numbers, as dropout does."""
+
+    @property
+    def input_bytes(self) -> int:
+        return sum(spec.bytes for spec in self.inputs)
+
+    @property
+    def output_bytes(self) -> int:
+        return sum(spec.bytes for spec in self.outputs)

@@ -1,0 +1,15 @@
+"""Why a run can end without a verdict on its submission."""
+
+from kerneljudge.retries import OutOfService
+
+
+class DeviceUnhealthy(OutOfService):
+    """torch's own product fails on this device, so no verdict from it can be trusted."""
+
+
+class JudgeFault(RuntimeError):
+    """The run failed for a reason of ours."""
+
+
+class ReferenceFault(RuntimeError):
+    """The reference does not work, whatever the submission."""

@@ -1,0 +1,109 @@
+"""The worker's handle on a reference's oracle: it follows the calibration, then hands it to the referee."""
+
+import contextlib
+import socket
+
+from kerneljudge.settings import Settings
+from problems import Instance, Reference
+from worker.execute.device_policy import device_policy
+from worker.execute.errors import JudgeFault, ReferenceFault
+from worker.hardware.devices import Device
+from worker.ipc import runner_files
+from worker.ipc.channel import Channel, packet_pair
+from worker.ipc.description import Description
+from worker.ipc.oracle_messages import Extra, OracleAnswer, OracleSetup
+from worker.referee.protocol import ReferenceProblem
+from worker.sandbox import Launcher, SandboxFailed, scratch_folder
+
+_START_SECONDS = 300.0
+_MOST_STEPS = 12
+
+
+class ExtraFailed(Exception):
+    """The oracle died of something that calibration can do without."""
+
+    def __init__(self, extra: Extra) -> None:
+        self.extra = extra
+
+
+class OracleProcess:
+    def __init__(self, settings: Settings, device: Device, launcher: Launcher, instance: Instance) -> None:
+        assert isinstance(instance.problem, Reference)
+        self.instance = instance
+        self._device = device
+        self._step_seconds = settings.load_seconds
+        with contextlib.ExitStack() as resources:
+            folder = resources.enter_context(scratch_folder(settings))
+            (folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+            policy = device_policy(settings, device, folder)
+            self._limits = policy.limits
+            self._line, oracles_end = packet_pair()
+            resources.enter_context(self._line)
+            with oracles_end:
+                self.sandbox = launcher.start(
+                    policy, entry="worker.oracle.main:run", fds=[oracles_end.fileno()]
+                )
+            self._resources = resources.pop_all()
+        self._handed_over = False
+
+    def calibrate(self, without: tuple[Extra, ...]) -> None:
+        """Raises ReferenceFault, JudgeFault or ExtraFailed."""
+        channel, last = Channel(self._line), OracleAnswer()
+        setup = OracleSetup(
+            device=self._device.kind,
+            dtype=self.instance.dtype,
+            host_bytes=self._limits.memory_bytes,
+            without=without,
+        )
+        with contextlib.suppress(OSError):
+            channel.send(setup.model_dump_json().encode())
+        for step in range(_MOST_STEPS):
+            answer = self._hear(channel, self._step_seconds if step else _START_SECONDS)
+            if answer.description:
+                return self._accept(answer.description)
+            if answer.step is None:
+                break
+            last = answer
+        if last.extra and last.extra not in without:
+            raise ExtraFailed(last.extra)
+        if last.step is None or answer.device_is_crowded:
+            raise JudgeFault(f"the reference's oracle had no device to itself. {answer.error}")
+        raise ReferenceFault(
+            f"The reference failed while {last.step}. {answer.error or 'It went on and on.'}"
+        )
+
+    def line_if_new(self) -> list[socket.socket]:
+        new, self._handed_over = not self._handed_over, True
+        return [self._line] * new
+
+    def close(self) -> None:
+        with self._resources, contextlib.suppress(SandboxFailed):
+            self.sandbox.kill()
+
+    def _hear(self, channel: Channel, seconds: float) -> OracleAnswer:
+        try:
+            if packet := channel.receive(seconds):
+                return OracleAnswer.model_validate_json(packet)
+        except TimeoutError:
+            return OracleAnswer(error=f"It took longer than {seconds:g} s.")
+        except ValueError:
+            return OracleAnswer(error="It interfered with the channel to the judge.")
+        except OSError:
+            pass
+        ended = self.sandbox.kill()
+        if ended.limit:
+            return OracleAnswer(error=f"It went past the limit of {self._limits.describe(ended.limit)}.")
+        return OracleAnswer(error=f"It {ended.describe()}. {ended.last_words}".strip())
+
+    def _accept(self, description: Description) -> None:
+        layout = description.layout
+        # On a GPU, too large an arena is refused by the driver. Here it would exhaust the machine.
+        too_large = layout.device == "cpu" and layout.total_bytes > self._limits.memory_bytes
+        if too_large or layout.device != self._device.kind or description.model is None:
+            raise ReferenceFault("The reference interfered with the channel to the judge.")
+        self.problem = ReferenceProblem(
+            dtype=self.instance.dtype,
+            description=description,
+            process_group=self.sandbox.process_group(),
+            step_seconds=self._step_seconds,
+        )

@@ -1,0 +1,27 @@
+"""What the referee tells a runner. What a runner says is in the referee's claims.py."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from kerneljudge.request import Dtype
+from problems.signature import Data, Scalar
+from worker.ipc.description import ModelFacts
+from worker.ipc.layout import Layout
+
+
+class RunnerSetup(Data):
+    """Comes first, with the arena's descriptor."""
+
+    layout: Layout
+    dtype: Dtype
+    model: ModelFacts | None
+
+
+class RunnerRequest(Data):
+    do: Literal["empty_window", "load", "window", "report"]
+    calls: int = 0
+    observe: bool = False
+    scalars: Sequence[Sequence[Scalar]] = ()
+    """Of each call."""
+    seed: int = 0
+    """Where forward is random, the seed of the first call. Each further call's is one higher."""

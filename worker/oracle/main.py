@@ -1,0 +1,111 @@
+"""The oracle's process: calibrates a reference for the worker, then gives the referee inputs and truth."""
+
+import secrets
+import socket
+import traceback
+from pathlib import Path
+
+import torch
+
+from problems.signature import Scalar
+from worker.ipc import runner_files
+from worker.ipc.arena import as_tensor, open_arena
+from worker.ipc.channel import Channel
+from worker.ipc.description import Description
+from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
+from worker.oracle.calibration import calibrate
+from worker.oracle.errors import BadReference
+from worker.oracle.inputs import Inputs
+from worker.oracle.limits import loosest
+from worker.oracle.memory import MemoryPlan
+from worker.oracle.steps import Steps
+from worker.oracle.trials import TrialChooser
+from worker.referee.blocks import block_cuts, transfer_bytes
+from worker.runner.script import describe
+
+_TIES = 8
+"""A tie of two is missed once in 2**8 times."""
+
+
+class OracleServer:
+    def __init__(self, chooser: TrialChooser, description: Description, descriptor: int) -> None:
+        self._chooser = chooser
+        self._description = description
+        layout = description.layout
+        transfer = transfer_bytes(layout.signature)
+        self._arena = open_arena(layout.device, layout.input_bytes + transfer, descriptor)
+        self._transfer = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._slots = [
+            [
+                as_tensor(self._arena.bytes(start, spec.bytes or 8), spec)
+                for start, spec in layout.inputs(slot)
+            ]
+            for slot in range(layout.slots)
+        ]
+        self._window = OracleRequest(do="generate")
+        self._scalars: list[list[Scalar]] = []
+        self._truths: dict[int, list[torch.Tensor]] = {}
+        """Of the last slot asked for."""
+
+    def answer(self, request: OracleRequest) -> OracleAnswer:
+        answer = OracleAnswer()
+        if request.do == "generate":
+            self._window, self._truths = request, {}
+            self._scalars = [self._generate(slot) for slot in range(request.calls)]
+            answer = OracleAnswer(scalars=self._scalars)
+        elif request.do == "truth":
+            whole = self._truth(request.slot)[request.output]
+            block = whole[block_cuts(whole.shape)[request.block]]
+            self._transfer[: block.numel()].view(block.shape).copy_(block)
+        else:
+            trial, slot = self._description.trials[self._window.trial], request.slot
+            limits = self._chooser.rule.limits_on(
+                self._inputs(slot), self._window.seed + slot, self._truth(slot), trial.typical, _TIES
+            )
+            answer = OracleAnswer(
+                limits=limits if self._window.trial == self._description.timed else loosest(limits)
+            )
+        self._arena.synchronize()
+        return answer
+
+    def _generate(self, slot: int) -> list[Scalar]:
+        trial = self._description.trials[self._window.trial]
+        inputs = self._chooser.draw(trial.values, trial.spike, secrets.randbits(63))
+        for shared, tensor in zip(self._slots[slot], inputs.tensors, strict=True):
+            shared.copy_(tensor)
+        return inputs.scalars
+
+    def _inputs(self, slot: int) -> Inputs:
+        return Inputs(self._slots[slot], self._scalars[slot])
+
+    def _truth(self, slot: int) -> list[torch.Tensor]:
+        if slot not in self._truths:
+            self._truths.clear()
+            self._truths[slot] = self._chooser.rule.module.truth(self._inputs(slot), self._window.seed + slot)
+        return self._truths[slot]
+
+
+def run(descriptor: int) -> None:
+    channel = Channel(socket.socket(fileno=descriptor))
+    path = Path(runner_files.REFERENCE).absolute()
+
+    def send(answer: OracleAnswer) -> None:
+        channel.send(answer.model_dump_json().encode())
+
+    # Until the first step is sent, a failure is the judge's.
+    setup = OracleSetup.model_validate_json(channel.receive())
+    memory = MemoryPlan(setup.device, setup.host_bytes)
+    try:
+        chooser, description = calibrate(path, setup, Steps(channel, setup.without), memory)
+        send(OracleAnswer(description=description))
+        server = OracleServer(chooser, description, channel.receive_with_descriptors()[1][0])
+        send(OracleAnswer())
+        while packet := channel.receive():
+            send(server.answer(OracleRequest.model_validate_json(packet)))
+    except BadReference as error:
+        send(OracleAnswer(error=str(error)))
+    except BaseException as error:
+        traceback.print_exc()
+        message, line = describe(error, path)
+        crowded = memory.is_crowded and isinstance(error, torch.OutOfMemoryError)
+        send(OracleAnswer(error=f"Line {line}: {message}" if line else message, device_is_crowded=crowded))

@@ -1,0 +1,45 @@
+"""What the referee keeps from one submission to the next, for as long as the problem stays the same."""
+
+from itertools import islice
+
+import torch
+
+from worker.referee.buffers import TrialBuffers
+from worker.referee.checks import measure_of
+from worker.referee.clock import Handover
+from worker.referee.compare import compare
+from worker.referee.mismatch import locate
+from worker.referee.oracles import Oracle
+
+
+class LoadedProblem:
+    def __init__(self, oracle: Oracle) -> None:
+        self.oracle = oracle
+        self.handover: Handover | None = None
+        """None until it has been measured undisturbed. Till then nothing is subtracted."""
+        self.buffers = TrialBuffers(oracle.description.layout, oracle.inputs)
+
+    @property
+    def shared_bytes(self) -> int:
+        """The memory that the referee's own allocator does not count."""
+        layout, model = self.buffers.layout, self.oracle.description.model
+        return layout.total_bytes + model.oracle_bytes if model else layout.length
+
+    def rehearse(self) -> None:
+        """Load every kernel and allocate all that judging needs, before a submission can take the memory."""
+        oracle, buffers = self.oracle, self.buffers
+        for trial in range(len(oracle.description.trials)):
+            oracle.generate(trial, 1, 0)
+            for output, (start, spec) in enumerate(buffers.layout.copies(0)):
+                reader, measure = buffers.outputs[output], measure_of(oracle.description, trial, output)
+                place = [start // spec.element_bytes, *torch.empty(spec.shape, device="meta").stride()]
+                sample = reader.sample(reader.read(reader.sample_addresses([place]))[0])
+                compare(islice(oracle.truth(0, output), 2), reader.at(place), measure, sample)
+                if trial == 0:
+                    locate(islice(oracle.truth(0, output), 2), reader.at(place), measure, 0, "normal")
+        buffers.publish_inputs(1)
+        buffers.inputs_intact(1)
+
+    def close(self) -> None:
+        self.buffers.arena.close()
+        self.oracle.close()

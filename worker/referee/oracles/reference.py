@@ -1,0 +1,89 @@
+"""The referee's end of a reference's oracle, which runs in a sandbox and is trusted for its problem alone."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from problems.signature import Scalar
+from worker.ipc.arena import open_arena
+from worker.ipc.channel import Channel
+from worker.ipc.description import Limit
+from worker.ipc.oracle_messages import OracleAnswer, OracleRequest
+from worker.referee.blocks import Block, block_cuts, transfer_bytes
+from worker.referee.protocol import ReferenceProblem
+
+
+class OracleFailed(RuntimeError):
+    """The reference's doing, unless a submission took the memory that it needed."""
+
+
+class ReferenceOracle:
+    """It shares with the sandbox the inputs, and behind them room for one block of the truth."""
+
+    def __init__(self, problem: ReferenceProblem, line: socket.socket) -> None:
+        self.description = problem.description
+        self._problem = problem
+        self._channel = Channel(line)
+        self._paused = False
+        layout = self.description.layout
+        transfer = transfer_bytes(layout.signature)
+        self._arena = open_arena(layout.device, layout.input_bytes + transfer)
+        self.inputs = self._arena.bytes(0, layout.input_bytes)
+        self._transfer = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._ask(OracleRequest(do="attach"), self._arena.descriptor)
+
+    def generate(self, trial: int, calls: int, seed: int) -> list[list[Scalar]]:
+        scalars = self._ask(OracleRequest(do="generate", trial=trial, calls=calls, seed=seed)).scalars
+        if [len(each) for each in scalars] != [len(self.description.layout.signature.scalars)] * calls:
+            raise OracleFailed("it gave the wrong number of scalars")
+        return scalars
+
+    def truth(self, slot: int, output: int) -> Iterator[Block]:
+        shape = self.description.layout.signature.outputs[output].shape
+        for block, where in enumerate(block_cuts(shape)):
+            self._ask(OracleRequest(do="truth", slot=slot, output=output, block=block))
+            yield Block(where, self._transfer[: torch.Size(cut.stop - cut.start for cut in where).numel()])
+
+    def limits_on(self, slot: int) -> Sequence[Limit]:
+        return self._ask(OracleRequest(do="limits", slot=slot)).limits
+
+    def pause(self) -> None:
+        if not self._paused:
+            self._signal(signal.SIGSTOP)
+        self._paused = True
+
+    def close(self) -> None:
+        self._channel.line.close()
+        self._arena.close()
+
+    def _ask(self, request: OracleRequest, *descriptors: int) -> OracleAnswer:
+        self._arena.synchronize()
+        if self._paused:
+            self._signal(signal.SIGCONT)
+        self._paused = False
+        try:
+            self._channel.send(request.model_dump_json().encode(), descriptors)
+            packet = self._channel.receive(self._problem.step_seconds)
+        except TimeoutError:
+            raise OracleFailed(f"the reference took longer than {self._problem.step_seconds:g} s") from None
+        except OSError:
+            packet = b""
+        if not packet:
+            raise OracleFailed("the reference's process ended")
+        answer = OracleAnswer.model_validate_json(packet)
+        if answer.error:
+            raise OracleFailed(answer.error)
+        return answer
+
+    def _signal(self, number: int) -> None:
+        # Once the sandbox is gone, its group's id may be another's.
+        hangup = select.poll()
+        hangup.register(self._channel.line, select.POLLHUP)
+        if not hangup.poll(0):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._problem.process_group, number)
