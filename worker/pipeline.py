@@ -21,7 +21,7 @@ def build_stage(
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
         instance_of(request)
-        script = resume.script if resume else extract_script(request.code)
+        script = resume.script if resume else extract_script(request.code, request.reference)
     except (NoScript, UnknownProblem) as error:
         return results.plain_result(request, Verdict.INVALID, str(error))
     bundle = builder.build(script, arch, repair=request.repair, resume=resume, device=device_kind)

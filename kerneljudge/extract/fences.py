@@ -25,6 +25,8 @@ class CodeBlock:
     closed: bool
     end: int
     """Offset in the text just past the block."""
+    given: frozenset[str] = frozenset()
+    """Names that the reference defines."""
 
     @property
     def is_python(self) -> bool:
@@ -32,14 +34,14 @@ class CodeBlock:
 
     @cached_property
     def outline(self) -> Outline:
-        return outline(self.code)
+        return outline(self.code, self.given)
 
 
 def starts_like_python(text: str) -> bool:
     return _FIRST_STATEMENT.match(text) is not None
 
 
-def find_blocks(text: str) -> list[CodeBlock]:
+def find_blocks(text: str, given: frozenset[str]) -> list[CodeBlock]:
     """Text that starts with code starts inside a block: a prompt may have supplied the opening fence."""
     blocks: list[CodeBlock] = []
     lines: list[str] | None = [] if starts_like_python(text) else None
@@ -50,7 +52,7 @@ def find_blocks(text: str) -> list[CodeBlock]:
         assert lines is not None
         code = "\n".join(line[:indent].lstrip(" \t") + line[indent:] for line in lines).strip("\n")
         code = textwrap.dedent(code) if code[:1].isspace() else code
-        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset))
+        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset, given))
 
     for line in text.split("\n"):
         offset += len(line) + 1

@@ -44,7 +44,8 @@ class Outline:
         return "ModelNew" in self.defines or "ModelNew" in self.imports
 
 
-def outline(code: str) -> Outline:
+def outline(code: str, given: frozenset[str] = frozenset()) -> Outline:
+    """`given` has the names that the code may use without defining them."""
     skeleton, formatted = _skeleton(code)
     if skeleton is None or len(skeleton) > _MAX_SKELETON:
         # Too long to parse here counts as sound: the sandboxed build has the last word.
@@ -66,12 +67,31 @@ def outline(code: str) -> Outline:
     }
     bound = {name for node in ast.walk(tree) for name in _bound(node)}
     models = [node for node in top if isinstance(node, ast.ClassDef) and node.name == "ModelNew"]
-    stub, whole = _judge_model(max(models, key=lambda m: m.lineno), defines) if models else (False, True)
+    model = max(models, key=lambda each: each.lineno, default=None)
+    stub, whole = _judge_model(model, defines, given) if model else (False, True)
     match tree.body[-1:]:
         case [ast.Expr(value=ast.Name())]:
             whole = False  # The start of a word, such as `de` of `def`.
     needs = (used | formatted) - bound - _PREDEFINED
     return Outline(True, frozenset(defines), frozenset(imports), frozenset(needs), False, stub, whole)
+
+
+def only_adds(reference: str) -> bool:
+    """Whether Model's forward is one addition and nothing else."""
+    try:
+        tree = ast.parse((_skeleton(reference)[0] or "")[:_MAX_SKELETON])
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    operations = [
+        getattr(node.func, "attr", "") if isinstance(node, ast.Call) else type(node).__name__
+        for model in tree.body
+        if isinstance(model, ast.ClassDef) and model.name == "Model"
+        for method in model.body
+        if isinstance(method, ast.FunctionDef) and method.name == "forward"
+        for node in ast.walk(method)
+        if isinstance(node, ast.Call | ast.operator | ast.unaryop)
+    ]
+    return operations in (["Add"], ["add"], ["add_"])
 
 
 def _skeleton(code: str) -> tuple[str | None, set[str]]:
@@ -123,7 +143,7 @@ def _bound(node: ast.AST) -> list[str]:
     return [declared] if isinstance(declared, str) else []
 
 
-def _judge_model(model: ast.ClassDef, defined: set[str]) -> tuple[bool, bool]:
+def _judge_model(model: ast.ClassDef, defined: set[str], given: frozenset[str]) -> tuple[bool, bool]:
     """Whether the class is a stub, and whether it is whole."""
     for method in reversed(model.body):
         if isinstance(method, ast.FunctionDef) and method.name in ("forward", "__call__"):
@@ -131,8 +151,11 @@ def _judge_model(model: ast.ClassDef, defined: set[str]) -> tuple[bool, bool]:
             return all(map(_does_nothing, method.body)), _returns(method.body[-1], results)
         if isinstance(method, ast.Assign) and "forward" in _bound(method.targets[0]):
             return False, True
-    inherits = any(isinstance(base, ast.Name) and base.id in defined for base in model.bases)
-    return not inherits, inherits
+    bases = {base.id for base in model.bases if isinstance(base, ast.Name)}
+    if bases & defined:
+        return False, True
+    # A subclass of the reference's Model parses even when it was cut before its own forward.
+    return not bases & given, bool(bases & given) and isinstance(model.body[-1], ast.Pass)
 
 
 def _does_nothing(statement: ast.stmt) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kerneljudge.extract.fences import CodeBlock, find_blocks, starts_like_python
 from kerneljudge.extract.outline import MODEL_CLASS, outline
-from kerneljudge.extract.prompts import is_example, without_prompt
+from kerneljudge.extract.prompts import Prompt, without_prompt
 from kerneljudge.text import normalise
 
 _MAX_BLOCKS = 64
@@ -30,7 +30,7 @@ class NoScript(ValueError):
     """The text holds nothing to grade. The message says why."""
 
 
-def extract_script(text: str) -> str:
+def extract_script(text: str, reference: str | None = None) -> str:
     """The last complete answer in the text.
 
     A script or a finished answer that does not parse is returned, so that the build can name the line.
@@ -40,17 +40,18 @@ def extract_script(text: str) -> str:
         raise NoScript("The submission is empty.")
     if "\0" in text:
         raise NoScript("The submission is binary data, not text.")
+    prompt = Prompt(normalise(reference or ""))
     whole = outline(text)
-    if whole.parses and whole.has_model and not is_example(text):
+    if whole.parses and whole.has_model and not prompt.is_example(text):
         return text
     answer, reasoned = _after_reasoning(without_prompt(text))
-    blocks = [_without_prose(block) for block in find_blocks(answer)[-_MAX_BLOCKS:]]
+    blocks = [_without_prose(block) for block in find_blocks(answer, prompt.names)[-_MAX_BLOCKS:]]
     if len(blocks) == 1 and not (blocks[0].opened or blocks[0].closed or reasoned):
-        return _bare_script(answer, blocks[0])
-    final = _final_block(answer, blocks, reasoned)
+        return _bare_script(answer, blocks[0], prompt)
+    final = _final_block(answer, blocks, reasoned, prompt)
     if not reasoned and _still_reasoning(answer, final):
         raise NoScript(CUT_IN_REASONING)
-    return _with_definitions(final, blocks)
+    return _with_definitions(final, blocks, prompt)
 
 
 def _after_reasoning(text: str) -> tuple[str, bool]:
@@ -61,12 +62,12 @@ def _after_reasoning(text: str) -> tuple[str, bool]:
     return re.sub(r"^\s*<answer>", "", answer), bool(ends)
 
 
-def _bare_script(text: str, block: CodeBlock) -> str:
+def _bare_script(text: str, block: CodeBlock, prompt: Prompt) -> str:
     if not block.outline.parses:
         return text
     if not block.outline.has_model:
         raise NoScript(NO_MODEL)
-    if is_example(block.code):
+    if prompt.is_example(block.code):
         raise NoScript(ONLY_EXAMPLE)
     return block.code
 
@@ -82,14 +83,14 @@ def _without_prose(block: CodeBlock) -> CodeBlock:
     return trimmed if trimmed.outline.parses else block
 
 
-def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool) -> CodeBlock:
-    if blocks and _is_cut(blocks[-1]):
+def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: Prompt) -> CodeBlock:
+    if blocks and _is_cut(blocks[-1]) and not prompt.is_reference(blocks[-1].code):
         raise NoScript(CUT_IN_CODE)
     sketch, example = None, False
     for block in reversed(blocks):
-        if "ModelNew" not in block.code or not block.outline.has_model:
+        if "ModelNew" not in block.code or not block.outline.has_model or prompt.is_reference(block.code):
             continue
-        if is_example(block.code):
+        if prompt.is_example(block.code):
             example = True
         elif block.outline.stub:
             sketch = sketch or block
@@ -99,13 +100,13 @@ def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool) -> CodeBl
         return sketch
     if not reasoned and _DELIBERATION.search(answer):
         raise NoScript(CUT_IN_REASONING)
-    if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0):
+    if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0, prompt):
         return unfenced
     if example:
         raise NoScript(ONLY_EXAMPLE)
     if blocks:
         raise NoScript(NO_MODEL)
-    if MODEL_CLASS.search(answer) and not is_example(answer):
+    if MODEL_CLASS.search(answer) and not prompt.is_example(answer):
         return CodeBlock(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
     hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
     raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.{hint}")
@@ -126,16 +127,17 @@ def _is_cut(last: CodeBlock) -> bool:
     return (last.is_python and "= ModelNew(" not in last.code) or last.language in ("cpp", "c++", "cuda")
 
 
-def _unfenced(answer: str, start: int) -> CodeBlock | None:
+def _unfenced(answer: str, start: int, prompt: Prompt) -> CodeBlock | None:
     """Code that stands in the prose without fences, from its first import."""
     models = list(MODEL_CLASS.finditer(answer, start))
     after = models[-2].end() if len(models) > 1 else start
     if not models or not (first := _IMPORT.search(answer, after, models[-1].start())):
         return None
-    block = _without_prose(CodeBlock(answer[first.start() :].rstrip() + "\n", "", False, False, len(answer)))
+    code = answer[first.start() :].rstrip() + "\n"
+    block = _without_prose(CodeBlock(code, "", False, False, len(answer), prompt.names))
     if block.outline.ends_open or (block.outline.parses and not block.outline.whole):
         raise NoScript(CUT_IN_CODE)
-    return None if is_example(block.code) else block
+    return None if prompt.is_example(block.code) else block
 
 
 def _still_reasoning(answer: str, final: CodeBlock) -> bool:
@@ -146,12 +148,12 @@ def _still_reasoning(answer: str, final: CodeBlock) -> bool:
     return _stops_short(after) and _DELIBERATION.search(answer) is not None
 
 
-def _with_definitions(final: CodeBlock, blocks: list[CodeBlock]) -> str:
+def _with_definitions(final: CodeBlock, blocks: list[CodeBlock], prompt: Prompt) -> str:
     """The final block, after the blocks that define what it uses: the nearest before it, else after it."""
     if not final.outline.needs:
         return final.code
     nearest = sorted(blocks, key=lambda block: (block.end > final.end, abs(block.end - final.end)))
-    others = [block for block in nearest if block is not final and _may_lend(block, final)]
+    others = [block for block in nearest if block is not final and _may_lend(block, final, prompt)]
     chosen, known, needs = [], final.outline.defines | final.outline.imports, final.outline.needs
     while lender := next((block for block in others if _offers(block) & needs), None):
         others.remove(lender)
@@ -159,13 +161,13 @@ def _with_definitions(final: CodeBlock, blocks: list[CodeBlock]) -> str:
         known |= lender.outline.defines | lender.outline.imports
         needs = (needs | lender.outline.needs) - known
     script = "\n".join(block.code for block in [*sorted(chosen, key=lambda block: block.end), final])
-    if not final.closed and needs - {"torch", "nn"} and not _KERNEL.search(script):
+    if not final.closed and needs - prompt.names - {"torch", "nn"} and not _KERNEL.search(script):
         raise NoScript(CUT_IN_CODE)  # The class came first, and the kernel that it calls never did.
     return script
 
 
-def _may_lend(block: CodeBlock, final: CodeBlock) -> bool:
-    if not block.is_python or is_example(block.code):
+def _may_lend(block: CodeBlock, final: CodeBlock, prompt: Prompt) -> bool:
+    if not block.is_python or prompt.is_example(block.code) or prompt.is_reference(block.code):
         return False
     if block.outline.has_model or "Model" in block.outline.defines:
         # An earlier draft lends its kernel to a rewritten class; it never mends a full script.

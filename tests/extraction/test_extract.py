@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.extract_scale import HOSTILE
 from kerneljudge.extract import NoScript, extract_script
-from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPT
+from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPTS
 from problems import get_matmul
 from problems.prompt import prompt_for
 from tests.extraction.samples import ADDITION, DRAFT, KERNEL, MODEL, SCRIPT, fenced
@@ -51,7 +51,7 @@ RESPONSES = {
     "class, then kernel": f"The class:\n{fenced(MODEL)}The kernel:\n{fenced(KERNEL)}",
     "the later of two kernels": fenced(KERNEL.replace("final", "draft")) + fenced(KERNEL) + fenced(MODEL),
     "our prompt first": PROMPT + ANSWER,
-    "our example repeated": ANSWER + "It follows the example:\n" + fenced(EXAMPLE_SCRIPT),
+    "our example repeated": ANSWER + "It follows the example:\n" + fenced(EXAMPLE_SCRIPTS["cuda"]),
     "KernelBench's example repeated": ANSWER + fenced(ADDITION),
 }
 
