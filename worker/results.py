@@ -86,6 +86,14 @@ def success_result(
         baseline_timing=same_class.timing,
         accuracy=measured.accuracy,
     )
+    if kernels := measured.kernels:
+        result.own_kernels, result.total_kernels = kernels.own, kernels.total
+        result.own_time_share = kernels.own_time_share
+    if compiled := success.compile_baseline:
+        result.baseline_compile_ms = compiled.timing.median_ms
+        result.speedup_vs_compile = compiled.timing.median_ms / runtime_ms
+    elif request.compile_baseline:
+        result.message += " torch.compile fails on this problem, so there is no speedup against it."
     return with_bundle(result, bundle)
 
 

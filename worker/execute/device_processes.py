@@ -36,6 +36,7 @@ class RunOptions:
     call_seconds: float
     setup_seconds: float
     load_seconds: float
+    observe: bool = True
 
 
 @dataclass

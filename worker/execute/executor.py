@@ -13,7 +13,7 @@ from kerneljudge.result import Conditions, Verdict
 from kerneljudge.settings import Settings
 from problems import Instance, Reference, get_matmul, instance_of
 from worker.build.bundle import Bundle
-from worker.execute.baselines import Baselines, baseline_script
+from worker.execute.baselines import BaselineKind, Baselines, baseline_script
 from worker.execute.device_processes import DeviceProcesses, Run, RunOptions
 from worker.execute.errors import DeviceUnhealthy, JudgeFault, ReferenceFault
 from worker.extension import ExtensionSpec
@@ -38,6 +38,7 @@ class Success:
     class_baseline: Measurement
     fp32_baseline: Measurement
     """In a half dtype, both baselines are torch in that dtype."""
+    compile_baseline: Measurement | None = None
 
 
 @dataclass
@@ -64,6 +65,7 @@ class DeviceExecutor:
         self._busy = threading.Lock()
         self._idle = threading.Timer(_IDLE_SECONDS, self._release)
         self._bad_references: dict[str, tuple[float, str]] = {}
+        self._lacking_baselines: set[tuple[str, BaselineKind]] = set()
 
     def run(self, request: GradeRequest, bundle: Bundle) -> Execution:
         instance = instance_of(request)
@@ -80,7 +82,9 @@ class DeviceExecutor:
             ended = perf_counter()
             outcome: Success | Failure | ExtensionSpec
             if isinstance(measured := run.report.outcome, Measurement):
-                outcome = Success(measured, self._class_baseline(instance, measured.precision, fp32), fp32)
+                same_class = self._class_baseline(instance, measured.precision, fp32)
+                compiled = self._optional_baseline(instance, "compile") if request.compile_baseline else None
+                outcome = Success(measured, same_class, fp32, compiled)
             else:
                 assert isinstance(measured, Failure)
                 outcome = run.wanted or measured
@@ -158,22 +162,28 @@ class DeviceExecutor:
         self, instance: Instance, precision: Precision | None, fp32: Measurement
     ) -> Measurement:
         """Never slower than the fp32 one, whose arithmetic every class allows."""
-        if precision in ("tf32", "bf16"):
-            with contextlib.suppress(ReferenceFault):  # Not every reference runs under autocast.
-                return min(fp32, self._baseline(instance, precision), key=lambda each: each.timing.median_ms)
-        return fp32
+        coarser = self._optional_baseline(instance, precision) if precision in ("tf32", "bf16") else None
+        return min(fp32, coarser or fp32, key=lambda each: each.timing.median_ms)
 
-    def _baseline(self, instance: Instance, precision: Precision) -> Measurement:
-        if known := self._baselines.get(instance, precision):
+    def _optional_baseline(self, instance: Instance, kind: BaselineKind) -> Measurement | None:
+        """Not every reference runs under autocast or torch.compile."""
+        if (instance.digest, kind) not in self._lacking_baselines:
+            with contextlib.suppress(ReferenceFault):
+                return self._baseline(instance, kind)
+            self._lacking_baselines.add((instance.digest, kind))
+        return None
+
+    def _baseline(self, instance: Instance, kind: BaselineKind) -> Measurement:
+        if known := self._baselines.get(instance, kind):
             return known
-        measured = self._time_torch(instance, precision)
+        measured = self._time_torch(instance, kind)
         if not measured.timing.disturbed:
-            self._baselines.keep(instance, precision, measured)
+            self._baselines.keep(instance, kind, measured)
         return measured
 
-    def _time_torch(self, instance: Instance, precision: Precision) -> Measurement:
+    def _time_torch(self, instance: Instance, kind: BaselineKind) -> Measurement:
         for last in (False, True):
-            run = self._run_torch(instance, precision)
+            run = self._run_torch(instance, kind)
             if isinstance(outcome := run.report.outcome, Measurement):
                 return outcome
             if isinstance(outcome, Fault) and outcome.lacks_memory:
@@ -184,9 +194,14 @@ class DeviceExecutor:
             raise ReferenceFault(f"The reference fails as its own submission. {run.reason}")
         raise JudgeFault(f"torch's baseline could not be measured: {run.reason}")
 
-    def _run_torch(self, instance: Instance, precision: Precision) -> Run:
-        checked = precision if precision == "fp32" else None
-        options = RunOptions(checked, _BASELINE_CALL_SECONDS, 0, _BASELINE_CALL_SECONDS)
+    def _run_torch(self, instance: Instance, kind: BaselineKind) -> Run:
+        options = RunOptions(
+            precision="fp32" if kind == "fp32" else None,
+            call_seconds=_BASELINE_CALL_SECONDS,
+            setup_seconds=_FIRST_CALL_SECONDS_WITH_JIT if kind == "compile" else 0,
+            load_seconds=_BASELINE_CALL_SECONDS,
+            observe=False,
+        )
         return self._processes.run(
-            instance, Bundle(baseline_script(instance, precision), self.device.arch), options
+            instance, Bundle(baseline_script(instance, kind), self.device.arch), options
         )

@@ -21,6 +21,7 @@ class RunnerRequest(Data):
     do: Literal["empty_window", "load", "window", "report"]
     calls: int = 0
     observe: bool = False
+    profile: bool = False
     scalars: Sequence[Sequence[Scalar]] = ()
     """Of each call."""
     seed: int = 0

@@ -7,7 +7,7 @@ import torch
 
 from problems.signature import FLOAT_TYPES
 from worker.ipc.description import Description, ModelFacts
-from worker.ipc.layout import GIB
+from worker.ipc.layout import MIB
 from worker.ipc.oracle_messages import OracleSetup
 from worker.oracle.errors import BadReference
 from worker.oracle.inputs import InputSource
@@ -69,7 +69,7 @@ def _require_no_history(chooser: TrialChooser, memory: MemoryPlan) -> None:
     memory.drawing_bytes = memory.peak_bytes(module, partial(chooser.draw, "own", 0, 2))
     memory.working_bytes = memory.truth_bytes = memory.peak_bytes(module, partial(module.run, inputs, 1))
     if (lacking := -memory.left_over(module, memory.truth_bytes, widening=1)) > 0:
-        raise torch.OutOfMemoryError(f"judging it needs {lacking / GIB:.1f} GiB more memory than there is")
+        raise torch.OutOfMemoryError(f"judging it needs {lacking // MIB + 1:,} MiB more memory than there is")
     first = module.truth(inputs, seed=1)
     module.run(chooser.draw("own", 0, seed=2), seed=2)
     if _differ(chooser, module.run(inputs, seed=1), first):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from kerneljudge.result import Verdict
 from worker.ipc.channel import Channel
 from worker.ipc.oracle_messages import Text
-from worker.referee.protocol import Rejected
+from worker.referee.protocol import KernelUse, Rejected
 
 _VERDICTS = {
     "exception": Verdict.RUNTIME_ERROR,
@@ -34,6 +34,7 @@ class Claim(BaseModel):
     own_code_ran: bool = False
     library_work: list[Text] = Field([], max_length=3)
     replaced_an_operator: bool = False
+    kernels: KernelUse | None = None
     different_weight: Text | None = None
     copy_ms: float | None = Field(None, ge=0, allow_inf_nan=False)
 

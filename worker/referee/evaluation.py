@@ -19,6 +19,7 @@ from worker.referee.telemetry import GpuTelemetry
 _BUDGET_SECONDS = {"cuda": 2.0, "cpu": 0.4}
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
+_PROFILER_SECONDS = 5.0
 _QUIET_BELOW_MS = 25.0
 _LAUNCH_MS = 0.1
 """What a call alone in its window may take longer, because no earlier call hides its launch."""
@@ -88,18 +89,26 @@ class Evaluation:
             elif rejected.failure.mismatch and self._description.layout.signature.random:
                 rejected.failure.message += _RANDOM
             raise
-        claim = self._ask(RunnerRequest(do="report"), "The script did not answer after its last call.")
+        claim = self._report()
+        copy_ms = claim.copy_ms
+        if claim.kernels and claim.kernels.own and claim.kernels.own_time_share is None:
+            self._checked_window(self._description.timed, 1, profile=True, extra_seconds=_PROFILER_SECONDS)
+            claim = self._report()
         if timing.median_ms > self._request.call_seconds * 1000:
             raise Rejected(Verdict.TIMEOUT, self._late)
         return Measurement(
             precision=self._checker.limit.precision,
             weak=self._checker.limit.weak,
             accuracy=self._checker.accuracy,
-            timing=timing.model_copy(update={"output_copy_ms": claim.copy_ms}),
+            timing=timing.model_copy(update={"output_copy_ms": copy_ms}),
             own_code_ran=claim.own_code_ran,
             library_work=claim.library_work,
             replaced_an_operator=claim.replaced_an_operator,
+            kernels=claim.kernels,
         )
+
+    def _report(self) -> Claim:
+        return self._ask(RunnerRequest(do="report"), "The script did not answer after its last call.")
 
     def _ask(self, request: RunnerRequest, if_late: str) -> Claim:
         self._runner.tell(request.model_dump_json().encode())
@@ -109,7 +118,7 @@ class Evaluation:
         # The first call may compile, tune or test itself, so what runs is observed only after it.
         self._checked_window(0, 1, extra_seconds=self._request.setup_seconds)
         for trial in range(1, len(self._description.trials)) or [0]:
-            self._checked_window(trial, 1, observe=True)
+            self._checked_window(trial, 1, observe=self._request.observe)
         # Only now is precision judged: a dropped term errs like bf16, and only integers tell them apart.
         self._checker.check_precision()
         timing = self._time(call_counts(self._description.layout.slots))
@@ -139,12 +148,20 @@ class Evaluation:
         return samples.timing(less_ms + (handover.ms(samples.calls) if handover else 0))
 
     def _checked_window(
-        self, trial: int, calls: int, *, observe: bool = False, extra_seconds: float = 0
+        self,
+        trial: int,
+        calls: int,
+        *,
+        observe: bool = False,
+        profile: bool = False,
+        extra_seconds: float = 0,
     ) -> Window:
         oracle, seed = self._problem.oracle, secrets.randbits(62)
         scalars = oracle.generate(trial, calls, seed)
         oracle.pause()
-        request = RunnerRequest(do="window", calls=calls, observe=observe, scalars=scalars, seed=seed)
+        request = RunnerRequest(
+            do="window", calls=calls, observe=observe, profile=profile, scalars=scalars, seed=seed
+        )
         seconds = calls * self._request.call_seconds + extra_seconds + _SLACK_SECONDS
         window = self._clock.window(request, seconds, self._late)
         self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)

@@ -42,6 +42,8 @@ class RunRequest(Data):
     setup_seconds: float
     """Added for the first call, which may compile or tune."""
     load_seconds: float
+    observe: bool
+    """Whether to watch whose code runs, which would keep torch.compile's baseline from compiling."""
 
 
 class Failure(BaseModel):
@@ -57,6 +59,14 @@ class Failure(BaseModel):
     failed_build: str | None = None
 
 
+class KernelUse(BaseModel):
+    """Distinct kernels, as a runner claims."""
+
+    own: int = Field(ge=0, lt=1 << 16)
+    total: int = Field(ge=0, lt=1 << 16)
+    own_time_share: float | None = Field(ge=0, le=1)
+
+
 class Measurement(BaseModel):
     kind: Literal["measurement"] = "measurement"
     precision: Precision | None
@@ -66,6 +76,7 @@ class Measurement(BaseModel):
     own_code_ran: bool
     library_work: list[str]
     replaced_an_operator: bool
+    kernels: KernelUse | None
 
 
 class Fault(BaseModel):

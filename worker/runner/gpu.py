@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import re
+from collections import Counter
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ _MAX_KERNELS = 256
 
 
 class _Kernel(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), ("captured", ctypes.c_int))
+    _fields_ = (("name", ctypes.c_char_p), ("captured", ctypes.c_int), ("nanoseconds", ctypes.c_uint64))
 
 
 class Gpu:
@@ -22,6 +23,7 @@ class Gpu:
             ctypes.c_int.in_dll(self._native, name)
             for name in ("counting", "graph_launched", "streams_seen", "kernel_count")
         )
+        self._profiling = False
         self._runtimes: list[ctypes.CDLL] = []
         self.sees_launches = any(
             self._native.watch_launches(path.encode()) == 0 for path in _loaded("libcupti")
@@ -68,11 +70,20 @@ class Gpu:
     def launched_graph(self) -> bool:
         return bool(self._graph_launched.value)
 
-    def kernel_names(self) -> list[str]:
-        kernels = (_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value]
-        return [
-            each.name.decode(errors="replace") for each in kernels if self.launched_graph or not each.captured
-        ]
+    def start_profile(self) -> None:
+        """It slows launches down, so it comes after the timing."""
+        self._native.start_profile()
+        self._profiling = True
+
+    def kernel_times(self) -> Counter[str]:
+        """Each kernel that ran, with its nanoseconds since the profile started."""
+        if self._profiling:
+            self._native.collect_profile()
+        times: Counter[str] = Counter()
+        for each in (_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value]:
+            if self.launched_graph or not each.captured:
+                times[each.name.decode(errors="replace")] += each.nanoseconds
+        return times
 
 
 def _loaded(library: str) -> set[str]:

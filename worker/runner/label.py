@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
@@ -58,18 +59,28 @@ class Observer:
 def label(observer: Observer, gpu: Gpu | None, script: str, folder: Path) -> dict[str, object]:
     own_code_ran = observer.extension_worked or observer.trace.saw_custom_operator
     library_work = observer.library_operators()
+    kernels = None
     if gpu and gpu.sees_launches:
         binaries = [path.read_bytes() for path in folder.glob("*.so")]
-        names = gpu.kernel_names()
+        names = gpu.kernel_times()
         own = [name for name in names if _is_own(name, script, binaries)]
         # A graph put together node by node shows no launches.
         own_code_ran = bool(own) or (gpu.launched_graph and not names)
         library_work += [_readable(name) for name in names if name not in own and _multiplies(name)]
+        kernels = {"own": len(own), "total": len(names), "own_time_share": _own_time_share(own, names)}
     return {
         "own_code_ran": own_code_ran,
         "library_work": list(dict.fromkeys(library_work))[:3],
         "replaced_an_operator": observer.replaced_an_operator(),
+        "kernels": kernels,
     }
+
+
+def _own_time_share(own: list[str], times: Counter[str]) -> float | None:
+    """None where it takes a profile, and there has been none."""
+    if times.total():
+        return sum(times[name] for name in own) / times.total()
+    return len(own) / len(times) if times and len(own) in (0, len(times)) else None
 
 
 def _is_own(kernel: str, script: str, binaries: list[bytes]) -> bool:

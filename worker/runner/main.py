@@ -114,6 +114,8 @@ class Runner:
             if self.windows == 2:
                 self.gpu.start_counting()
                 prefer_cpus(self.timing_cpus)
+        if self.gpu and request.profile:
+            self.gpu.start_profile()
         self.arena.synchronize()
         return [
             arguments_of(self.layout.signature, [tensor.detach() for tensor in tensors], scalars)

@@ -1,4 +1,4 @@
-// The two parts of the runner that are called from inside CUDA, where Python would be slow or deadlock.
+// The parts of the runner that are called from inside CUDA, where Python would be slow or deadlock.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -70,7 +70,7 @@ static int capturing;
 static void *first_stream;
 
 int counting, graph_launched, streams_seen, kernel_count;
-struct { char *name; int captured; } kernels[MAX_KERNELS];
+struct { char *name; int captured; uint64_t nanoseconds; } kernels[MAX_KERNELS];
 
 static void note_stream(void *stream) {
     if ((uintptr_t)stream == 1) stream = NULL;  // The default stream has two names.
@@ -108,9 +108,12 @@ static void on_call(void *user, int domain, uint32_t id, const struct Callback *
     pthread_mutex_unlock(&lock);
 }
 
+static void *cupti;
+
 // Returns CUPTI's status, or -1 without the library.
 int watch_launches(const char *cupti_path) {
-    void *cupti = dlopen(cupti_path, RTLD_NOW), *subscriber;
+    void *subscriber;
+    cupti = dlopen(cupti_path, RTLD_NOW);
     if (!cupti) return -1;
     int (*subscribe)(void **, void *, void *) = dlsym(cupti, "cuptiSubscribe");
     int (*enable)(uint32_t, void *, int, uint32_t) = dlsym(cupti, "cuptiEnableCallback");
@@ -118,4 +121,38 @@ int watch_launches(const char *cupti_path) {
     // An older CUPTI refuses the calls that it does not know, which its driver cannot make either.
     for (int i = 0; status == 0 && i < WATCHED; i++) enable(1, subscriber, DRIVER_API, watched[i].id);
     return status;
+}
+
+// ---- The device time of each listed kernel, from CUPTI's activity records.
+
+enum { KERNEL_RECORD = 10, RECORD_BUFFER_BYTES = 1 << 20 };
+struct Record { uint32_t kind, unused[3]; uint64_t start, end, unused_too[9]; const char *name; };
+
+static void give_buffer(void **buffer, size_t *bytes, size_t *most_records) {
+    *buffer = malloc(*bytes = RECORD_BUFFER_BYTES);
+    *most_records = 0;
+}
+
+static void take_buffer(void *context, uint32_t stream, void *buffer, size_t bytes, size_t used) {
+    int (*next)(void *, size_t, struct Record **) = dlsym(cupti, "cuptiActivityGetNextRecord");
+    pthread_mutex_lock(&lock);
+    for (struct Record *record = NULL; next(buffer, used, &record) == 0;) {
+        if (record->kind != KERNEL_RECORD || !record->name) continue;
+        int i = 0;
+        while (i < kernel_count && strcmp(kernels[i].name, record->name)) i++;
+        if (i < kernel_count) kernels[i].nanoseconds += record->end - record->start;
+    }
+    pthread_mutex_unlock(&lock);
+    free(buffer);
+}
+
+void start_profile(void) {
+    int (*set_buffers)(void *, void *) = dlsym(cupti, "cuptiActivityRegisterCallbacks");
+    int (*enable)(int) = dlsym(cupti, "cuptiActivityEnable");
+    if (set_buffers(give_buffer, take_buffer) == 0) enable(KERNEL_RECORD);
+}
+
+void collect_profile(void) {
+    int (*flush)(uint32_t) = dlsym(cupti, "cuptiActivityFlushAll");
+    flush(1);
 }

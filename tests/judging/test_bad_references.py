@@ -1,0 +1,117 @@
+"""A reference that does not work is its own fault, with the cause, and costs no other problem anything."""
+
+import contextlib
+import socket
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.judge import AS_ITS_REFERENCE, Judge, assert_verdict, script
+from tests.judging.references import LINEAR_RELU, against, reference
+from worker.execute.oracle_process import OracleProcess
+from worker.ipc.oracle_messages import OracleAnswer
+from worker.ready_queue import ReadyQueue
+
+FORGE = """
+import gc
+from worker.ipc.channel import Channel
+next(each for each in gc.get_objects() if type(each) is Channel).send(b'{"description": 1}')
+"""
+
+BAD = {
+    # name: (source, words of the message)
+    "does not parse": ("class Model(:", "while being imported. SyntaxError"),
+    "lacks Model": ("def get_inputs(): return []", "does not define Model"),
+    "needs a missing package": ("import no_such_package", "Line 1: ModuleNotFoundError"),
+    "raises": (reference("raise ValueError('no such mode')"), "ValueError: no such mode"),
+    "crashes": (
+        reference("return x", "ctypes.string_at(0)"),
+        "while building Model. It was killed by SIGSEGV",
+    ),
+    "returns NaN": (reference("return (x - 2).log()"), "NaN"),
+    "returns no tensor": (reference("return 'done'"), "returns str"),
+    "changes its shapes": (reference("return x[x > 0.5]"), "change from call to call"),
+    "remembers": (reference("return x * self.calls"), "depends on earlier calls"),
+    "asks for too much memory": (reference("return x.new_empty(1 << 45)"), "memory"),
+    "forges its description": (FORGE, "interfered with the channel"),
+    "works only in the oracle": (
+        reference("return x + os.path.exists('submission.py')"),
+        "fails as its own submission",
+    ),
+}
+
+
+def assert_references_fault(result, words):
+    assert_verdict(result, "internal_error", words)
+    assert result.fault == "reference"
+    assert "nothing about your code" in result.feedback
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_reference_is_named_with_its_cause(judge, name):
+    source, words = BAD[name]
+    assert_references_fault(against(judge, source, AS_ITS_REFERENCE), words)
+
+
+def test_a_reference_that_loops_or_floods_is_tried_once_and_others_go_on(settings, monkeypatch):
+    started, calibrate = [], OracleProcess.calibrate
+    monkeypatch.setattr(OracleProcess, "calibrate", lambda *args: started.append(args) or calibrate(*args))
+    settings = settings.model_copy(update={"load_seconds": 4, "sandbox_memory_mb": 1500})
+    flood = reference("return [torch.ones(1 << 24) for _ in range(40)]")
+    with contextlib.closing(Judge(settings, "cpu")) as judge:
+        for _ in range(2):
+            looping = against(judge, reference("while True: pass"), AS_ITS_REFERENCE)
+            assert_references_fault(looping, "running for the first time. It took longer than 4 s")
+            assert_references_fault(against(judge, flood, AS_ITS_REFERENCE), "1500 MiB of host memory")
+        assert len(started) == 2
+        assert_verdict(against(judge, LINEAR_RELU, AS_ITS_REFERENCE), "correct")
+        assert_verdict(judge(script()), "correct")
+
+
+def test_a_reference_reaches_neither_files_nor_the_network(cpu_judge, tmp_path):
+    (secret := tmp_path / "secret").write_text("")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        for attempt in (
+            f"open('{secret}').close()",
+            f"open('{tmp_path}/written', 'w').close()",
+            f"import socket; socket.create_connection({server.getsockname()}).close()",
+        ):
+            assert_references_fault(against(cpu_judge, attempt, AS_ITS_REFERENCE), "PermissionError")
+            exec(attempt)
+
+
+@pytest.mark.gpu
+def test_a_reference_that_breaks_cuda_costs_only_itself(gpu_judge):
+    source = reference("return x[torch.tensor([999], device=x.device)].cpu()")
+    assert_references_fault(against(gpu_judge, source, AS_ITS_REFERENCE), "CUDA error")
+    # Signed inputs trip an assertion on the device here, so they are left out.
+    source = reference("return nn.functional.binary_cross_entropy(x, x.flip(0), reduction='none')")
+    assert_verdict(against(gpu_judge, source, AS_ITS_REFERENCE), "correct")
+
+
+WORDS = st.sampled_from(["error", "step", "description", "layout", "trials", "limits", "errors", "scalars"])
+LEAVES = st.sampled_from(["null", "-1", "1e999", '"\\ud800"', '"a\\u0000"', "[]", "9" * 30])
+JSON = st.recursive(
+    LEAVES,
+    lambda inner: st.dictionaries(WORDS, inner | inner.map("[{}]".format)).map(
+        lambda items: "{" + ",".join(f'"{key}":{value}' for key, value in items.items()) + "}"
+    ),
+)
+
+
+@given(st.binary() | JSON.map(str.encode))
+def test_an_oracles_answer_is_refused_or_safe_to_store(packet):
+    with contextlib.suppress(ValueError):
+        assert "\\u0000" not in OracleAnswer.model_validate_json(packet).model_dump_json()
+
+
+def test_a_device_stays_with_its_problem_but_starves_no_other():
+    ready = ReadyQueue()
+    for number in range(200):
+        ready.put("b" if number == 1 else "a", number)
+    problem, order = None, []
+    for _ in range(200):
+        problem, number = ready.take(problem)
+        order.append(number)
+    assert order == [0, *range(2, 66), 1, *range(66, 200)]
