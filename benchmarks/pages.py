@@ -19,7 +19,8 @@ from kerneljudge.result import Result
 from kerneljudge.store.database import Database
 from kerneljudge.store.leaderboard import updates
 from kerneljudge.store.results import COPIED
-from kerneljudge.store.submissions import new_id, store_sources
+from kerneljudge.store.sources import store_sources
+from kerneljudge.store.submissions import new_id
 from kerneljudge.store.tables import Submission
 from tests.pages.filling import H100, SCRIPT, correct, failed
 from tests.service.harness import Server
@@ -49,7 +50,7 @@ def fill(database: Database, count: int) -> None:
     rng = random.Random(0)
     for start in range(0, count, CHUNK):
         with database.transaction() as session:
-            [digest] = store_sources(session, [SCRIPT])
+            digest = store_sources(session, [SCRIPT])[SCRIPT]
             results = [some_result(rng) for _ in range(min(CHUNK, count - start))]
             submissions = [
                 Submission(

@@ -1,10 +1,11 @@
 """What a user asks the judge to grade."""
 
+import json
 import re
 from hashlib import sha256
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from kerneljudge.problem_keys import problem_key
 
@@ -18,6 +19,10 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
 
 MAX_CODE_BYTES = 1 << 20
 TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
+MAX_REFERENCE_BYTES = 256 << 10
+REFERENCE_TOO_LONG = f"The reference is longer than the limit of {MAX_REFERENCE_BYTES >> 10} KiB."
+MAX_METADATA_BYTES = 16 << 10
+MAX_METADATA_DEPTH = 16
 
 
 def well_formed(text: str) -> str:
@@ -25,8 +30,15 @@ def well_formed(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def is_too_long(code: str) -> bool:
-    return len(code) > MAX_CODE_BYTES or len(code.encode(errors="surrogatepass")) > MAX_CODE_BYTES
+def is_too_long(text: str, limit: int = MAX_CODE_BYTES) -> bool:
+    return len(text) > limit or len(text.encode(errors="surrogatepass")) > limit
+
+
+def _nests_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nests_deeper(part, levels - 1) for part in parts)
 
 
 class GradeRequest(BaseModel):
@@ -51,6 +63,22 @@ class GradeRequest(BaseModel):
     repair: bool = Field(False, description="Drop compiler flags that fit only another toolchain or GPU.")
     timeout: float = Field(10.0, gt=0, le=120, description="Seconds allowed for one call of forward.")
     compile_baseline: bool = Field(False, description="Also time torch.compile, for speedup_vs_compile.")
+    metadata: dict[str, Any] | None = Field(
+        None, description="A JSON object of up to 16 KiB. It comes back on the result, and changes nothing."
+    )
+
+    @field_validator("metadata")
+    @classmethod
+    def _small_json(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        if _nests_deeper(metadata, MAX_METADATA_DEPTH):
+            raise ValueError(f"is nested deeper than the limit of {MAX_METADATA_DEPTH} levels")
+        try:
+            text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"is not JSON: {error}") from None
+        if is_too_long(text, MAX_METADATA_BYTES):
+            raise ValueError(f"is over the limit of {MAX_METADATA_BYTES >> 10} KiB as JSON")
+        return json.loads(well_formed(text))
 
     @property
     def problem_key(self) -> str | None:

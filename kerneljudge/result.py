@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import computed_field
+
 from kerneljudge.feedback import feedback_for
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import GradeRequest
@@ -44,6 +46,7 @@ class Result(ResultFields):
 
     rules_version: int = RULES_VERSION
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def feedback(self) -> str:
         """Short text fit for a model's next turn."""
@@ -64,5 +67,6 @@ def result_for(request: GradeRequest, verdict: Verdict, message: str, **fields: 
         reference_sha256=request.reference_sha256,
         dtype=request.dtype,
         size=request.size if request.reference is None else "full",
+        metadata=request.metadata,
         **fields,
     )

@@ -1,7 +1,7 @@
 """What a result holds. Whatever was not measured is None."""
 
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -143,6 +143,7 @@ class ResultFields(BaseModel):
     ranked: bool = False
     unranked_reason: str | None = None
     unranked_for: UnrankedFor | None = Field(None, description="Why a correct result is not ranked.")
+    metadata: dict[str, Any] | None = Field(None, description="As it came with the request.")
     source: str | None = Field(None, description="Where the command line read the submission.")
     script: str | None = Field(None, description="The script as extracted.")
     timing: Timing | None = None

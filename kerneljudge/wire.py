@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, GradeRequest, Precision, Size, well_formed
+from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, Dtype, GradeRequest, Precision, Size, well_formed
 from kerneljudge.result import RULES_VERSION, Result, Verdict
 
 MAX_BODY_BYTES = MAX_CODE_BYTES
@@ -56,11 +56,15 @@ class Submitter(BaseModel):
     gpu: Label = Field(None, description="Whole words of a GPU's name, such as H100. Default: any.")
 
 
+def _storable(text: object) -> object:
+    return well_formed(text) if isinstance(text, str) else text
+
+
 class _WireRequest(GradeRequest):
-    @field_validator("code", mode="before")
+    @field_validator("code", "reference", mode="before")
     @classmethod
-    def _storable(cls, code: object) -> object:
-        return well_formed(code) if isinstance(code, str) else code
+    def _storable(cls, text: object) -> object:
+        return _storable(text)
 
 
 class SubmissionRequest(Submitter, _WireRequest):
@@ -75,6 +79,17 @@ class BatchItem(_WireRequest):
     sample_id: int | None = Field(
         None, ge=0, lt=1 << 30, description="Default: the problem's lowest number that is still free."
     )
+    reference_index: int | None = Field(
+        None, ge=0, description="In place of `reference`: which of the batch's `references`, counted from 0."
+    )
+
+    @model_validator(mode="after")
+    def _names_a_problem(self) -> "BatchItem":
+        if self.reference is not None and self.reference_index is not None:
+            raise ValueError("Give reference or reference_index, not both.")
+        if self.problem_key is None and self.reference is None and self.reference_index is None:
+            raise ValueError("Give a problem, a reference or a reference_index.")
+        return self
 
 
 class BatchRequest(Submitter):
@@ -84,6 +99,27 @@ class BatchRequest(Submitter):
 
     name: Label = None
     items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS)
+    references: list[Annotated[str, BeforeValidator(_storable)]] | None = Field(
+        None, max_length=MAX_BATCH_ITEMS, description="Sources that many items share, by `reference_index`."
+    )
+
+    @model_validator(mode="after")
+    def _has_its_references(self) -> "BatchRequest":
+        count = len(self.references or [])
+        for place, item in enumerate(self.items):
+            if item.reference_index is not None and item.reference_index >= count:
+                raise ValueError(f"items[{place}].reference_index is past the batch's {count} references.")
+        return self
+
+    def whole_items(self) -> list[BatchItem]:
+        """The items, each with its `reference` in place of an index."""
+        shared = self.references or []
+        return [
+            item
+            if item.reference_index is None
+            else item.model_copy(update={"reference": shared[item.reference_index], "reference_index": None})
+            for item in self.items
+        ]
 
 
 class Accepted(BaseModel):
@@ -97,7 +133,12 @@ class SubmissionView(BaseModel):
 
     id: str
     status: Status
-    problem: int
+    problem: int = Field(description="n for level1/n, and otherwise 0.")
+    problem_key: str | None = None
+    reference_sha256: str | None = Field(None, description="None for a built-in problem.")
+    dtype: Dtype = "fp32"
+    compile_baseline: bool = False
+    metadata: dict[str, Any] | None = None
     size: Size
     device: DeviceKind | None
     precision: Precision = Field(description="The coarsest arithmetic that passes.")
@@ -123,6 +164,9 @@ class SubmissionSummary(BaseModel):
     id: str
     status: Status
     problem: int
+    problem_key: str | None = None
+    reference_sha256: str | None = None
+    dtype: Dtype = "fp32"
     size: Size
     author: str
     model: str | None

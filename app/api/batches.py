@@ -9,12 +9,13 @@ from sqlalchemy.orm import Session
 
 from app.api.context import CallerDep, ServiceDep
 from app.api.errors import documented
-from app.api.intake import accept_batch
+from app.api.intake import accept_batch, require_owner
 from app.api.parameters import IdempotencyKey, KeyBeforeBody, Wait
 from app.report import SampleSummary, Scores, score
 from kerneljudge.result import Verdict
 from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import cancel_batch, find_batch
+from kerneljudge.store.batches import find_batch
+from kerneljudge.store.cancelling import cancel_batch
 from kerneljudge.store.tables import Batch, Submission
 from kerneljudge.store.views import batch_view
 from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
@@ -94,7 +95,6 @@ def cancel(batch_id: str, service: ServiceDep, caller: CallerDep) -> BatchView:
     """Drop the submissions that have no result yet. Results stay."""
     with service.database.transaction() as session:
         found = batch_or_404(session, caller, batch_id)
-        if found.key_id is not None and found.author != caller.author:
-            raise HTTPException(403, "Only its author's keys can cancel this batch.")
+        require_owner(caller, found)
         cancel_batch(session, found)
         return batch_view(session, found, limit=0)

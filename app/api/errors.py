@@ -46,12 +46,13 @@ def _explain_one(fault: Mapping[str, Any]) -> str:
     place = list(fault["loc"])
     if fault["type"] == "json_invalid":
         return f"The body is not JSON: {fault['ctx']['error']} at character {place[-1]}."
-    if place == ["body"]:
+    if place == ["body"] and fault["type"] != "value_error":
         return "The body must be a JSON object, sent with Content-Type: application/json."
     if place[:1] in (["body"], ["query"], ["path"], ["header"]):
         del place[0]
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place)
-    return f"{name.removeprefix('.')}: {fault['msg'].removeprefix('Value error, ')}."
+    sentence = f"{fault['msg'].removeprefix('Value error, ').removesuffix('.')}."
+    return f"{name.removeprefix('.')}: {sentence}" if name else sentence
 
 
 async def _invalid(request: Request, error: Exception) -> JSONResponse:

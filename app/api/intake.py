@@ -4,25 +4,35 @@ import hashlib
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
 from app.api.context import Service, unauthorized
-from kerneljudge.request import MAX_CODE_BYTES, GradeRequest
+from app.errors import not_added
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import (
+    MAX_CODE_BYTES,
+    MAX_REFERENCE_BYTES,
+    REFERENCE_TOO_LONG,
+    GradeRequest,
+    is_too_long,
+)
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import add_batch
 from kerneljudge.store.database import upsert
 from kerneljudge.store.keys import lock_key, spend_post
+from kerneljudge.store.problems import AddedProblem, problems_named
 from kerneljudge.store.queue.broker import BUILD_QUEUE
 from kerneljudge.store.queue.scheduling import unfinished_of
 from kerneljudge.store.submissions import add_submission
-from kerneljudge.store.tables import Receipt
-from kerneljudge.wire import BatchRequest, SubmissionRequest, Submitter, gpu_words
-from problems import UnknownProblem, instance_of
+from kerneljudge.store.tables import Batch, Receipt, Submission
+from kerneljudge.wire import BatchItem, BatchRequest, SubmissionRequest, Submitter, gpu_words
+from problems.instance import is_built_in
 
 QUEUE_FULL_RETRY_SECONDS = 5
+MAX_KEY_CHARACTERS = 201
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +43,7 @@ def accept_submission(
     """The new submission's id. Raises HTTPException with a sentence for the user."""
     _check_submitter(service, caller, request)
     _check_item(request, request.gpu, "")
+    _added_or_422(service, {"": request})
     submission_id = _store(
         service,
         caller,
@@ -41,7 +52,7 @@ def accept_submission(
         idempotency_key,
         lambda session: add_submission(session, request, caller).id,
     )
-    log.info("accepted", extra={"submission": submission_id, "problem": request.problem})
+    log.info("accepted", extra={"submission": submission_id, "problem": request.problem_key})
     return submission_id
 
 
@@ -49,13 +60,14 @@ def accept_batch(
     service: Service, caller: Caller, request: BatchRequest, idempotency_key: str | None = None
 ) -> str:
     _check_submitter(service, caller, request)
-    for index, item in enumerate(request.items):
-        _check_item(item, request.gpu, f"items[{index}]: ")
-    numbered = Counter((item.problem, item.sample_id) for item in request.items if item.sample_id is not None)
-    for (problem, sample_id), times in numbered.items():
-        if times > 1:
-            raise HTTPException(422, f"Sample {sample_id} of problem {problem} appears {times} times.")
-    scripts = len({item.model_copy(update={"sample_id": None}) for item in request.items})
+    for index, reference in enumerate(request.references or []):
+        _check_reference(reference, f"references[{index}]: ")
+    places = {f"items[{index}]: ": item for index, item in enumerate(request.items)}
+    for where, item in places.items():
+        _check_item(item, request.gpu, where)
+    items = request.whole_items()
+    _check_samples(items, _added_or_422(service, dict(zip(places, items, strict=True))))
+    scripts = len({item.model_copy(update={"sample_id": None, "metadata": None}) for item in items})
     batch_id = _store(
         service,
         caller,
@@ -73,6 +85,11 @@ def require_key(service: Service, caller: Caller) -> None:
         raise unauthorized("This server needs a key. Its operator makes one with `kerneljudge keys create`.")
 
 
+def require_owner(caller: Caller, work: Submission | Batch) -> None:
+    if work.key_id is not None and work.author != caller.author:
+        raise HTTPException(403, "Only its author's keys can cancel it.")
+
+
 def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> None:
     require_key(service, caller)
     if submitter.private and caller.key_id is None:
@@ -82,14 +99,46 @@ def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> 
 
 
 def _check_item(request: GradeRequest, gpu: str | None, where: str) -> None:
-    try:
-        instance_of(request)
-    except UnknownProblem as error:
-        raise HTTPException(422, f"{where}{error}") from error
+    _check_reference(request.reference or "", where)
+    if len(request.problem_key or "") > MAX_KEY_CHARACTERS:
+        raise HTTPException(422, f"{where}The problem's number is too long.")
     if len(request.code.encode()) > MAX_CODE_BYTES:
         raise HTTPException(413, f"{where}The code is over the limit of {MAX_CODE_BYTES >> 20} MiB.")
     if gpu and request.device == "cpu":
         raise HTTPException(422, f"{where}A request cannot name both a GPU and the CPU device.")
+
+
+def _check_reference(reference: str, where: str) -> None:
+    if is_too_long(reference, MAX_REFERENCE_BYTES):
+        raise HTTPException(413, f"{where}{REFERENCE_TOO_LONG}")
+
+
+def _added_or_422(
+    service: Service, requests: Mapping[str, GradeRequest]
+) -> Mapping[str | None, AddedProblem]:
+    """The added problems that the requests name. Each request is listed under its place in the body."""
+    keys = {where: each.problem_key for where, each in requests.items() if each.reference is None}
+    keys = {where: key for where, key in keys.items() if not is_built_in(key)}
+    if not keys:
+        return {}
+    with service.database.session() as session:
+        added = problems_named(session, keys.values())
+    for where, key in keys.items():
+        if key not in added:
+            raise HTTPException(422, f"{where}{not_added(str(key))}")
+    return added
+
+
+def _check_samples(items: list[BatchItem], added: Mapping[str | None, AddedProblem]) -> None:
+    def reference(item: BatchItem) -> str | None:
+        named = added.get(item.problem_key)
+        return named.source if named and item.reference is None else item.reference
+
+    numbered = Counter((item.problem_key, reference(item), item.sample_id) for item in items)
+    for (key, _, sample_id), times in numbered.items():
+        if times > 1 and sample_id is not None:
+            problem = f"problem {problem_number(key) or key}" if key else "one reference"
+            raise HTTPException(422, f"Sample {sample_id} of {problem} appears {times} times.")
 
 
 def _store(

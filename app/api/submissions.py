@@ -9,13 +9,14 @@ from sqlalchemy.orm import Session
 
 from app.api.context import CallerDep, ServiceDep, SessionDep
 from app.api.errors import documented
-from app.api.intake import accept_submission
+from app.api.intake import accept_submission, require_owner
 from app.api.parameters import IdempotencyKey, Wait
 from kerneljudge.request import Size
 from kerneljudge.result import Verdict
 from kerneljudge.store.access import Caller
+from kerneljudge.store.cancelling import cancel_submission
 from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, find_submission
+from kerneljudge.store.submissions import code_of, find_submission, reference_of
 from kerneljudge.store.tables import Submission
 from kerneljudge.store.views import past_results, submission_view
 from kerneljudge.wire import (
@@ -29,6 +30,7 @@ from kerneljudge.wire import (
     SubmissionSummary,
     SubmissionView,
 )
+from problems import get_matmul
 
 router = APIRouter(prefix="/v1/submissions", tags=["submissions"])
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
@@ -99,6 +101,24 @@ async def submission(
     if wait and await run_in_threadpool(unfinished):
         await service.watcher.submission_ended(submission_id, wait)
     return await run_in_threadpool(read)
+
+
+@router.delete("/{submission_id}", responses=documented(404))
+def cancel_one(submission_id: str, service: ServiceDep, caller: CallerDep) -> SubmissionView:
+    """Cancel a submission that has no result yet. One that has a result keeps it."""
+    with service.database.transaction() as session:
+        found = submission_or_404(session, caller, submission_id)
+        require_owner(caller, found)
+        cancel_submission(session, found)
+        return submission_view(session, found)
+
+
+@router.get("/{submission_id}/reference", response_class=PlainTextResponse, responses=documented(404))
+def reference(submission_id: str, session: SessionDep, caller: CallerDep) -> str:
+    """Get the reference that it is graded against."""
+    found = submission_or_404(session, caller, submission_id)
+    source = reference_of(session, found)
+    return get_matmul(found.problem).reference_script() if source is None else source
 
 
 @router.get("/{submission_id}/code", response_class=PlainTextResponse, responses=documented(404))

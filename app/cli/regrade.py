@@ -37,7 +37,7 @@ def command(
         conditions.append(Submission.id.in_(ids))
     if problem is not None:
         try:
-            conditions.append(Submission.problem == get_matmul(problem).number)
+            conditions.append(Submission.problem_key == f"level1/{get_matmul(problem).number}")
         except UnknownProblem as error:
             fail(str(error))
     if batch:

@@ -1,15 +1,14 @@
 """Storing, reading and cancelling batches."""
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.problem_keys import problem_number
 from kerneljudge.sample_numbers import SampleNumbers
 from kerneljudge.store.access import Caller, visible_to
 from kerneljudge.store.queue.scheduling import enqueue
 from kerneljudge.store.queue.workers import default_wants, wants_of
-from kerneljudge.store.submissions import is_id, new_id, owner_columns, request_columns, store_sources
-from kerneljudge.store.tables import Batch, Job, Submission
+from kerneljudge.store.submissions import is_id, new_id, owner_columns, store_requests
+from kerneljudge.store.tables import Batch, Submission
 from kerneljudge.wire import BatchRequest
 
 
@@ -19,19 +18,23 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
     session.add(batch)
     session.flush()
 
-    digests = store_sources(session, (item.code for item in request.items))
+    items = request.whole_items()
+    stored = store_requests(session, items)
     first_of: dict[tuple[object, ...], str] = {}
     rows = []
     numbers = SampleNumbers()
     # Given numbers are taken first, so that every one is kept.
-    given_first = sorted(enumerate(request.items), key=lambda pair: pair[1].sample_id is None)
+    given_first = sorted(range(len(items)), key=lambda index: items[index].sample_id is None)
     sample_ids = {
-        index: numbers.take(problem_number(item.problem_key), item.sample_id) for index, item in given_first
+        index: numbers.take(
+            (stored[index]["problem_key"], stored[index]["reference_digest"]), items[index].sample_id
+        )
+        for index in given_first
     }
-    for index, item in enumerate(request.items):
-        columns, sample_id = request_columns(item, digests[index]), sample_ids[index]
-        own_id = new_id()
-        graded_id = first_of.setdefault(tuple(columns.values()), own_id)
+    for index, columns in enumerate(stored):
+        own_id, sample_id = new_id(), sample_ids[index]
+        options = tuple(value for name, value in columns.items() if name != "metadata_json")
+        graded_id = first_of.setdefault(options, own_id)
         place = {"batch_id": batch.id, "batch_index": index, "sample_id": sample_id, "gpu": request.gpu}
         twin_of = None if graded_id == own_id else graded_id
         rows.append({"id": own_id, "twin_of": twin_of, **place, **owner, **columns})
@@ -54,17 +57,6 @@ def find_batch(session: Session, caller: Caller, batch_id: str) -> Batch | None:
     if not is_id(batch_id):
         return None
     return session.scalar(select(Batch).where(Batch.id == batch_id, visible_to(caller, Batch)))
-
-
-def cancel_batch(session: Session, batch: Batch) -> None:
-    """Drops what has no result yet. A worker that holds one of the jobs finds its lease gone."""
-    session.execute(delete(Job).where(Job.lane == batch.id))
-    session.execute(
-        update(Batch).where(Batch.id == batch.id, Batch.done < Batch.total).values(cancelled=True)
-    )
-    unfinished = update(Submission).where(Submission.batch_id == batch.id, Submission.done_rank.is_(None))
-    session.execute(unfinished.values(status="cancelled"))
-    session.refresh(batch)
 
 
 def page_of(session: Session, batch: Batch, offset: int, limit: int, after: int | None) -> list[Submission]:

@@ -26,16 +26,20 @@ class SchemaTooNew(RuntimeError):
     """A later release has migrated the database."""
 
 
+def sqlite_file(settings: Settings) -> Path | None:
+    """None if the database is PostgreSQL."""
+    url = make_url(settings.database_url or "sqlite://")
+    return Path(url.database or settings.home / "kerneljudge.db") if url.drivername == "sqlite" else None
+
+
 class Database:
     def __init__(self, settings: Settings) -> None:
-        url = make_url(settings.database_url or "sqlite://")
-        if url.drivername == "sqlite":
-            self._file: Path | None = Path(url.database or settings.home / "kerneljudge.db")
+        self._file = sqlite_file(settings)
+        if self._file:
             self.engine = _sqlite_engine(self._file)
         else:
-            self._file = None
             self.engine = create_engine(
-                url.set(drivername="postgresql+psycopg"),
+                make_url(str(settings.database_url)).set(drivername="postgresql+psycopg"),
                 pool_size=POOL_SIZE,
                 max_overflow=0,
                 pool_use_lifo=True,

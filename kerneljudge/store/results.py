@@ -50,7 +50,7 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
         setattr(submission, name, value)
     if submission.batch_id is not None:
         if first:
-            _count_in_batch(session, submission)
+            _count_in_batch(session, submission, submission.batch_id)
         session.execute(update(Submission).where(Submission.twin_of == submission.id).values(columns))
     session.flush()
     updates.record(session, submission, result)
@@ -58,14 +58,23 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
 
 def _to_json(result: Result) -> str:
     """Messages and logs come from a submission, so they may hold what UTF-8 cannot."""
-    return well_formed(json.dumps(result.model_dump(), ensure_ascii=False, separators=(",", ":")))
+    fields = result.model_dump(exclude={"feedback", "metadata"})
+    return well_formed(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))
 
 
-def _count_in_batch(session: Session, submission: Submission) -> None:
+def advance_batch(session: Session, batch_id: str, *, done: int = 0, dropped: int = 0) -> int:
+    """Counts submissions that have ended, and returns how many have a result."""
+    all_done, all_dropped = Batch.done + done, Batch.dropped + dropped
+    cut_short = (all_dropped > 0) & (all_done + all_dropped == Batch.total)
+    count = update(Batch).where(Batch.id == batch_id).returning(Batch.done)
+    counted = count.values(done=all_done, dropped=all_dropped, cancelled=Batch.cancelled | cut_short)
+    return session.execute(counted).scalar_one()
+
+
+def _count_in_batch(session: Session, submission: Submission, batch_id: str) -> None:
     """The batch's row stays locked until the commit, so ranks become visible in their order."""
     twins = session.scalars(select(Submission.seq).where(Submission.twin_of == submission.id)).all()
     finished = [submission.seq, *sorted(twins)]
-    count = update(Batch).where(Batch.id == submission.batch_id).values(done=Batch.done + len(finished))
-    done = session.execute(count.returning(Batch.done)).scalar_one()
+    done = advance_batch(session, batch_id, done=len(finished))
     ranks = enumerate(finished, done - len(finished) + 1)
     session.execute(update(Submission), [{"seq": seq, "done_rank": rank} for rank, seq in ranks])

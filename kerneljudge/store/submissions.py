@@ -1,21 +1,23 @@
 """Storing submissions and reading them back."""
 
-import hashlib
+import json
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.store.access import Caller, visible_to
-from kerneljudge.store.database import upsert
+from kerneljudge.store.problems import problems_named
 from kerneljudge.store.queue.scheduling import enqueue
 from kerneljudge.store.queue.workers import default_wants, wants_of
-from kerneljudge.store.tables import Source, StoredResult, Submission
+from kerneljudge.store.sources import source_text, store_sources
+from kerneljudge.store.tables import StoredResult, Submission
 from kerneljudge.wire import SubmissionRequest, Submitter
 
 ANONYMOUS = "anonymous"
@@ -29,17 +31,6 @@ def is_id(text: str) -> bool:
     return re.fullmatch("[0-9a-f]{16}", text) is not None
 
 
-def store_sources(session: Session, codes: Iterable[str]) -> list[str]:
-    """The digest of each text."""
-    encoded = [code.encode() for code in codes]
-    digests = [hashlib.sha256(data).hexdigest() for data in encoded]
-    # Sorted, so that two batches with texts in common cannot deadlock.
-    distinct = sorted(dict(zip(digests, encoded, strict=True)).items())
-    rows = [{"digest": digest, "data": data} for digest, data in distinct]
-    session.execute(upsert(session, Source).on_conflict_do_nothing(), rows)
-    return digests
-
-
 def owner_columns(submitter: Submitter, caller: Caller) -> dict[str, Any]:
     return {
         "author": caller.author or submitter.author or ANONYMOUS,
@@ -49,16 +40,36 @@ def owner_columns(submitter: Submitter, caller: Caller) -> dict[str, Any]:
     }
 
 
-def request_columns(request: GradeRequest, source_digest: str) -> dict[str, Any]:
-    options = request.model_dump(include={"problem", "size", "device", "repair", "timeout"})
-    return options | {"allowed_precision": request.precision, "source_digest": source_digest}
+def store_requests(session: Session, requests: Sequence[GradeRequest]) -> list[dict[str, Any]]:
+    """Stores their texts, and gives each one's columns. A key means the reference that it names now."""
+    texts = (text for request in requests for text in (request.code, request.reference) if text is not None)
+    digests = store_sources(session, texts)
+    added = problems_named(session, (each.problem_key for each in requests if each.reference is None))
+    rows = []
+    for request in requests:
+        key = request.problem_key
+        problem = added.get(key) if request.reference is None else None
+        sent = None if request.reference is None else digests[request.reference]
+        reference = problem.sha256 if problem else sent
+        rows.append(
+            request.model_dump(include={"device", "repair", "timeout", "dtype", "compile_baseline"})
+            | {
+                "source_digest": digests[request.code],
+                "problem": problem_number(key),
+                "problem_key": key,
+                "reference_digest": reference,
+                "added_problem_id": problem and problem.id,
+                "size": "full" if reference else request.size,
+                "allowed_precision": request.precision,
+                "metadata_json": None if request.metadata is None else json.dumps(request.metadata),
+            }
+        )
+    return rows
 
 
 def add_submission(session: Session, request: SubmissionRequest, caller: Caller) -> Submission:
-    [digest] = store_sources(session, [request.code])
-    submission = Submission(
-        id=new_id(), gpu=request.gpu, **owner_columns(request, caller), **request_columns(request, digest)
-    )
+    [columns] = store_requests(session, [request])
+    submission = Submission(id=new_id(), gpu=request.gpu, **owner_columns(request, caller), **columns)
     session.add(submission)
     session.flush()
     wants = wants_of(request.device, request.gpu, default=default_wants(session))
@@ -80,12 +91,24 @@ def graded_as(session: Session, submission: Submission) -> Submission:
 
 
 def code_of(session: Session, submission: Submission) -> str:
-    return session.get_one(Source, submission.source_digest).data.decode()
+    return source_text(session, submission.source_digest)
+
+
+def reference_of(session: Session, submission: Submission) -> str | None:
+    return submission.reference_digest and source_text(session, submission.reference_digest)
+
+
+def metadata_of(submission: Submission) -> dict[str, Any] | None:
+    return json.loads(submission.metadata_json or "null")
 
 
 def request_of(session: Session, submission: Submission) -> GradeRequest:
     return GradeRequest(
-        problem=submission.problem,
+        problem=submission.problem_key,
+        reference=reference_of(session, submission),
+        dtype=submission.dtype,
+        compile_baseline=submission.compile_baseline,
+        metadata=metadata_of(submission),
         code=code_of(session, submission),
         size=submission.size,
         device=submission.device,
@@ -98,4 +121,11 @@ def request_of(session: Session, submission: Submission) -> GradeRequest:
 def result_of(session: Session, submission: Submission) -> Result | None:
     if submission.result_id is None:
         return None
-    return Result.model_validate_json(session.get_one(StoredResult, submission.result_id).data)
+    return read_result(session.get_one(StoredResult, submission.result_id), submission)
+
+
+def read_result(stored: StoredResult, submission: Submission) -> Result:
+    """Twins share a stored result, and each has its own metadata. Rules version 1 stored no key."""
+    result = Result.model_validate_json(stored.data)
+    result.metadata, result.problem_key = metadata_of(submission), submission.problem_key
+    return result

@@ -3,10 +3,21 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from sqlalchemy import JSON, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from kerneljudge.request import DeviceKind, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, Precision, Size
 from kerneljudge.result import Implementation
 from kerneljudge.wire import Status
 
@@ -75,6 +86,22 @@ class Source(Base):
     data: Mapped[bytes]
 
 
+class Problem(Base):
+    """One reference that a key has named."""
+
+    __tablename__ = "problems"
+    __table_args__ = (UniqueConstraint("key", "reference_digest"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str]
+    reference_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"))
+    title: Mapped[str]
+    file_name: Mapped[str]
+    added_at: Mapped[datetime] = mapped_column(default=utc_now)
+    replaced: Mapped[bool] = mapped_column(default=False)
+    """The key has since been given another reference."""
+
+
 class Batch(Base):
     __tablename__ = "batches"
 
@@ -87,13 +114,16 @@ class Batch(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     total: Mapped[int]
     done: Mapped[int] = mapped_column(default=0)
+    dropped: Mapped[int] = mapped_column(default=0)
+    """Submissions that were cancelled one by one."""
     cancelled: Mapped[bool] = mapped_column(default=False)
+    """It has ended, and not all of it has a result."""
 
 
 class Submission(Base):
     __tablename__ = "submissions"
     __table_args__ = (
-        Index(None, "problem", "seq"),
+        Index(None, "problem_key", "seq"),
         Index(None, "author", "seq"),
         Index(None, "model", "seq"),
         Index(None, "verdict", "seq"),
@@ -115,6 +145,15 @@ class Submission(Base):
     # The request.
     source_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"))
     problem: Mapped[int]
+    """n for level1/n, and otherwise 0."""
+    problem_key: Mapped[str | None]
+    reference_digest: Mapped[str | None] = mapped_column(ForeignKey("sources.digest"))
+    """None for a built-in problem."""
+    added_problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"))
+    """None for a built-in problem, and for a reference that came with the request."""
+    dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
+    compile_baseline: Mapped[bool] = mapped_column(default=False)
+    metadata_json: Mapped[str | None]
     size: Mapped[Size] = mapped_column(Text)
     device: Mapped[DeviceKind | None] = mapped_column(Text)
     allowed_precision: Mapped[Precision] = mapped_column(Text, default="tf32")
@@ -143,6 +182,10 @@ class Submission(Base):
     ranked: Mapped[bool] = mapped_column(default=False)
     rules_version: Mapped[int | None]
 
+    @property
+    def reference_sha256(self) -> str | None:
+        return self.reference_digest
+
 
 class StoredResult(Base):
     """Every result that a submission has had. Never changed or deleted."""
@@ -160,7 +203,7 @@ class StoredResult(Base):
     build_seconds: Mapped[float | None]
     run_seconds: Mapped[float | None]
     data: Mapped[str]
-    """A Result as JSON."""
+    """A Result as JSON, without its feedback and metadata."""
 
 
 class Job(Base):

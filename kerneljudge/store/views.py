@@ -3,11 +3,10 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.result import Result
 from kerneljudge.store.batches import page_of, verdict_counts
 from kerneljudge.store.queue.scheduling import WAITING, position_of, waiting_by_stage
 from kerneljudge.store.queue.workers import live_workers, missing_worker, offers_among
-from kerneljudge.store.submissions import graded_as, result_of
+from kerneljudge.store.submissions import graded_as, metadata_of, read_result, result_of
 from kerneljudge.store.tables import Batch, Job, StoredResult, Submission
 from kerneljudge.wire import BatchView, PastResult, SubmissionView, WorkersView, WorkerView
 
@@ -16,6 +15,7 @@ def _plain_view(session: Session, submission: Submission) -> SubmissionView:
     renamed = {
         "precision": submission.allowed_precision,
         "index": submission.batch_index,
+        "metadata": metadata_of(submission),
         "result": result_of(session, submission),
     }
     same = {name: getattr(submission, name, None) for name in SubmissionView.model_fields}
@@ -38,7 +38,7 @@ def past_results(session: Session, submission: Submission) -> list[PastResult]:
     """Oldest first."""
     own = select(StoredResult).where(StoredResult.submission_seq == graded_as(session, submission).seq)
     return [
-        PastResult(created_at=stored.created_at, result=Result.model_validate_json(stored.data))
+        PastResult(created_at=stored.created_at, result=read_result(stored, submission))
         for stored in session.scalars(own.order_by(StoredResult.id))
     ]
 

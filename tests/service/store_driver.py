@@ -2,7 +2,7 @@
 
 import secrets
 
-from kerneljudge.result import Result
+from kerneljudge import result as results
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import add_batch
 from kerneljudge.store.keys import create_key
@@ -24,9 +24,7 @@ def result_for(lease, verdict="correct", message="", **fields):
         "hardware": target.hardware,
         **(CORRECT if verdict == "correct" else {}),
     } | fields
-    return Result(
-        verdict=verdict, message=message, problem=lease.request.problem, size=lease.request.size, **fields
-    )
+    return results.result_for(lease.request, verdict, message, **fields)
 
 
 class StoreDriver:
@@ -52,7 +50,7 @@ class StoreDriver:
         return {"Authorization": f"Bearer {self.do(create_key, author, **limits)[1]}"}
 
     def submit(self, code="pass", **fields):
-        return self.do(add_submission, SubmissionRequest(problem=2, code=code, **fields), Caller()).id
+        return self.do(add_submission, SubmissionRequest(**{"problem": 2, "code": code} | fields), Caller()).id
 
     def submit_batch(self, codes, **fields):
         request = BatchRequest(items=[{"problem": 2, "code": code} for code in codes], **fields)

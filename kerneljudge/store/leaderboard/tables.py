@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import JSON, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from kerneljudge.request import DeviceKind, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, Precision, Size
 from kerneljudge.store.tables import Base
 
 
@@ -13,12 +13,20 @@ class League(Base):
     """What two results must share before their times are compared."""
 
     __tablename__ = "board_leagues"
-    __table_args__ = (UniqueConstraint("hardware", "size", "precision", "rules_version"),)
+    __table_args__ = (
+        UniqueConstraint(
+            "hardware", "size", "precision", "rules_version", "dtype", "suite", name="uq_board_leagues_key"
+        ),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     hardware: Mapped[str]
     size: Mapped[Size] = mapped_column(Text)
     precision: Mapped[Precision] = mapped_column(Text)
+    """fp16 and bf16 have no classes, and stand under the coarsest."""
+    dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
+    suite: Mapped[str] = mapped_column(default="")
+    """Of the added problems that it holds. Empty for the built-in ones."""
     rules_version: Mapped[int]
     device: Mapped[DeviceKind | None] = mapped_column(Text)
 
@@ -39,6 +47,7 @@ class Entry(Base):
     submitted_at: Mapped[datetime]
     league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"))
     problem: Mapped[int]
+    """A built-in problem's number, or in a suite's league an added problem's id."""
     author: Mapped[str]
     model: Mapped[str | None]
     ranked: Mapped[bool]
@@ -72,4 +81,4 @@ class Standing(Base):
     solved: Mapped[int]
     geomean_speedup: Mapped[float]
     speedups: Mapped[dict[str, float]] = mapped_column(JSON)
-    """The best speedup on each problem solved, by the problem's number."""
+    """The best speedup on each problem solved, by Entry.problem."""

@@ -18,6 +18,7 @@ def record(session: Session, submission: Submission, result: Result) -> None:
         not submission.private
         and result.verdict is Verdict.CORRECT
         and result.hardware
+        and submission.reference_digest is None
         and result.precision
         and result.runtime_ms
         and result.baseline_ms
