@@ -153,7 +153,7 @@ def _reference_rules(dtype: Dtype, on_gpu: bool) -> list[str]:
         "of `get_inputs()`, on signed ones (`torch.randn` in place of `torch.rand`), and sometimes with a "
         "few very large values among them. Timed calls are checked too.",
         classes if dtype == "fp32" else _half_limit(dtype),
-        "To be ranked, a kernel of your own must run and replace at least one of `Model`'s operators. You may "
-        "leave the others to torch. If `Model` has only one operator, no library may do any of the "
+        "To be ranked, a kernel of your own must run and replace at least one of `Model`'s operators. You "
+        "may leave the others to torch. If `Model` has only one operator, no library may do any of the "
         "arithmetic. Allocating, filling, copying and casting with torch is fine.",
     ]

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kerneljudge.extract.reasoning import has_marks
+
 MODEL_CLASS = re.compile(r"^[ \t]*(?:class[ \t]+ModelNew[ \t]*[(:]|ModelNew[ \t]*=)", re.MULTILINE)
 
 _MAX_DEPTH = 8
@@ -49,7 +51,7 @@ def outline(code: str, given: frozenset[str] = frozenset()) -> Outline:
     skeleton, formatted = _skeleton(code)
     if skeleton is None or len(skeleton) > _MAX_SKELETON:
         # Too long to parse here counts as sound: the sandboxed build has the last word.
-        sound = skeleton is not None and "```" not in skeleton and "</think" not in skeleton
+        sound = skeleton is not None and "```" not in skeleton and not has_marks(skeleton)
         return Outline(sound, _guess_names(code), ends_open=skeleton is None, whole=sound)
     try:
         tree = ast.parse(skeleton)

@@ -6,20 +6,21 @@ from dataclasses import replace
 from kerneljudge.extract.fences import CodeBlock, find_blocks, starts_like_python
 from kerneljudge.extract.outline import MODEL_CLASS, outline
 from kerneljudge.extract.prompts import Prompt, without_prompt
+from kerneljudge.extract.reasoning import after_reasoning
 from kerneljudge.text import normalise
 
 _MAX_BLOCKS = 64
 """Only the last blocks of a response are looked at."""
+_MANY_SECOND_THOUGHTS = 4
 
-_THINK_END = re.compile(r"(?<![\"'])</think(?:ing)?>(?![\"']|`(?!``))")
-_THINK_START = re.compile(r"(?:^|[>:])[ \t]*<think(?:ing)?>", re.MULTILINE)
-_DELIBERATION = re.compile(
-    r"^(?:(?:But |Oh,? |No,? )?[Ww]ait[,.!]|Hmm|Let me (?:re|think|fix|double|check|verify))", re.MULTILINE
+_SECOND_THOUGHT = re.compile(
+    r"^(?:(?:But |Oh,? |No,? )?[Ww]ait[,.!]|Hmm|Let me (?:rew|reth|think|fix))", re.MULTILINE
 )
 _PROSE = re.compile(r"^(?:\*\*|\d+\. |[-*] |</\w|<\||[A-Z][\w']*(?:[,:]? [\w`'*]|[:.!]$))", re.MULTILINE)
 _IMPORT = re.compile(r"^(?:import \w|from [\w.]+ import)", re.MULTILINE)
 _KERNEL = re.compile(r"\bload_inline\(|@triton\.")
 
+EMPTY = "The submission is empty."
 CUT_IN_REASONING = "The response was cut off in its reasoning, before a final answer."
 CUT_IN_CODE = "The response was cut off in the middle of its code."
 NO_MODEL = "The code defines no class named ModelNew."
@@ -37,14 +38,16 @@ def extract_script(text: str, reference: str | None = None) -> str:
     """
     text = normalise(text)
     if not text.strip():
-        raise NoScript("The submission is empty.")
+        raise NoScript(EMPTY)
     if "\0" in text:
         raise NoScript("The submission is binary data, not text.")
     prompt = Prompt(normalise(reference or ""))
     whole = outline(text)
     if whole.parses and whole.has_model and not prompt.is_example(text):
         return text
-    answer, reasoned = _after_reasoning(without_prompt(text))
+    answer, reasoned = after_reasoning(without_prompt(text))
+    if not answer.strip():
+        raise NoScript(CUT_IN_REASONING if reasoned or answer == "" else EMPTY)
     blocks = [_without_prose(block) for block in find_blocks(answer, prompt.names)[-_MAX_BLOCKS:]]
     if len(blocks) == 1 and not (blocks[0].opened or blocks[0].closed or reasoned):
         return _bare_script(answer, blocks[0], prompt)
@@ -52,14 +55,6 @@ def extract_script(text: str, reference: str | None = None) -> str:
     if not reasoned and _still_reasoning(answer, final):
         raise NoScript(CUT_IN_REASONING)
     return _with_definitions(final, blocks, prompt)
-
-
-def _after_reasoning(text: str) -> tuple[str, bool]:
-    ends = [tag for tag in _THINK_END.finditer(text) if not text.endswith(("# ", "// "), 0, tag.start())]
-    answer = text[ends[-1].end() :] if ends else text
-    if _THINK_START.search(answer) or not answer.strip():
-        raise NoScript(CUT_IN_REASONING)
-    return re.sub(r"^\s*<answer>", "", answer), bool(ends)
 
 
 def _bare_script(text: str, block: CodeBlock, prompt: Prompt) -> str:
@@ -98,7 +93,7 @@ def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: P
             return block
     if sketch:
         return sketch
-    if not reasoned and _DELIBERATION.search(answer):
+    if not reasoned and _SECOND_THOUGHT.search(answer):
         raise NoScript(CUT_IN_REASONING)
     if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0, prompt):
         return unfenced
@@ -109,7 +104,8 @@ def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: P
     if MODEL_CLASS.search(answer) and not prompt.is_example(answer):
         return CodeBlock(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
     hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
-    raise NoScript(f"No script that defines ModelNew was found{' after </think>' if reasoned else ''}.{hint}")
+    where = " after the reasoning" if reasoned else ""
+    raise NoScript(f"No script that defines ModelNew was found{where}.{hint}")
 
 
 def _stops_short(prose: str) -> bool:
@@ -141,11 +137,14 @@ def _unfenced(answer: str, start: int, prompt: Prompt) -> CodeBlock | None:
 
 
 def _still_reasoning(answer: str, final: CodeBlock) -> bool:
-    """Without </think>, a draft shows itself by the second thoughts around it."""
+    """Where the prompt opened the reasoning, a draft shows itself by the second thoughts after it.
+
+    One alone proves nothing: the text has to break off too, or be full of them.
+    """
     after = answer[final.end :].strip()
-    if _DELIBERATION.search(after):
-        return True
-    return _stops_short(after) and _DELIBERATION.search(answer) is not None
+    if not _SECOND_THOUGHT.search(after):
+        return False
+    return _stops_short(after) or len(_SECOND_THOUGHT.findall(answer)) >= _MANY_SECOND_THOUGHTS
 
 
 def _with_definitions(final: CodeBlock, blocks: list[CodeBlock], prompt: Prompt) -> str:

@@ -2,6 +2,8 @@ import ast
 import re
 from pathlib import Path
 
+from kerneljudge.extract import reasoning
+
 ROOT = Path(__file__).parents[2]
 POSSESSIVE_OR_ATOMIC = re.compile(r"[*+?}]\+|\(\?>")
 
@@ -18,4 +20,5 @@ def test_no_pattern_is_possessive_or_atomic():
         if isinstance(part, ast.Constant) and isinstance(part.value, str)
     ]
     assert patterns
+    patterns += [each.pattern for each in vars(reasoning).values() if isinstance(each, re.Pattern)]
     assert not [text for text in patterns if POSSESSIVE_OR_ATOMIC.search(re.sub(r"\\.", "x", text))]
