@@ -59,6 +59,7 @@ def fill(database: Database, count: int) -> None:
                     author=f"author-{rng.randrange(count // 20)}",
                     model=f"model-{rng.randrange(40)}",
                     source_digest=digest,
+                    problem_key=f"level1/{result.problem}",
                     **result.model_dump(include=COPIED | {"problem", "size"}),
                 )
                 for result in results

@@ -256,10 +256,15 @@ class ProblemShape(BaseModel):
 
 
 class ProblemView(BaseModel):
-    number: int
+    """A built-in or an added problem."""
+
+    number: int = Field(description="n for level1/n, and otherwise 0.")
+    key: str | None = None
     title: str
+    file_name: str | None = Field(None, description="What KernelBench, or whoever added it, called its file.")
+    reference_sha256: str | None = Field(None, description="None for a built-in problem.")
     reference: str = Field(description="A script whose Model computes the answer with torch.")
-    sizes: dict[Size, ProblemShape]
+    sizes: dict[Size, ProblemShape] = Field(description="Empty for an added problem.")
 
 
 class Error(BaseModel):

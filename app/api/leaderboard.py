@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, get_args
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
+from app.api.catalog import DIGEST_PATTERN, KnownProblem, ProblemKey, problem_or_404
 from app.api.context import SessionDep
-from kerneljudge.request import PRECISIONS, Precision, Size
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import PRECISIONS, Dtype, Precision, Size
 from kerneljudge.store.leaderboard import queries
 from kerneljudge.store.leaderboard.tables import Entry, League
 from kerneljudge.wire import MAX_PAGE, names_gpu
-from problems import UnknownProblem, get_matmul
 
 SIZES: tuple[Size, ...] = ("full", "v0", "small")
+DTYPES: tuple[Dtype, ...] = get_args(Dtype)
 MAX_RECORDS = 50
 MAX_OFFSET = 10_000
 LEAST_NOISE, MOST_NOISE = 0.0025, 0.02
@@ -31,6 +33,7 @@ class LeagueFilter(BaseModel):
     size: Size | None = None
     precision: Precision | None = None
     rules_version: int | None = None
+    dtype: Dtype | None = Field(None, description="Default: fp32.")
 
     def choose(self, leagues: Sequence[League]) -> League | None:
         fitting = [
@@ -38,7 +41,8 @@ class LeagueFilter(BaseModel):
             for league in leagues
             if (not self.gpu or names_gpu(self.gpu, league.hardware))
             and self.size in (None, league.size)
-            and self.precision in (None, league.precision)
+            and (self.dtype or "fp32") == league.dtype
+            and (self.precision in (None, league.precision) or league.dtype != "fp32")
             and self.rules_version in (None, league.rules_version)
         ]
         # A card's whole name can be part of another's, as with the RTX 3090 and the RTX 3090 Ti.
@@ -46,13 +50,16 @@ class LeagueFilter(BaseModel):
 
 
 class BoardQuery(LeagueFilter):
+    reference_sha256: str | None = Field(
+        None, pattern=DIGEST_PATTERN, description="An added problem's earlier reference. Default: its latest."
+    )
     unranked: bool = Field(False, description="Also list the fastest entries that are correct but unranked.")
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     limit: int = Field(25, ge=1, le=MAX_PAGE)
 
 
 class LeaderboardQuery(BoardQuery):
-    problem: int
+    problem: ProblemKey
 
 
 class LeagueView(BaseModel):
@@ -62,7 +69,8 @@ class LeagueView(BaseModel):
 
     hardware: str
     size: Size
-    precision: Precision
+    precision: Precision = Field(description="Means nothing unless the dtype is fp32.")
+    dtype: Dtype
     rules_version: int
 
 
@@ -88,8 +96,12 @@ class EntryView(BaseModel):
 class Leaderboard(BaseModel):
     """One problem's board in one league."""
 
-    problem: int
-    leagues: list[LeagueView] = Field(description="Every league with an entry for this problem.")
+    problem: int = Field(description="n for level1/n, and otherwise 0.")
+    problem_key: str
+    reference_sha256: str | None = Field(description="None for a built-in problem.")
+    leagues: list[LeagueView] = Field(
+        description="Every league with an entry for this problem. Without `dtype`, only those of fp32."
+    )
     league: LeagueView | None = Field(None, description="None when no league fits the query.")
     baseline_ms: float | None = Field(None, description="torch's time, as measured with the leading entry.")
     entries: list[EntryView] = Field([], description="Each author and model's best, fastest first.")
@@ -98,13 +110,14 @@ class Leaderboard(BaseModel):
     records: list[EntryView] = Field([], description="The latest to have set a record, oldest first.")
 
 
-def ordered_leagues(session: Session, problem: int | None = None) -> list[League]:
+def ordered_leagues(session: Session, suite: str, problem: int | None = None) -> list[League]:
     """The newest rules first, then GPUs, the largest size, the finest arithmetic and the oldest league."""
     return sorted(
-        queries.leagues(session, problem),
+        queries.leagues(session, suite, problem),
         key=lambda league: (
             -league.rules_version,
             league.device != "cuda",
+            DTYPES.index(league.dtype),
             SIZES.index(league.size),
             PRECISIONS.index(league.precision),
             league.id,
@@ -127,9 +140,15 @@ def ranks(entries: Sequence[Entry]) -> list[int]:
     return found
 
 
-def leaderboard(session: Session, problem: int, query: BoardQuery) -> Leaderboard:
-    leagues = ordered_leagues(session, problem)
-    board = Leaderboard(problem=problem, leagues=[LeagueView.model_validate(league) for league in leagues])
+def leaderboard(session: Session, known: KnownProblem, query: BoardQuery) -> Leaderboard:
+    problem = known.board_id
+    leagues = ordered_leagues(session, known.suite, problem)
+    board = Leaderboard(
+        problem=problem_number(known.key),
+        problem_key=known.key,
+        reference_sha256=known.sha256,
+        leagues=[LeagueView.model_validate(league) for league in leagues],
+    )
     league = query.choose(leagues)
     if league is None:
         return board
@@ -156,8 +175,6 @@ def _views(entries: Sequence[Entry]) -> list[EntryView]:
 @router.get("/v1/leaderboard")
 def get_leaderboard(session: SessionDep, query: Annotated[LeaderboardQuery, Query()]) -> Leaderboard:
     """Each author and model's best entry for a problem."""
-    try:
-        get_matmul(query.problem)
-    except UnknownProblem as error:
-        raise HTTPException(404, str(error)) from None
-    return leaderboard(session, query.problem, query)
+    board = leaderboard(session, problem_or_404(session, query.problem, query.reference_sha256), query)
+    board.leagues = [league for league in board.leagues if query.dtype or league.dtype == "fp32"]
+    return board

@@ -1,73 +1,112 @@
 """/v1/problems"""
 
-from fastapi import APIRouter, HTTPException
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from app.api.catalog import BUILT_IN, KnownProblem, added_problems, problem_or_404
 from app.api.context import SessionDep
 from app.api.errors import documented
-from kerneljudge.request import DeviceKind, Size
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import DeviceKind, Dtype, Size
 from kerneljudge.store.queue.workers import live_workers
 from kerneljudge.wire import Label, ProblemShape, ProblemView, names_gpu
-from problems import MATMULS, Matmul, UnknownProblem, get_matmul
-from problems.prompt import prompt_for
+from problems import Matmul
+from problems.prompt import DEVICE_OF, Language, prompt_for
 
 router = APIRouter(prefix="/v1/problems", tags=["problems"])
 
 
-def current_prompt(
-    session: Session, problem: Matmul, size: Size, device: DeviceKind | None = None, gpu: str | None = None
-) -> str:
+class PromptQuery(BaseModel):
+    size: Size = "full"
+    device: DeviceKind | None = None
+    gpu: Label = None
+    dtype: Dtype = "fp32"
+    language: Language | None = None
+
+
+def current_prompt(session: Session, problem: KnownProblem, query: PromptQuery) -> str:
     """The prompt for the hardware and toolchain that a submission with these options would meet."""
-    workers = live_workers(session)
+    workers, gpu = live_workers(session), query.gpu
+    device = DEVICE_OF[query.language] if query.language else query.device
     if device is None:
         kinds = {worker.device for worker in workers if worker.device}
         device = "cpu" if kinds == {"cpu"} and not gpu else "cuda"
+    hardware, toolchain = gpu, {}
     for chosen in workers:
         if chosen.device == device and (not gpu or names_gpu(gpu, chosen.hardware or "")):
             builders = (worker for worker in workers if worker.role == "build" and worker.abi == chosen.abi)
-            toolchain = next(builders, chosen).toolchain
-            return prompt_for(problem, size, hardware=chosen.hardware, toolchain=toolchain, device=device)
-    return prompt_for(problem, size, hardware=gpu, toolchain={}, device=device)
+            hardware, toolchain = chosen.hardware, next(builders, chosen).toolchain
+            break
+    return prompt_for(
+        problem.definition(session),
+        query.size,
+        hardware=hardware,
+        toolchain=toolchain,
+        device=device,
+        dtype=query.dtype,
+        language=query.language,
+    )
 
 
-def _found(number: int) -> Matmul:
-    try:
-        return get_matmul(number)
-    except UnknownProblem as error:
-        raise HTTPException(404, str(error)) from error
-
-
-def _view(problem: Matmul) -> ProblemView:
-    sizes = {
+def _shapes(matmul: Matmul) -> dict[Size, ProblemShape]:
+    return {
         size: ProblemShape(
-            inputs={operand.name: list(problem.shape(operand.axes, size)) for operand in problem.operands},
-            output=list(problem.output_shape(size)),
-            flops=problem.flops(size),
-            bytes_moved=problem.bytes_moved(size),
+            inputs={operand.name: list(matmul.shape(operand.axes, size)) for operand in matmul.operands},
+            output=list(matmul.output_shape(size)),
+            flops=matmul.flops(size),
+            bytes_moved=matmul.bytes_moved(size),
         )
-        for size in problem.sizes
+        for size in matmul.sizes
     }
+
+
+def _view(session: Session, problem: KnownProblem) -> ProblemView:
     return ProblemView(
-        number=problem.number, title=problem.title, reference=problem.reference_script(), sizes=sizes
+        number=problem_number(problem.key),
+        key=problem.key,
+        title=problem.title,
+        file_name=problem.file_name,
+        reference_sha256=problem.sha256,
+        reference=problem.source(session),
+        sizes=_shapes(problem.matmul) if problem.matmul else {},
     )
 
 
 @router.get("")
-async def problems() -> list[ProblemView]:
-    """List the problems."""
-    return [_view(problem) for problem in MATMULS]
+def problems(
+    session: SessionDep,
+    suite: Annotated[Label, Query(description="Those of one suite, such as level2.")] = None,
+    everything: Annotated[bool, Query(alias="all", description="Include the added ones.")] = False,
+) -> list[ProblemView]:
+    """List the problems. Unless others are asked for, the built-in ones."""
+    built_in = BUILT_IN if suite in (None, "level1") else []
+    added = added_problems(session, suite) if everything or suite else []
+    return [_view(session, problem) for problem in (*built_in, *added)]
 
 
 @router.get("/{number}", responses=documented(404))
-async def problem(number: int) -> ProblemView:
+def problem(number: int, session: SessionDep) -> ProblemView:
     """Get one problem's reference and shapes."""
-    return _view(_found(number))
+    return _view(session, problem_or_404(session, number))
 
 
-@router.get("/{number}/prompt", response_class=PlainTextResponse, responses=documented(404))
-def prompt(
-    number: int, session: SessionDep, size: Size = "full", device: DeviceKind | None = None, gpu: Label = None
-) -> str:
+@router.get("/{number:int}/prompt", response_class=PlainTextResponse, responses=documented(404))
+def prompt(number: int, session: SessionDep, query: Annotated[PromptQuery, Query()]) -> str:
     """Get the text to hand to a model. It names the live workers' hardware and toolchain."""
-    return current_prompt(session, _found(number), size, device, gpu)
+    return current_prompt(session, problem_or_404(session, number), query)
+
+
+@router.get("/{suite}/{name}", responses=documented(404))
+def problem_by_key(suite: str, name: str, session: SessionDep) -> ProblemView:
+    """Get any problem by its key, such as level2/76."""
+    return _view(session, problem_or_404(session, f"{suite}/{name}"))
+
+
+@router.get("/{suite}/{name}/prompt", response_class=PlainTextResponse, responses=documented(404))
+def prompt_by_key(suite: str, name: str, session: SessionDep, query: Annotated[PromptQuery, Query()]) -> str:
+    """Get any problem's prompt by its key."""
+    return current_prompt(session, problem_or_404(session, f"{suite}/{name}"), query)

@@ -7,11 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from sqlalchemy.orm import Session
 
+from app.api.catalog import DIGEST_PATTERN, ProblemKey
 from app.api.context import CallerDep, ServiceDep, SessionDep
 from app.api.errors import documented
 from app.api.intake import accept_submission, require_owner
 from app.api.parameters import IdempotencyKey, Wait
-from kerneljudge.request import Size
+from kerneljudge.request import Dtype, Size
 from kerneljudge.result import Verdict
 from kerneljudge.store.access import Caller
 from kerneljudge.store.cancelling import cancel_submission
@@ -30,7 +31,7 @@ from kerneljudge.wire import (
     SubmissionSummary,
     SubmissionView,
 )
-from problems import get_matmul
+from problems import get_matmul, is_built_in
 
 router = APIRouter(prefix="/v1/submissions", tags=["submissions"])
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
@@ -54,7 +55,10 @@ def submit(
 def submissions(
     session: SessionDep,
     caller: CallerDep,
-    problem: Annotated[int | None, Query(ge=0, lt=1 << 30)] = None,
+    problem: ProblemKey | None = None,
+    reference_sha256: Annotated[str | None, Query(pattern=DIGEST_PATTERN)] = None,
+    dtype: Dtype | None = None,
+    everything: Annotated[bool, Query(alias="all", description="Include every problem and dtype.")] = False,
     size: Size | None = None,
     author: Label = None,
     model: Label = None,
@@ -64,11 +68,16 @@ def submissions(
     before: IdFilter = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
 ) -> SubmissionList:
-    """List submissions, newest first."""
+    """List submissions, newest first. Unless others are asked for, those to built-in problems in fp32."""
+    key = None if problem is None else str(problem)
+    other_problem = reference_sha256 or (key and not is_built_in(key))
     rows = list_submissions(
         session,
         caller,
-        problem=problem,
+        built_in=not (everything or other_problem),
+        problem_key=key,
+        reference_digest=reference_sha256,
+        dtype=dtype or (None if everything else "fp32"),
         size=size,
         author=author,
         model=model,

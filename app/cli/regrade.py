@@ -6,19 +6,22 @@ import typer
 from sqlalchemy import ColumnElement
 
 from app.cli.service_setup import fail, open_database
+from app.errors import not_added
+from kerneljudge.problem_keys import problem_key
 from kerneljudge.result import RULES_VERSION, Verdict
 from kerneljudge.settings import Settings
+from kerneljudge.store.problems import find_problem
 from kerneljudge.store.regrading import queue_again, regradable
 from kerneljudge.store.submissions import is_id
 from kerneljudge.store.tables import Submission
-from problems import UnknownProblem, get_matmul
+from problems import is_built_in
 
 PER_TRANSACTION = 500
 
 
 def command(
     ids: Annotated[list[str] | None, typer.Argument(help="Submissions' ids.", show_default=False)] = None,
-    problem: Annotated[int | None, typer.Option(help="Those of this problem.")] = None,
+    problem: Annotated[str | None, typer.Option(help="Those of this problem: a number or a key.")] = None,
     batch: Annotated[str | None, typer.Option(help="Those of this batch.")] = None,
     verdict: Annotated[Verdict | None, typer.Option(help="Those with this verdict.")] = None,
     outdated: Annotated[bool, typer.Option("--outdated", help="Those graded by earlier rules.")] = False,
@@ -37,8 +40,8 @@ def command(
         conditions.append(Submission.id.in_(ids))
     if problem is not None:
         try:
-            conditions.append(Submission.problem_key == f"level1/{get_matmul(problem).number}")
-        except UnknownProblem as error:
+            conditions.append(Submission.problem_key == (key := problem_key(problem)))
+        except ValueError as error:
             fail(str(error))
     if batch:
         conditions.append(Submission.batch_id == batch)
@@ -52,6 +55,8 @@ def command(
     with open_database(Settings()) as database:
         with database.session() as session:
             chosen = regradable(session, conditions)
+            if problem is not None and not (chosen or is_built_in(key) or find_problem(session, key)):
+                fail(not_added(key))
         if dry_run:
             print(f"Would queue {len(chosen)} for regrading.")
             return

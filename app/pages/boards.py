@@ -7,9 +7,18 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse
 
+from app.api.catalog import BUILT_IN, added_problems, problem_or_404
 from app.api.context import ServiceDep, SessionDep
-from app.api.leaderboard import SIZES, BoardQuery, LeagueFilter, LeagueView, leaderboard, ordered_leagues
-from app.api.problems import current_prompt
+from app.api.leaderboard import (
+    DTYPES,
+    SIZES,
+    BoardQuery,
+    LeagueFilter,
+    LeagueView,
+    leaderboard,
+    ordered_leagues,
+)
+from app.api.problems import PromptQuery, current_prompt
 from app.pages.charts import record_chart
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
@@ -17,18 +26,27 @@ from app.pages.source import listing
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.store.leaderboard import queries
 from kerneljudge.store.leaderboard.tables import Standing
+from kerneljudge.store.problems import versions_of
 from kerneljudge.store.tables import utc_now
-from problems import MATMULS, UnknownProblem, get_matmul
 
 STANDINGS_SHOWN = 10
 MAX_STANDINGS = 500
-LEAGUE_FIELDS = {"hardware": "Hardware", "size": "Size", "precision": "Precision", "rules_version": "Rules"}
+LEAGUE_FIELDS = {
+    "hardware": "Hardware",
+    "dtype": "Dtype",
+    "size": "Size",
+    "precision": "Precision",
+    "rules_version": "Rules",
+}
+USUAL = {"dtype": "fp32", "rules_version": RULES_VERSION}
+"""Not worth a choice where there is nothing else."""
 
 router = APIRouter()
 
 
 class HomeQuery(LeagueFilter):
     all: bool = False
+    suite: str = ""
 
 
 class Choice(NamedTuple):
@@ -44,7 +62,9 @@ def league_query(league: LeagueView | None) -> dict[str, Any]:
     return {"gpu": league.hardware, **league.model_dump(exclude={"hardware"})}
 
 
-def league_choices(leagues: Sequence[LeagueView], shown: LeagueView | None) -> dict[str, list[Choice]]:
+def league_choices(
+    leagues: Sequence[LeagueView], shown: LeagueView | None, suite: str
+) -> dict[str, list[Choice]]:
     """For each value of each field, the league that has it and is otherwise most like the one shown."""
 
     def likeness(league: LeagueView) -> list[bool]:
@@ -52,9 +72,12 @@ def league_choices(leagues: Sequence[LeagueView], shown: LeagueView | None) -> d
 
     choices: dict[str, list[Choice]] = {}
     for name, title in LEAGUE_FIELDS.items():
-        values = list(dict.fromkeys(getattr(league, name) for league in leagues))
-        for value in values if values != [RULES_VERSION] else []:
-            nearest = max((league for league in leagues if getattr(league, name) == value), key=likeness)
+        if (name == "size" and suite) or (name == "precision" and shown and shown.dtype != "fp32"):
+            continue
+        among = [league for league in leagues if name != "precision" or league.dtype == "fp32"]
+        values = list(dict.fromkeys(getattr(league, name) for league in among))
+        for value in values if values != [USUAL.get(name)] else []:
+            nearest = max((league for league in among if getattr(league, name) == value), key=likeness)
             choices.setdefault(title, []).append(Choice(str(value), league_query(nearest), nearest == shown))
     return choices
 
@@ -64,9 +87,9 @@ class StandingRow:
     standing: Standing
     rank: int
 
-    def fast(self, p: float) -> float:
+    def fast(self, p: float, problems: int) -> float:
         """The share of all problems that it solves with a speedup above p."""
-        return sum(speedup > p for speedup in self.standing.speedups.values()) / len(MATMULS)
+        return sum(speedup > p for speedup in self.standing.speedups.values()) / problems
 
 
 def _ranked(standings: Sequence[Standing]) -> list[StandingRow]:
@@ -81,12 +104,16 @@ def _ranked(standings: Sequence[Standing]) -> list[StandingRow]:
 def home(
     request: Request, session: SessionDep, service: ServiceDep, query: Annotated[HomeQuery, Query()]
 ) -> HTMLResponse:
-    leagues = ordered_leagues(session)
+    added = added_problems(session)
+    problems = [problem for problem in (*BUILT_IN, *added) if problem.suite == query.suite]
+    if not problems:
+        raise HTTPException(404, "No problem of that suite has been added.")
+    leagues = ordered_leagues(session, query.suite)
     league = query.choose(leagues)
     shown = LeagueView.model_validate(league) if league else None
     devices = LiveDevices.alive(session)
     limit = MAX_STANDINGS if query.all else STANDINGS_SHOWN
-    numbers = [problem.number for problem in MATMULS]
+    numbers = [problem.board_id for problem in problems]
     standings = {
         kind: _ranked(queries.standings(session, league, kind, limit + 1))
         for kind in ("model", "author")
@@ -95,10 +122,12 @@ def home(
     return page(
         request,
         "home",
-        problems=MATMULS,
+        problems=problems,
+        suite=query.suite,
+        suites=list(dict.fromkeys(problem.suite for problem in added)),
         size=league.size if league else query.size or devices.default_size,
         league=league_query(shown),
-        choices=league_choices([LeagueView.model_validate(other) for other in leagues], shown),
+        choices=league_choices([LeagueView.model_validate(other) for other in leagues], shown, query.suite),
         leaders=queries.leaders(session, league, numbers) if league else {},
         standings={kind: rows[:limit] for kind, rows in standings.items() if rows},
         more=not query.all and any(len(rows) > limit for rows in standings.values()),
@@ -107,15 +136,13 @@ def home(
     )
 
 
-@router.get("/problems/{number}")
+@router.get("/problems/{name:path}")
 def problem_page(
-    request: Request, session: SessionDep, number: int, query: Annotated[BoardQuery, Query()]
+    request: Request, session: SessionDep, name: str, query: Annotated[BoardQuery, Query()]
 ) -> HTMLResponse:
-    try:
-        problem = get_matmul(number)
-    except UnknownProblem as error:
-        raise HTTPException(404, str(error)) from None
-    board = leaderboard(session, number, query)
+    problem = problem_or_404(session, name, query.reference_sha256)
+    board = leaderboard(session, problem, query)
+    dtype = query.dtype or "fp32"
     devices = LiveDevices.alive(session)
     gpu = board.league.hardware if board.league and board.league.hardware in devices.gpus else None
     size = board.league.size if board.league else query.size or devices.default_size
@@ -129,9 +156,12 @@ def problem_page(
         board=board,
         query=query,
         league=league_query(board.league),
-        choices=league_choices(board.leagues, board.league),
+        choices=league_choices(board.leagues, board.league, problem.suite),
         chart=record_chart(board.records, board.baseline_ms or 0, utc_now()) if has_chart else None,
-        reference=listing(problem.reference_script()),
+        reference=listing(problem.source(session)),
         gpu=gpu,
-        prompt=current_prompt(session, problem, size, gpu=gpu),
+        prompt=current_prompt(session, problem, PromptQuery(size=size, gpu=gpu, dtype=dtype)),
+        dtype=dtype,
+        dtypes=DTYPES,
+        versions=[] if problem.matmul else versions_of(session, problem.key),
     )

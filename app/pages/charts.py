@@ -74,22 +74,24 @@ class Roofline:
 def intensity(problem: Matmul, result: Result) -> float:
     """Operations for each byte moved."""
     assert result.size
-    return problem.flops(result.size) / problem.bytes_moved(result.size)
+    return problem.flops(result.size) / problem.bytes_moved(result.size, result.dtype)
 
 
 def roofline(problem: Matmul, result: Result) -> Roofline | None:
     """None for hardware whose peaks are not known."""
     peaks = PEAKS.get(result.hardware or "")
-    if not (peaks and result.precision and result.tflops and result.speedup):
+    # The tensor cores are as fast in fp16 as in bf16.
+    arithmetic = result.precision or "bf16"
+    if not (peaks and result.tflops and result.speedup):
         return None
-    peak, slope = getattr(peaks, result.precision), peaks.gbps / 1000
+    peak, slope = getattr(peaks, arithmetic), peaks.gbps / 1000
     ridge, here, torch = peak / slope, intensity(problem, result), result.tflops / result.speedup
     x = log_axis("operations per byte", [here, ridge / 10, ridge * 10], margin=2)
     y = log_axis("TFLOP/s", [result.tflops, torch, peak, x.low * slope], margin=1.8)
     share = result.tflops / min(peak, here * slope)
     plot = Plot(f"The kernel reaches {share:.0%} of the roof.", x, y)
     plot.line([(x.low, x.low * slope), (ridge, peak), (x.high, peak)], "roof")
-    plot.label(ridge, peak, "roof", f"{peak:g} TFLOP/s in {result.precision}", dy=-7)
+    plot.label(ridge, peak, "roof", f"{peak:g} TFLOP/s in {result.precision or result.dtype}", dy=-7)
     plot.label(ridge / 3, peak / 3, "roof end", f"{peaks.gbps:,g} GB/s", dx=-6, dy=-6)
     # The faster of the two is named above the other, so that the names never meet.
     anchor, dx = ("end", -9) if x.share(here) > 0.7 else ("", 9)

@@ -8,25 +8,33 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
+from app.api.catalog import BUILT_IN, KnownProblem, added_problems
 from app.api.context import KEY_COOKIE, CallerDep, Service, ServiceDep, SessionDep
 from app.api.errors import explain
 from app.api.intake import accept_submission
-from app.api.leaderboard import SIZES
+from app.api.leaderboard import DTYPES, SIZES
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
-from kerneljudge.request import MAX_CODE_BYTES, PRECISIONS
+from kerneljudge.request import MAX_CODE_BYTES, MAX_REFERENCE_BYTES, PRECISIONS
 from kerneljudge.store.access import Caller
 from kerneljudge.store.database import UNAVAILABLE
 from kerneljudge.store.keys import find_caller
 from kerneljudge.text import NotText, decode_text, normalise
 from kerneljudge.wire import SubmissionRequest
-from problems import MATMULS
 
 COOKIE_SECONDS = 30 * 86_400
 MAX_FIELD_BYTES = 4 * MAX_CODE_BYTES
 """Far past the limit on code, so that text which is too long can be handed back."""
 
 router = APIRouter()
+
+
+def _problems(service: Service) -> list[KnownProblem]:
+    try:
+        with service.database.session() as session:
+            return [*BUILT_IN, *added_problems(session)]
+    except UNAVAILABLE:  # The form must still hand the user's text back.
+        return BUILT_IN
 
 
 def _form_page(
@@ -44,7 +52,9 @@ def _form_page(
         error=error and error.detail,
         caller=caller,
         needs_key=service.keys_required and caller.key_id is None,
-        problems=MATMULS,
+        problems=_problems(service),
+        dtypes=DTYPES,
+        max_reference_bytes=MAX_REFERENCE_BYTES,
         sizes=SIZES,
         precisions=PRECISIONS,
         max_bytes=MAX_CODE_BYTES,
@@ -56,14 +66,16 @@ def _form_page(
 @router.get("/submit")
 def submit_form(
     request: Request,
-    session: SessionDep,
     service: ServiceDep,
     caller: CallerDep,
     problem: str = "2",
     size: str = "",
     gpu: str = "",
+    dtype: str = "",
 ) -> HTMLResponse:
-    fields = {"problem": problem, "size": size or LiveDevices.alive(session).default_size, "gpu": gpu}
+    with service.database.session() as session:
+        size = size or LiveDevices.alive(session).default_size
+    fields = {"problem": problem, "size": size, "gpu": gpu, "dtype": dtype}
     return _form_page(request, service, caller, fields)
 
 
@@ -82,8 +94,11 @@ def _uploaded_text(upload: UploadFile) -> str:
 def _request_from(fields: Mapping[str, str]) -> SubmissionRequest:
     if not fields.get("code", "").strip():
         raise HTTPException(422, "Paste a script or a model's response, or choose a file that holds one.")
+    given = {name: value for name, value in fields.items() if value.strip()}
+    if "reference" in given:
+        given.pop("problem", None)
     try:
-        return SubmissionRequest.model_validate({name: value for name, value in fields.items() if value})
+        return SubmissionRequest.model_validate(given)
     except ValidationError as error:
         raise HTTPException(422, explain(error.errors())) from None
 

@@ -4,23 +4,24 @@ from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, model_validator
 from sqlalchemy.orm import Session
 
+from app.api.catalog import BUILT_IN, ProblemKey, added_problems, problem_of
 from app.api.context import CallerDep, SessionDep
-from app.api.leaderboard import SIZES
+from app.api.leaderboard import DTYPES, SIZES
 from app.api.submissions import submission_or_404
 from app.pages import charts
 from app.pages.rendering import page
 from app.pages.source import MAX_DIFF_LINES, diff, listing
-from kerneljudge.request import Size
+from kerneljudge.request import Dtype, Size
 from kerneljudge.result import Result, Verdict
 from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, result_of
+from kerneljudge.store.submissions import code_of, reference_of, result_of
 from kerneljudge.store.tables import Submission
 from kerneljudge.store.views import submission_view
 from kerneljudge.wire import Status
-from problems import MATMULS, Matmul, get_matmul
+from problems import Matmul
 
 PAGE_ROWS = 50
 
@@ -28,7 +29,8 @@ router = APIRouter()
 
 
 class Filters(BaseModel):
-    problem: int | None = Field(None, ge=0, lt=1 << 30)
+    problem: ProblemKey | None = None
+    dtype: Dtype | None = None
     size: Size | None = None
     verdict: Verdict | None = None
     status: Status | None = None
@@ -48,7 +50,10 @@ class Filters(BaseModel):
 def submissions_page(
     request: Request, session: SessionDep, caller: CallerDep, filters: Annotated[Filters, Query()]
 ) -> HTMLResponse:
-    found = list_submissions(session, caller, limit=PAGE_ROWS + 1, **filters.model_dump(mode="json"))
+    columns = filters.model_dump(mode="json")
+    found = list_submissions(
+        session, caller, limit=PAGE_ROWS + 1, problem_key=columns.pop("problem"), **columns
+    )
     return page(
         request,
         "submissions",
@@ -56,7 +61,8 @@ def submissions_page(
         older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
         before=filters.before,
         filters=filters.model_dump(mode="json", exclude={"before"}),
-        problems=MATMULS,
+        problems=[*BUILT_IN, *added_problems(session)],
+        dtypes=DTYPES,
         sizes=SIZES,
         verdicts=list(Verdict),
         statuses=get_args(Status),
@@ -67,13 +73,13 @@ def _script(session: Session, submission: Submission, result: Result | None) -> 
     return result.script if result and result.script else code_of(session, submission)
 
 
-def _measurements(problem: Matmul, result: Result | None) -> dict[str, Any] | None:
+def _measurements(matmul: Matmul | None, result: Result | None) -> dict[str, Any] | None:
     if result is None or not result.runtime_ms:
         return None
     return {
         "spread": result.timing and charts.spread_chart(result.timing, result.baseline_timing),
-        "roofline": charts.roofline(problem, result),
-        "intensity": charts.intensity(problem, result),
+        "roofline": matmul and charts.roofline(matmul, result),
+        "intensity": matmul and charts.intensity(matmul, result),
     }
 
 
@@ -83,7 +89,8 @@ def submission_page(
 ) -> HTMLResponse:
     submission = submission_or_404(session, caller, submission_id.strip())
     view = submission_view(session, submission)
-    problem, result = get_matmul(view.problem), view.result
+    problem, result = problem_of(session, submission), view.result
+    matmul = problem.matmul if problem else None
     pending = view.status not in ("done", "cancelled")
     extracted = bool(result and result.script)
     return page(
@@ -96,7 +103,9 @@ def submission_page(
         extracted=extracted,
         # A pending page is asked for every second, so it leaves out the source.
         source=None if pending else listing(_script(session, submission, result), python=extracted),
-        measured=_measurements(problem, result),
+        matmul=matmul,
+        reference=None if pending or matmul else listing(reference_of(session, submission) or ""),
+        measured=_measurements(matmul, result),
     )
 
 
@@ -106,7 +115,15 @@ def compare_page(
 ) -> HTMLResponse:
     first = submission_or_404(session, caller, a.strip())
     if not b:
-        recent = list_submissions(session, caller, problem=first.problem, status="done", limit=PAGE_ROWS)
+        recent = list_submissions(
+            session,
+            caller,
+            built_in=first.reference_digest is None,
+            problem_key=None if first.reference_digest else first.problem_key,
+            reference_digest=first.reference_digest,
+            status="done",
+            limit=PAGE_ROWS,
+        )
         others = [other for other in recent if other.id != first.id]
         return page(request, "compare_pick", first=first, submissions=others)
     pair = [(one, result_of(session, one)) for one in (first, submission_or_404(session, caller, b.strip()))]

@@ -13,16 +13,17 @@ def list_submissions(
     *,
     before: str | None = None,
     limit: int = 50,
-    problem: int | None = None,
+    built_in: bool = False,
     **columns: str | int | None,
 ) -> list[Submission]:
     """Newest first, starting after the id `before`. Each of `columns` that is not None must match."""
-    columns["problem_key"] = None if problem is None else f"level1/{problem}"
     wanted = {name: value for name, value in columns.items() if value is not None}
     # Nothing stored holds a NUL, and PostgreSQL refuses to look for one.
     if any("\0" in str(value) for value in [before, *wanted.values()]):
         return []
     query = select(Submission).where(visible_to(caller)).filter_by(**wanted)
+    if built_in:
+        query = query.where(Submission.reference_digest.is_(None))
     if before is not None:
         last = aliased(Submission)
         query = query.where(Submission.seq < select(last.seq).where(last.id == before).scalar_subquery())

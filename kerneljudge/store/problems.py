@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.store.database import upsert
+from kerneljudge.store.leaderboard.updates import lock_boards, recount_standings
 from kerneljudge.store.sources import store_sources
 from kerneljudge.store.tables import Problem, Source
 
@@ -32,37 +32,54 @@ class AddedProblem:
 
 def add_problem(session: Session, key: str, source: str, *, title: str, file_name: str) -> Change:
     """Makes `key` name this reference."""
+    lock_boards(session)
     digest = store_sources(session, [source])[source]
-    before = find_problem(session, key)
-    if before and before.sha256 == digest:
+    before = problem_row(session, key)
+    if before and before.reference_digest == digest:
         return "unchanged"
-    session.execute(update(Problem).where(Problem.key == key).values(replaced=True))
-    latest = {"title": title, "file_name": file_name, "replaced": False}
-    row = upsert(session, Problem).values(key=key, reference_digest=digest, **latest)
-    session.execute(row.on_conflict_do_update(index_elements=["key", "reference_digest"], set_=latest))
-    return "replaced" if before else "added"
+    row = problem_row(session, key, digest) or Problem(key=key, reference_digest=digest)
+    row.title, row.file_name, row.replaced = title, file_name, False
+    session.add(row)
+    if before is None:
+        return "added"
+    before.replaced = True
+    session.flush()
+    recount_standings(session, row.suite, [before.id, row.id])
+    return "replaced"
 
 
-def find_problem(session: Session, key: str, sha256: str | None = None) -> AddedProblem | None:
+def problem_row(session: Session, key: str, sha256: str | None = None) -> Problem | None:
     """The key's latest reference, or the one with that digest."""
     version = Problem.reference_digest == sha256 if sha256 else ~Problem.replaced
-    return next(iter(_problems(session, Problem.key == key, version)), None)
+    return session.scalar(select(Problem).where(Problem.key == key, version))
 
 
-def list_problems(session: Session, suite: str | None = None) -> list[AddedProblem]:
+def problem_rows(session: Session, suite: str | None = None) -> list[Problem]:
     """The latest reference of each key, with level2/9 before level2/10."""
-    found = _problems(session, ~Problem.replaced)
-    return sorted((each for each in found if suite in (None, each.suite)), key=lambda each: _order(each.key))
+    rows = session.scalars(select(Problem).where(~Problem.replaced))
+    return sorted((row for row in rows if suite in (None, row.suite)), key=lambda row: _order(row.key))
+
+
+def versions_of(session: Session, key: str) -> list[Problem]:
+    """Every reference that the key has had, oldest first."""
+    return list(session.scalars(select(Problem).where(Problem.key == key).order_by(Problem.id)))
+
+
+def find_problem(session: Session, key: str) -> AddedProblem | None:
+    return problems_named(session, [key]).get(key)
+
+
+def list_problems(session: Session) -> list[AddedProblem]:
+    return sorted(_with_sources(session), key=lambda each: _order(each.key))
 
 
 def problems_named(session: Session, keys: Iterable[str | None]) -> dict[str | None, AddedProblem]:
     """Those of `keys` that were added."""
-    wanted = {key for key in keys if key}
-    return {each.key: each for each in _problems(session, Problem.key.in_(wanted), ~Problem.replaced)}
+    return {each.key: each for each in _with_sources(session, Problem.key.in_({key for key in keys if key}))}
 
 
-def _problems(session: Session, *conditions: ColumnElement[bool]) -> list[AddedProblem]:
-    rows = session.execute(select(Problem, Source.data).join(Source).where(*conditions))
+def _with_sources(session: Session, *conditions: ColumnElement[bool]) -> list[AddedProblem]:
+    rows = session.execute(select(Problem, Source.data).join(Source).where(~Problem.replaced, *conditions))
     return [
         AddedProblem(row.key, row.title, row.file_name, data.decode(), row.reference_digest, row.id)
         for row, data in rows

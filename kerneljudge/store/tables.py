@@ -101,6 +101,10 @@ class Problem(Base):
     replaced: Mapped[bool] = mapped_column(default=False)
     """The key has since been given another reference."""
 
+    @property
+    def suite(self) -> str:
+        return self.key.partition("/")[0]
+
 
 class Batch(Base):
     __tablename__ = "batches"

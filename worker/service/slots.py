@@ -37,6 +37,7 @@ class Slots:
         self._handler = handler
         self._threads = ThreadPoolExecutor(worker.slots, "slot")
         self._held: dict[str, Lease] = {}
+        self._last: Lease | None = None
         self._changed = threading.Condition()
         self._stopping = False
         self._abandoned = False
@@ -48,7 +49,7 @@ class Slots:
             while (
                 not self._stopping and len(self._held) < self._worker.slots and (lease := self._lease_next())
             ):
-                self._held[lease.token] = lease
+                self._held[lease.token] = self._last = lease
                 self._threads.submit(self._work, lease)
 
     def wait_for_room(self) -> None:
@@ -85,7 +86,9 @@ class Slots:
         retries = not any(lease.attempts for lease in self._held.values())
         try:
             with self._database.transaction() as session:
-                return jobs.lease_next(session, self._worker, self._settings.lease_seconds, retries=retries)
+                return jobs.lease_next(
+                    session, self._worker, self._settings.lease_seconds, retries=retries, last=self._last
+                )
         except UNAVAILABLE:
             return None  # The next sweep tries again, and the heartbeat reports the outage.
 

@@ -41,16 +41,15 @@ function offerCopy(button) {
 }
 
 // The server drops a body that is far too large, and the form's text with it.
-function checkSize(form) {
-  form.addEventListener("input", () => {
-    const limit = Number(form.dataset.maxBytes);
-    const { code, file } = form.elements;
-    for (const [field, bytes] of [[code, new Blob([code.value]).size], [file, file.files[0]?.size]]) {
-      field.setCustomValidity(bytes > limit ? `This is over the limit of ${limit / 2 ** 20} MiB.` : "");
-    }
+function checkSize(field) {
+  field.addEventListener("input", () => {
+    const limit = Number(field.dataset.maxBytes);
+    const bytes = field.files ? field.files[0]?.size : new Blob([field.value]).size;
+    const shown = limit < 2 ** 20 ? `${limit / 2 ** 10} KiB` : `${limit / 2 ** 20} MiB`;
+    field.setCustomValidity(bytes > limit ? `This is over the limit of ${shown}.` : "");
   });
 }
 
 keepFresh(document.querySelector("main"));
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
-document.querySelectorAll("form[data-max-bytes]").forEach(checkSize);
+document.querySelectorAll("[data-max-bytes]").forEach(checkSize);

@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 from kerneljudge.store.leaderboard.tables import Entry, League, Standing
 
 FASTEST_FIRST = (Entry.runtime_ms, Entry.seq)
+PROBLEMS_PER_QUERY = 200
 
 
-def leagues(session: Session, problem: int | None = None) -> Sequence[League]:
+def leagues(session: Session, suite: str = "", problem: int | None = None) -> Sequence[League]:
     """Those with an entry, for one problem or for any."""
 
     def has_entry(ranked: bool) -> ColumnElement[bool]:
@@ -20,7 +21,9 @@ def leagues(session: Session, problem: int | None = None) -> Sequence[League]:
         # Unlike EXISTS, this is never planned as a scan of every entry.
         return entries.order_by(Entry.problem, *FASTEST_FIRST).limit(1).scalar_subquery().is_not(None)
 
-    return session.scalars(select(League).where(has_entry(True) | has_entry(False))).all()
+    return session.scalars(
+        select(League).where(League.suite == suite, has_entry(True) | has_entry(False))
+    ).all()
 
 
 def best_entries(
@@ -32,11 +35,16 @@ def best_entries(
 
 def leaders(session: Session, league: League, problems: Sequence[int]) -> dict[int, Entry]:
     """The fastest ranked entry of each problem that has one."""
-    firsts = [
-        _board(select(Entry.seq), league, problem, True).limit(1).correlate(None).scalar_subquery()
-        for problem in problems
-    ]
-    return {entry.problem: entry for entry in session.scalars(select(Entry).where(Entry.seq.in_(firsts)))}
+    found: dict[int, Entry] = {}
+    for start in range(0, len(problems), PROBLEMS_PER_QUERY):
+        firsts = [
+            _board(select(Entry.seq), league, problem, True).limit(1).correlate(None).scalar_subquery()
+            for problem in problems[start : start + PROBLEMS_PER_QUERY]
+        ]
+        found |= {
+            entry.problem: entry for entry in session.scalars(select(Entry).where(Entry.seq.in_(firsts)))
+        }
+    return found
 
 
 def records(session: Session, league: League, problem: int, limit: int) -> Sequence[Entry]:

@@ -5,11 +5,18 @@ from statistics import geometric_mean
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from kerneljudge.request import PRECISIONS
 from kerneljudge.result import Result, Verdict
 from kerneljudge.store.leaderboard.tables import Entry, League, Standing
-from kerneljudge.store.tables import Submission
+from kerneljudge.store.tables import Problem, Submission
 
 BOARD_LOCK = 0x6B6B
+
+
+def lock_boards(session: Session) -> None:
+    """Until the transaction ends. SQLite has one writer at a time by itself."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(BOARD_LOCK)))
 
 
 def record(session: Session, submission: Submission, result: Result) -> None:
@@ -18,15 +25,15 @@ def record(session: Session, submission: Submission, result: Result) -> None:
         not submission.private
         and result.verdict is Verdict.CORRECT
         and result.hardware
-        and submission.reference_digest is None
-        and result.precision
+        # Whoever sends a reference can slow it down.
+        and (submission.reference_digest is None or submission.added_problem_id is not None)
+        and (result.precision or submission.dtype != "fp32")
         and result.runtime_ms
         and result.baseline_ms
     )
     was_listed = session.scalar(select(Entry.seq).where(Entry.seq == submission.seq)) is not None
-    # SQLite has one writer at a time by itself.
-    if (listed or was_listed) and session.get_bind().dialect.name == "postgresql":
-        session.execute(select(func.pg_advisory_xact_lock(BOARD_LOCK)))
+    if listed or was_listed:
+        lock_boards(session)
     if was_listed:
         _remove(session, session.get_one(Entry, submission.seq, populate_existing=True))
     if listed:
@@ -34,11 +41,21 @@ def record(session: Session, submission: Submission, result: Result) -> None:
     session.flush()
 
 
+def recount_standings(session: Session, suite: str, problems: list[int]) -> None:
+    """For those with an entry on these added problems, one of which has replaced another."""
+    entries = select(Entry).join(League).where(League.suite == suite, Entry.problem.in_(problems))
+    for entry in session.scalars(entries.where(Entry.is_best, Entry.ranked)).all():
+        _update_standings(session, entry)
+
+
 def _league(session: Session, submission: Submission, result: Result) -> League:
+    added = session.get(Problem, submission.added_problem_id) if submission.added_problem_id else None
     key = {
         "hardware": result.hardware,
         "size": submission.size,
-        "precision": result.precision,
+        "precision": result.precision or PRECISIONS[-1],
+        "dtype": submission.dtype,
+        "suite": added.suite if added else "",
         "rules_version": result.rules_version,
     }
     league = session.scalar(select(League).filter_by(**key))
@@ -55,7 +72,7 @@ def _entry(league: League, submission: Submission, result: Result) -> Entry:
         submission_id=submission.id,
         submitted_at=submission.created_at,
         league_id=league.id,
-        problem=submission.problem,
+        problem=submission.added_problem_id or submission.problem,
         author=submission.author,
         model=submission.model,
         ranked=result.ranked,
@@ -115,12 +132,15 @@ def _record_before(session: Session, entry: Entry) -> float:
 
 
 def _update_standings(session: Session, entry: Entry) -> None:
+    counted = [Entry.league_id == entry.league_id, Entry.is_best, Entry.ranked]
+    if session.get_one(League, entry.league_id).suite:
+        counted.append(Entry.problem.not_in(select(Problem.id).where(Problem.replaced)))
     for kind, column, name in (("author", Entry.author, entry.author), ("model", Entry.model, entry.model)):
         if name is None:
             continue
         best_speedups = (
             select(Entry.problem, func.max(Entry.baseline_ms / Entry.runtime_ms))
-            .where(Entry.league_id == entry.league_id, Entry.is_best, Entry.ranked, column == name)
+            .where(*counted, column == name)
             .group_by(Entry.problem)
         )
         speedups = {str(problem): speedup for problem, speedup in session.execute(best_speedups)}

@@ -13,6 +13,7 @@ from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.retries import internal_error, is_retried
 from kerneljudge.store.database import clock, follow_index_order, upsert
+from kerneljudge.store.queue.same_problem import MOST_OVERTAKES, pull_forward
 from kerneljudge.store.queue.scheduling import IN_ORDER, WAITING
 from kerneljudge.store.queue.workers import ANY, Target, live_workers, offers_among, targets_among
 from kerneljudge.store.results import save_result
@@ -36,18 +37,27 @@ class Lease:
     target: Target
     request: GradeRequest
     bundle: bytes | None
+    overtakes: int = 0
+    """How many of the worker's jobs in a row, this one included, went ahead of their turn."""
 
 
-def lease_next(session: Session, worker: Worker, seconds: float, *, retries: bool = True) -> Lease | None:
-    """Leases the first job that this worker can take. Without `retries`, only one that never failed."""
+def lease_next(
+    session: Session, worker: Worker, seconds: float, *, retries: bool = True, last: Lease | None = None
+) -> Lease | None:
+    """Leases the next job for a worker that has had `last`. Without `retries`, only one that never failed."""
     follow_index_order(session)
     now = clock(session)
     ready = (Job.stage == worker.role) & WAITING & (Job.not_before <= now)
     if not retries:
         ready &= Job.attempts == 0
+    overtakes = 0
     if worker.role == "run":
         target = Target.of(worker)
-        job = _first(session, ready & (Job.target == target.key))
+        ready &= Job.target == target.key
+        job = first = _first(session, ready)
+        if first and last and last.overtakes < MOST_OVERTAKES:
+            job = pull_forward(session, first, ready, last.seq)
+            overtakes = 0 if job is first else last.overtakes + 1
     elif chosen := _next_build(session, ready, worker.abi):
         job, target = chosen
     else:
@@ -65,7 +75,9 @@ def lease_next(session: Session, worker: Worker, seconds: float, *, retries: boo
     submission = session.get_one(Submission, job.submission_seq)
     request = request_of(session, submission)
     data = bundle.data if bundle else None
-    return Lease(submission.seq, submission.id, token, job.stage, job.attempts, target, request, data)
+    return Lease(
+        submission.seq, submission.id, token, job.stage, job.attempts, target, request, data, overtakes
+    )
 
 
 def _first(session: Session, condition: ColumnElement[bool]) -> Job | None:
