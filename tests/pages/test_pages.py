@@ -169,7 +169,7 @@ def test_private_work_reaches_only_its_owner(client, database):
         ("/submissions/%00", 404, "no such submission"),
         ("/batches/none", 404, "no such batch"),
         ("/?size=huge", 422, "size: Input should be"),
-        (f"/submissions?problem={10**30}", 422, "problem: Input should be"),
+        ("/submissions?problem=a b", 422, "problem: A problem is a number"),
     ],
 )
 def test_errors_are_pages(client, path, status, sentence):
