@@ -25,6 +25,11 @@ def script_of(cpp=PRODUCT, cuda=None, **arguments):
     return f"{IMPORTS}ext = {call_of(cpp, cuda, **arguments)}{MODEL}"
 
 
+def bare(source="", cuda=None, **arguments):
+    """A stock build without torch's headers, which is quick."""
+    return script_of(unseen(source), cuda, functions=None, no_implicit_headers=True, **arguments)
+
+
 def python_script(body):
     return IMPORTS + textwrap.dedent(body)
 

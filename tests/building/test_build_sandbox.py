@@ -3,18 +3,13 @@
 import pytest
 
 from kerneljudge.result import Verdict
-from tests.building.helpers import IMPORTS, MODEL, PRODUCT, call_of, script_of, unseen
+from tests.building.helpers import IMPORTS, MODEL, PRODUCT, bare, call_of, script_of, unseen
 from worker.build.bundle import Bundle
 from worker.build.fast.compatibility import NeedsStockBuild
 from worker.build.fast.compile import build_fast
 from worker.extension import ExtensionSpec
 
 SECRET = "only_the_judge_knows"
-
-
-def bare(source="", **arguments):
-    """A stock build without torch's headers, which is quick."""
-    return script_of(unseen(source), functions=None, no_implicit_headers=True, **arguments)
 
 
 def everything_in(bundle):

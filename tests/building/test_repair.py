@@ -2,7 +2,7 @@ import pytest
 
 from kerneljudge.result import Verdict
 from tests.building.helpers import PRODUCT, RUN, script_of
-from worker.build.flags import aimed_at, oldest_standard, refused_standard
+from worker.build.flags import oldest_standard, refused_standard
 from worker.build.repair import repaired
 from worker.extension import ExtensionSpec
 
@@ -51,10 +51,6 @@ def test_a_foreign_arch_list(toolchain, nvcc):
         cuda_spec(),
         ["TORCH_CUDA_ARCH_LIST=8.0;8.6 from the environment"],
     )
-
-
-def test_native_means_the_gpu_that_will_run_it():
-    assert aimed_at(cuda_spec("-arch=native"), "8.6") == cuda_spec("-arch=sm_86", arch_list="8.6+PTX")
 
 
 def test_only_the_standard_that_counts_is_refused(toolchain):

@@ -1,6 +1,7 @@
 """What is made once for a toolchain and serves every build: torch's flags, header diffs and the bridge."""
 
 import hashlib
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 from worker.build.cache import BuildCache, cache_key
 from worker.build.fast.header_diff import HeaderDiff, probe_source
-from worker.build.sandboxes import BuildSandboxes, SetUpFailed
+from worker.build.sandboxes import LINKS_DIR, BuildSandboxes, SetUpFailed
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT, TorchFlags
 from worker.extension import BRIDGE_FILE, ExtensionSpec
 
@@ -71,6 +72,13 @@ class ToolchainAssets:
         sources = [_BRIDGE_SOURCE, THIN_DIR / "kerneljudge/abi.h"]
         return self._once("bridge", sources, self._compile_bridge, bytes)
 
+    def link_files(self, spec: ExtensionSpec) -> dict[str, bytes]:
+        """What a build's folder needs so that -lcuda links, with or without a driver on this machine."""
+        wanted = any("cuda" in flag for flag in spec.extra_ldflags)
+        if not wanted or not self.toolchain.cuda or "libcuda.so" in self.toolchain.link_names():
+            return {}
+        return {f"{LINKS_DIR}/libcuda.so": self._once("driver stub", [], self._compile_driver_stub, bytes)}
+
     def preprocess(self, unit: str, *, thin: bool) -> str:
         torch_flags = self.torch_flags()
         sample = ExtensionSpec("header_diff", with_cuda=torch_flags.cuda is not None, arch_list="8.0")
@@ -100,6 +108,18 @@ class ToolchainAssets:
         with self.sandboxes.build_dir({}) as build_dir:
             return build_dir.set_up("Compiling the bridge", command, BRIDGE_FILE)
 
+    def _compile_driver_stub(self) -> bytes:
+        """The driver's name with empty functions. A linker drops a library in which it finds nothing."""
+        assert self.toolchain.cuda
+        headers = (folder / "cuda.h" for folder in self.toolchain.cuda.include_dirs)
+        text = "".join(header.read_text(errors="replace") for header in headers if header.exists())
+        stems = set(re.findall(r"\bcu[A-Z]\w+", text))
+        names = sorted({stem + suffix for stem in stems for suffix in ("", "_ptds", "_ptsz")})
+        command = [str(self.toolchain.cxx), "-shared", "-Wl,-soname,libcuda.so.1", "stub.s", "-o", "stub.so"]
+        source = "".join(f".globl {name}\n.type {name}, %function\n{name}: ret\n" for name in names)
+        with self.sandboxes.build_dir({"stub.s": source}) as build_dir:
+            return build_dir.set_up("Making a stub of the driver", command, "stub.so")
+
     def _once(
         self, name: str, sources: list[Path], make: Callable[[], bytes], read: Callable[[bytes], T]
     ) -> T:
@@ -111,8 +131,8 @@ class ToolchainAssets:
         try:
             stored, _ = self.cache.get_or_make(cache_key(self.identity, name, _digest(*sources)), make)
         except SetUpFailed as error:
-            # Without the flags nothing builds. The rest only saves time, so it is not tried for every build.
-            if name != "flags":
+            # Builds need these two. The rest only saves time, so it is not tried for every build.
+            if name not in ("flags", "driver stub"):
                 self._failed[name] = (time.monotonic() + _RETRY_SECONDS, str(error))
             raise
         return self._made.setdefault(name, read(stored))

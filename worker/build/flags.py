@@ -8,8 +8,9 @@ from pathlib import Path
 
 from worker.extension import ExtensionSpec
 
-STANDARD = re.compile(r"--?std[= ](?:c|gnu)\+\+(\w\w)")
+STANDARD = re.compile(r"--?std[= ](?:c|gnu)\+\+(\w\w)", re.ASCII)
 TARGET = re.compile(r"(?:-gencode|--generate-code|-arch|--gpu-architecture|-code|--gpu-code)[= ]\S+")
+CODE = re.compile(r"-code|--gpu-code")
 _YEARS = {"98": -2, "03": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23}
 
 # Flags that mean the same with torch's headers as with the thin ones.
@@ -49,7 +50,7 @@ def unusual_flag(spec: ExtensionSpec) -> str | None:
             if not (known := plain.match(text, position)):
                 return text[position:].partition(" ")[0][:80]
             position = known.end()
-    if not re.fullmatch(r"(?:\d+\.\d(?:\+PTX)?[; ]|9\.0a(?:\+PTX)?[; ])*", f"{spec.arch_list or '9.0'};"):
+    if not re.fullmatch(r"(?:(?:\d+\.\d|9\.0a|1\d\.\da)(?:\+PTX)?[; ])*", f"{spec.arch_list or '9.0'};"):
         return "TORCH_CUDA_ARCH_LIST"
     return None
 
@@ -70,10 +71,26 @@ def aimed_at(spec: ExtensionSpec, arch: str) -> ExtensionSpec:
     """Names the GPU wherever torch or nvcc would have asked the machine, since a build sees none."""
     if not spec.uses_cuda:
         return spec
-    native = re.compile(r"((?:-arch|--gpu-architecture)[= ]|^)native$")
-    flags = tuple(native.sub(rf"\1sm_{arch.replace('.', '')}", flag) for flag in spec.extra_cuda_cflags)
-    arch_list = f"{arch}+PTX" if spec.arch_list in (None, "native") else spec.arch_list
+    # From 9.0 on, a GPU has instructions of its own, such as wgmma, which only the target marked `a` allows.
+    own = f"{arch.rstrip('a')}a" if int(arch.partition(".")[0]) >= 9 else arch
+    default = own if own.endswith("a") else f"{own}+PTX"
+    arch_list = default if spec.arch_list in (None, "native") else spec.arch_list
+    flags = _with_own_target(spec.extra_cuda_cflags, own)
+    # torch takes any flag with "arch" in it, such as -march=native, for a choice of GPU.
+    if any("-march" in flag for flag in flags) and not TARGET.search(" ".join(words(flags))):
+        flags += tuple(gencode_flags(arch_list or ""))
     return replace(spec, extra_cuda_cflags=flags, arch_list=arch_list)
+
+
+def _with_own_target(flags: tuple[str, ...], own: str) -> tuple[str, ...]:
+    """nvcc reads -arch=sm_90a as asking for plain 9.0 too, where those instructions do not compile."""
+    if any(CODE.match(word) for word in words(flags)):
+        return flags
+    names = f"native|sm_{own.replace('.', '')}" if own.endswith("a") else "native"
+    # No flag that a compiler can take holds a NUL, so here it marks the gap between two items.
+    this_gpu = rf"(?<![^\0 ])(?:-arch|--gpu-architecture)[= \0](?:{names})(?![^\0 ])"
+    text, count = re.subn(this_gpu, gencode_flags(own)[0], "\0".join(flags))
+    return tuple(text.split("\0")) if count else flags
 
 
 @cache

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from worker.build.flags import STANDARD, TARGET, gencode_flags, oldest_standard, year_of
+from worker.build.flags import CODE, STANDARD, TARGET, gencode_flags, oldest_standard, year_of
 from worker.build.toolchain import Toolchain
 from worker.extension import ExtensionSpec
-
-_CODE = re.compile(r"-code|--gpu-code")
 
 
 def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[ExtensionSpec, list[str]]:
@@ -38,7 +36,7 @@ def repaired(spec: ExtensionSpec, arch: str, toolchain: Toolchain) -> tuple[Exte
     spec = without("extra_cuda_cflags", TARGET, lambda match: not _compiles(match[0], known))
     targets = TARGET.findall(" ".join(spec.extra_cuda_cflags))
     # Beside -code, -arch names only the language to compile.
-    emitted = [flag for flag in targets if "code" in flag] if any(map(_CODE.match, targets)) else targets
+    emitted = [flag for flag in targets if "code" in flag] if any(map(CODE.match, targets)) else targets
     if not any(_runs(flag, arch) for flag in emitted):
         spec = without("extra_cuda_cflags", TARGET, lambda match: True)
     listed = gencode_flags(spec.arch_list or "")

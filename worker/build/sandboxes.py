@@ -22,6 +22,9 @@ from worker.sandbox import (
     warm_launcher,
 )
 
+LINKS_DIR = "links"
+"""Where, in a build's folder, the linker looks for -l libraries."""
+
 _NICE = 15
 _SET_UP_SECONDS = 900
 _MAX_SET_UP_OUTPUT = 2 << 30
@@ -73,7 +76,7 @@ class BuildSandboxes:
             build_dir = BuildDir(self, folder)
             build_dir.write(files)
             for name, library in self.toolchain.link_names().items():
-                build_dir.link(f"links/{name}", library)
+                build_dir.link(f"{LINKS_DIR}/{name}", library)
             yield build_dir
 
     def close(self) -> None:
@@ -101,7 +104,7 @@ class BuildDir:
 
     def run(self, command: Command, seconds: float, readable: Sequence[Path] = ()) -> Exit:
         # The C locale keeps compilers' messages in the words and quotes that are parsed.
-        env = {"LC_ALL": "C", "LIBRARY_PATH": str(self.folder / "links")}
+        env = {"LC_ALL": "C", "LIBRARY_PATH": str(self.folder / LINKS_DIR)}
         policy = self.sandboxes.policy(self.folder, seconds, readable, **env)
         if isinstance(command, str):
             return self.sandboxes.launcher(warm=True).start(policy, entry=command).wait()

@@ -43,7 +43,7 @@ def _build(assets: ToolchainAssets, spec: ExtensionSpec, start: Artifact) -> Art
     asked = replace(
         spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags), extra_include_paths=paths
     )
-    with assets.sandboxes.build_dir({}) as build_dir:
+    with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:
         try:
             build_dir.write({f"own/{path}": text for path, text in spec.headers})
         except (FileExistsError, NotADirectoryError, IsADirectoryError):

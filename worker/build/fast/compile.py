@@ -31,9 +31,8 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     }
     for unit, source in sources.items():
         files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
-    with assets.sandboxes.build_dir(
-        {f"build/{name}": content for name, content in files.items()}
-    ) as build_dir:
+    with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:
+        build_dir.write({f"build/{name}": content for name, content in files.items()})
         try:
             built = run_ninja(build_dir, spec, Artifact("fast", "The thin headers cover it."))
         except Interrupted as interrupted:
