@@ -5,7 +5,7 @@ import pytest
 from kerneljudge.result import Verdict
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, call_of, line_of, python_script, script_of
 from worker.build.bundle import Bundle
-from worker.build.static_specs import read_script
+from worker.build.sandboxed.reading import read_script
 from worker.build.traced_specs import trace_specs
 from worker.extension import MAX_EXTENSIONS, ExtensionSpec
 

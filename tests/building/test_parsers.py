@@ -14,7 +14,7 @@ from worker.build.diagnostics import CompileError, read_errors, read_kernels
 from worker.build.fast.declarations import Declared, scan
 from worker.build.flags import unusual_flag, words
 from worker.build.locate import locate
-from worker.build.static_specs import read_script
+from worker.build.sandboxed.reading import read_script
 from worker.extension import _PARAMETERS, ExtensionSpec
 
 JSON = st.recursive(

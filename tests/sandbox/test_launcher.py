@@ -81,6 +81,44 @@ def test_the_time_limit(launcher, settings):
     assert run(launcher, settings, ["sleep", "600"], seconds=0.2).limit == "time"
 
 
+def test_a_paused_host_is_not_charged(launcher, settings):
+    with scratch_folder(settings) as folder:
+        argv = ["sh", "-c", "until [ -e go ]; do sleep 0.02; done; sleep 0.2"]
+        sandbox = launcher.start(Policy(folder, Limits.of(settings, 2)), argv=argv)
+        warden = psutil.Process(sandbox.process_group()).parent()
+        warden.suspend()
+        time.sleep(2.5)
+        warden.resume()
+        (folder / "go").touch()
+        ended = sandbox.wait()
+    assert (ended.code, ended.limit) == (0, None)
+
+
+def test_a_starved_command_is_charged_only_for_its_work(launcher, settings):
+    cpu, work = [max(os.sched_getaffinity(0))], "import time\nwhile time.process_time() < 0.4: pass"
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as rival, scratch_folder(settings) as folder:
+        try:
+            os.sched_setaffinity(rival.pid, cpu)
+            policy = Policy(folder, Limits.of(settings, 1), nice=19, cpus=cpu)
+            sandbox = launcher.start(policy, argv=[sys.executable, "-S", "-c", work])
+            time.sleep(2.5)
+        finally:
+            rival.kill()
+        ended = sandbox.wait()
+    assert (ended.code, ended.limit) == (0, None)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["for i in 1 2 3 4 5 6 7 8; do (while :; do :; done) & done; wait", "while :; do kill -STOP 0; done"],
+)
+def test_a_command_cannot_stop_its_own_clock(launcher, settings, tmp_path, command):
+    with scratch_folder(settings) as folder:
+        cpu = [max(os.sched_getaffinity(0))]
+        policy = Policy(folder, Limits.of(settings, 0.3), cpus=cpu, pauses_for=tmp_path / "quiet")
+        assert launcher.start(policy, argv=["sh", "-c", command]).wait().limit == "time"
+
+
 def test_a_missing_program_is_our_fault(launcher, settings):
     with pytest.raises(SandboxFailed, match="FileNotFoundError"):
         run(launcher, settings, ["no-such-program"])

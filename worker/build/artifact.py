@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -11,19 +11,24 @@ from pydantic import TypeAdapter
 
 from kerneljudge.result import KernelResources, Verdict
 from worker.build.diagnostics import CompileError, read_errors, read_kernels
-from worker.build.sandboxes import BuildDir
+from worker.build.sandboxes import BuildDir, MachineLacks
 from worker.extension import ExtensionSpec
 from worker.sandbox import Limits, read_untrusted
 from worker.sandbox.policy import Limit
+from worker.sandbox.usage import kills_for_memory
 
 BuildPath = Literal["fast", "stock"]
 RESOURCE_FLAG = "--resource-usage"
 
+BYTES_PER_BUILD = 4 << 30
+"""A stock build's two compilers need about this much together."""
 MAX_LIBRARY_BYTES = 64 << 20
 _MAX_LOG_BYTES = 8 << 20
 _KEPT_LOG_CHARACTERS = 20_000
 _MACHINE_TROUBLE = re.compile(
-    r"Killed signal|died due to signal|No space left|out of memory|Cannot allocate|cannot fork"
+    r"signal terminated program|(?:died due to|terminated with) signal|^(?:Killed|Terminated)$"
+    r"|No space left|out of memory|Cannot allocate|cannot fork",
+    re.MULTILINE,
 )
 
 # Compilers keep running when the log is full, so that only the limits stop them.
@@ -66,6 +71,18 @@ class Interrupted(Exception):
         self.artifact = artifact
 
 
+class Killed(Interrupted):
+    """A compiler ended without blaming the sources. The host may have done that, or the script's flags."""
+
+
+def again_if_killed(build: Callable[[], Artifact]) -> Artifact:
+    """What the host did is unlikely to happen twice. What the script did will."""
+    try:
+        return build()
+    except Killed:
+        return build()
+
+
 def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
     return {"time": Verdict.TIMEOUT, "memory": Verdict.OUT_OF_MEMORY}.get(limit, otherwise)
 
@@ -75,6 +92,7 @@ def run_ninja(
 ) -> Artifact:
     """Builds build/build.ninja. A script's flags may run anything there, so all that is read is a claim."""
     settings = build_dir.sandboxes.settings
+    earlier_kills = kills_for_memory()
     ended = build_dir.run(["/bin/sh", "-c", _BUILD, "sh", spec.name], settings.build_seconds, readable)
     log = (
         _text(build_dir, "log").replace(f"{build_dir.folder}/build/", "").replace(f"{build_dir.folder}/", "")
@@ -93,7 +111,9 @@ def run_ninja(
         last_words = (log.strip() or f"the build {ended.describe()}").splitlines()[-1][:300]
         failed = replace(done, errors=errors or [CompileError(last_words)])
         if not errors or _MACHINE_TROUBLE.search(log):
-            raise Interrupted(failed)
+            if kills_for_memory() > earlier_kills and ended.peak_bytes < BYTES_PER_BUILD:
+                raise MachineLacks("The machine ran out of memory during the build.")
+            raise Killed(failed)
         return failed
     if errors := _undefined_functions(spec, _text(build_dir, "undefined")):
         return replace(done, errors=errors)

@@ -1,29 +1,33 @@
 """The build stage: from a script to a bundle that holds every extension it asks for."""
 
+import logging
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
 from kerneljudge.settings import Settings
-from worker.build.artifact import Artifact
+from worker.build.artifact import BYTES_PER_BUILD, Artifact
 from worker.build.assets import ToolchainAssets
 from worker.build.bundle import BuildFailure, Bundle, Extension
 from worker.build.cache import BuildCache
 from worker.build.compiler import compile_extension
+from worker.build.control import control_script
 from worker.build.locate import locate
 from worker.build.repair import hint, repaired
-from worker.build.sandboxes import BuildSandboxes, SetUpFailed
-from worker.build.static_specs import read_script
+from worker.build.sandboxes import BuildSandboxes, MachineLacks, SetUpFailed
+from worker.build.static_specs import static_specs
 from worker.build.toolchain import find_toolchain
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
 from worker.build.traced_specs import trace_specs
 from worker.extension import BRIDGE_FILE, MAX_EXTENSIONS, ExtensionSpec
-from worker.sandbox import Launcher, SandboxFailed
+from worker.sandbox import Launcher, SandboxFailed, SandboxUnavailable
 
-_BYTES_PER_JOB = 4 << 30
-"""A stock build's two compilers need about this much together."""
+logger = logging.getLogger(__name__)
+
 _TOO_MANY = BuildFailure(
     Verdict.COMPILE_ERROR, f"The script builds more than the limit of {MAX_EXTENSIONS} extensions."
 )
@@ -32,7 +36,7 @@ _CURED_BY_REPAIR = ("-std", "or later", "gpu architecture", "CUDA arch", "requir
 
 def default_jobs(settings: Settings) -> int:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return settings.build_jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _BYTES_PER_JOB))
+    return settings.build_jobs or max(1, min(len(os.sched_getaffinity(0)), memory // BYTES_PER_BUILD))
 
 
 class Builder:
@@ -54,13 +58,11 @@ class Builder:
         """`resume` is a bundle whose runner wanted another extension. `device` is where it will run."""
         started = time.monotonic()
         bundle = resume or Bundle(script, arch, toolchain=self._sandboxes.toolchain.versions)
-        try:
-            if resume is None:
-                bundle = self._build_anew(bundle, repair, device)
-            elif resume.wanted:
-                bundle = self._add(replace(resume, wanted=None), resume.wanted, repair)
-        except (SetUpFailed, SandboxFailed, OSError) as error:
-            bundle = replace(bundle, failure=BuildFailure(Verdict.INTERNAL_ERROR, str(error)))
+        if resume is None:
+            bundle = self._controlled(bundle, partial(self._build_anew, bundle, repair, device))
+        elif resume.wanted:
+            step = partial(self._add, replace(resume, wanted=None), resume.wanted, repair)
+            bundle = self._controlled(bundle, step)
         seconds = bundle.stage_seconds.get("build", 0) + time.monotonic() - started
         return replace(bundle, stage_seconds=bundle.stage_seconds | {"build": seconds})
 
@@ -75,9 +77,33 @@ class Builder:
     def close(self) -> None:
         self._sandboxes.close()
 
+    def _controlled(self, bundle: Bundle, step: Callable[[], Bundle]) -> Bundle:
+        """A fault that follows the script twice, while a known-good build works, is the script's."""
+        for _ in range(2):
+            try:
+                return step()
+            except SandboxUnavailable:
+                raise
+            except Exception as error:
+                cause = _cause(error)
+                if isinstance(error, MachineLacks) or not self._control_builds(bundle.arch):
+                    return replace(bundle, failure=BuildFailure(Verdict.INTERNAL_ERROR, cause))
+        message = f"The build failed twice with this script, and works without it. {cause}"
+        return replace(bundle, failure=BuildFailure(Verdict.COMPILE_ERROR, message))
+
+    def _control_builds(self, arch: str) -> bool:
+        cuda = not self._sandboxes.toolchain.missing(cuda=True)
+        try:
+            script = control_script(cuda=cuda, fast=self._sandboxes.settings.fast_build)
+            control = self._build_anew(Bundle(script, arch), False, "cpu")
+            self.assets.check_compilers(cuda=cuda)
+        except Exception:
+            return False
+        return bool(control.libraries) and not control.failure
+
     def _build_anew(self, bundle: Bundle, repair: bool, device: DeviceKind) -> Bundle:
-        static = read_script(bundle.script)
-        bundle = replace(bundle, needs_gpu=static.uses_triton, failure=static.failure)
+        static = static_specs(self._sandboxes, bundle.script)
+        bundle = replace(bundle, needs_gpu=static.needs_gpu, failure=static.failure)
         if static.failure:
             return bundle
         if static.specs is not None:
@@ -144,3 +170,10 @@ class Builder:
         if advice and any(cause in first.message for cause in _CURED_BY_REPAIR):
             message += f" {advice}"
         return BuildFailure(artifact.verdict, message, diagnostics)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, SetUpFailed | SandboxFailed | OSError):
+        return str(error)
+    logger.error("A build failed", exc_info=error)
+    return f"The judge met {type(error).__name__}. Its log has the cause."

@@ -10,7 +10,7 @@ from worker.build.diagnostics import CompileError
 from worker.build.fast.compatibility import NeedsStockBuild
 from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at, oldest_standard, refused_standard
-from worker.build.sandboxes import SetUpFailed
+from worker.build.sandboxes import MachineLacks
 from worker.build.stock import build_stock
 from worker.extension import ExtensionSpec
 
@@ -18,7 +18,7 @@ from worker.extension import ExtensionSpec
 def compile_extension(assets: ToolchainAssets, spec: ExtensionSpec, arch: str) -> tuple[Artifact, bool]:
     """The outcome, and whether it came from the cache. Raises SetUpFailed for a fault of ours."""
     if missing := assets.toolchain.missing(cuda=spec.uses_cuda):
-        raise SetUpFailed(missing)
+        raise MachineLacks(missing)
     spec = aimed_at(spec, arch)
     if error := _plain_refusal(assets, spec):
         return Artifact("fast", "The arguments alone show the error.", [CompileError(error)]), False

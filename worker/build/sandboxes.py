@@ -25,6 +25,7 @@ from worker.sandbox import (
 LINKS_DIR = "links"
 """Where, in a build's folder, the linker looks for -l libraries."""
 
+_LIGHT_PRELOAD = ["worker.build.sandboxed.reading"]
 _NICE = 15
 _SET_UP_SECONDS = 900
 _MAX_SET_UP_OUTPUT = 2 << 30
@@ -35,6 +36,10 @@ Command = str | Sequence[str | Path]
 
 class SetUpFailed(RuntimeError):
     """A step that involves no submission failed, so the fault is the machine's or ours."""
+
+
+class MachineLacks(SetUpFailed):
+    """A script may fairly ask for a tool or for memory that is not here, so no control can blame it."""
 
 
 class BuildSandboxes:
@@ -56,7 +61,9 @@ class BuildSandboxes:
             if warm and self._shared:
                 return self._shared
             if warm not in self._own:
-                self._own[warm] = (warm_launcher if warm else Launcher)(self.settings)
+                self._own[warm] = (
+                    warm_launcher(self.settings) if warm else Launcher(self.settings, _LIGHT_PRELOAD)
+                )
             return self._own[warm]
 
     def policy(self, folder: Path, seconds: float, readable: Sequence[Path] = (), **env: str) -> Policy:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kerneljudge.result import Verdict
-from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
+from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
 from worker.build.assets import ToolchainAssets
 from worker.build.cache import cache_key
 from worker.build.diagnostics import CompileError
@@ -25,7 +25,7 @@ _FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
 def build_stock(assets: ToolchainAssets, spec: ExtensionSpec, reason: str) -> Artifact:
     """A failure that points at no line of the sources is the script's only if a trivial source compiles."""
     try:
-        built = _build(assets, spec, Artifact("stock", reason))
+        built = again_if_killed(lambda: _build(assets, spec, Artifact("stock", reason)))
     except Interrupted as interrupted:
         if interrupted.artifact.verdict == Verdict.COMPILE_ERROR:
             assets.check_compilers(cuda=spec.uses_cuda)

@@ -8,8 +8,8 @@ from kerneljudge.result import Verdict
 from worker.build.artifact import limit_verdict
 from worker.build.bundle import BuildFailure, Bundle
 from worker.build.sandboxes import BuildSandboxes
-from worker.build.static_specs import NO_MODEL
-from worker.extension import MAX_EXTENSIONS, MAX_SPEC_BYTES, ExtensionSpec
+from worker.build.static_specs import MAX_REPORT_BYTES, NO_MODEL, REPORT_FILE
+from worker.extension import MAX_EXTENSIONS, ExtensionSpec
 from worker.sandbox import read_untrusted, scratch_folder
 
 
@@ -33,7 +33,7 @@ def trace_specs(sandboxes: BuildSandboxes, bundle: Bundle, device: DeviceKind) -
             message = f"Loading the script went past its limit of {policy.limits.describe(limit)}."
             return TracedSpecs(failure=BuildFailure(limit_verdict(limit, Verdict.RUNTIME_ERROR), message))
         try:
-            report = json.loads(read_untrusted(folder / "report.json", (MAX_EXTENSIONS + 2) * MAX_SPEC_BYTES))
+            report = json.loads(read_untrusted(folder / REPORT_FILE, MAX_REPORT_BYTES))
             missing = [ExtensionSpec.from_json(spec) for spec in report["missing"][: MAX_EXTENSIONS + 1]]
         except (OSError, ValueError, TypeError, KeyError, RecursionError):
             # It crashed or garbled its report. The run stage will meet that and word it.

@@ -25,10 +25,10 @@ class Pauses:
         """Stops or continues the sandbox, and returns how soon to be called again."""
         if self._quiet is None:
             return math.inf
-        now, was_paused = time.monotonic(), self._paused_at is not None
+        now = time.monotonic()
         self.seconds += now - (self._paused_at or now)
         self._paused_at = now if self.seconds < _MOST_SECONDS and self._quiet.is_asked() else None
-        if self._paused_at or was_paused:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._group, signal.SIGSTOP if self._paused_at else signal.SIGCONT)
+        # Continued whoever stopped it, since only our own pauses are taken off its time.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._group, signal.SIGSTOP if self._paused_at else signal.SIGCONT)
         return _FOLLOW_SECONDS

@@ -19,6 +19,7 @@ Limit = Literal["time", "memory", "processes", "disk", "output"]
 @dataclass(frozen=True)
 class Limits:
     seconds: float
+    """Time in which the host paused it, or kept it waiting for a core, does not count."""
     memory_bytes: int
     disk_bytes: int
     tasks: int = 256 + 4 * (os.cpu_count() or 1)
@@ -63,6 +64,8 @@ class Exit:
     """The limit that it was killed for."""
     output: str
     """stdout and stderr together, with the middle cut out when they are long."""
+    peak_bytes: int = 0
+    """The memory of its largest process."""
 
     @property
     def last_words(self) -> str:

@@ -16,10 +16,10 @@ _BLOCK_BYTES = 512
 def exceeded_limit(group: int, policy: Policy) -> Limit | None:
     tasks = memory = 0
     unlinked: dict[tuple[int, int], int] = {}
-    for pid in _process_ids():
+    for pid in members(group):
         with contextlib.suppress(OSError):
             # A process that ends while its threads are being listed has none, and raises no error.
-            if os.getpgid(pid) == group and (threads := os.listdir(f"/proc/{pid}/task")):
+            if threads := os.listdir(f"/proc/{pid}/task"):
                 tasks += len(threads)
                 # The first thread may have ended, and then shows neither memory nor files.
                 live = Path(f"/proc/{pid}/task/{threads[-1]}")
@@ -64,6 +64,23 @@ def tasks_of_user(uid: int) -> int:
             if os.stat(f"/proc/{pid}").st_uid == uid:
                 tasks += len(os.listdir(f"/proc/{pid}/task"))
     return tasks
+
+
+def members(group: int) -> list[int]:
+    found = []
+    for pid in _process_ids():
+        with contextlib.suppress(OSError):
+            if os.getpgid(pid) == group:
+                found.append(pid)
+    return found
+
+
+def kills_for_memory() -> int:
+    """How many processes the kernel has ended for want of memory, in any container. 0 if it does not say."""
+    with contextlib.suppress(OSError):
+        if count := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
+            return int(count[1])
+    return 0
 
 
 def _process_ids() -> Iterator[int]:

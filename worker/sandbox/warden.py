@@ -8,7 +8,9 @@ import contextlib
 import dataclasses
 import importlib
 import json
+import math
 import os
+import resource
 import select
 import signal
 import socket
@@ -19,6 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from worker import linux
+from worker.sandbox.clock import Clock
 from worker.sandbox.confine import confine
 from worker.sandbox.pauses import Pauses
 from worker.sandbox.policy import Exit, Limit, Limits, Policy
@@ -81,7 +84,8 @@ def guard(line: socket.socket, descriptors: list[int]) -> None:
     while output.read():
         pass
     code = os.waitstatus_to_exitcode(status)
-    ended = Exit(code if code >= 0 else None, -code if code < 0 else None, limit, output.text())
+    peak_bytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+    ended = Exit(code if code >= 0 else None, -code if code < 0 else None, limit, output.text(), peak_bytes)
     _send(line, {"exit": dataclasses.asdict(ended)})
 
 
@@ -125,7 +129,7 @@ def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Li
     poller = select.poll()
     for descriptor in (ended, line.fileno(), output.descriptor):
         poller.register(descriptor, select.POLLIN)
-    deadline = time.monotonic() + policy.limits.seconds
+    clock = Clock(pid)
     next_look = time.monotonic() + _LOOK_SECONDS
     pauses = Pauses(pid, policy.pauses_for)
     while True:
@@ -140,7 +144,7 @@ def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Li
             limit = exceeded_limit(pid, policy)
             if limit or over:
                 return limit
-            if time.monotonic() > deadline + pauses.seconds:
+            if policy.limits.seconds < math.inf and clock.read(pauses.seconds) > policy.limits.seconds:
                 return "time"
             next_look = time.monotonic() + _LOOK_SECONDS
 

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from kerneljudge.result import Verdict
-from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, run_ninja
+from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
 from worker.build.assets import THIN_DIR, ToolchainAssets
 from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible
 from worker.build.fast.error_triage import is_the_scripts_own
@@ -31,15 +31,19 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     }
     for unit, source in sources.items():
         files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
-    with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:
-        build_dir.write({f"build/{name}": content for name, content in files.items()})
-        try:
-            built = run_ninja(build_dir, spec, Artifact("fast", "The thin headers cover it."))
-        except Interrupted as interrupted:
-            # Out of time or memory, the stock build would only fare worse.
-            if interrupted.artifact.verdict != Verdict.COMPILE_ERROR:
-                raise
-            raise NeedsStockBuild(f"against the thin headers, {interrupted}") from None
+
+    def build() -> Artifact:
+        with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:
+            build_dir.write({f"build/{name}": content for name, content in files.items()})
+            return run_ninja(build_dir, spec, Artifact("fast", "The thin headers cover it."))
+
+    try:
+        built = again_if_killed(build)
+    except Interrupted as interrupted:
+        # Out of time or memory, the stock build would only fare worse.
+        if interrupted.artifact.verdict != Verdict.COMPILE_ERROR:
+            raise
+        raise NeedsStockBuild(f"against the thin headers, {interrupted}") from None
     if not built.errors:
         return built
     # After its first error a compiler may stumble over names that only the thin headers lack.
