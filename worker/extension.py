@@ -1,4 +1,4 @@
-"""One call of torch's load_inline, as plain data. Both the trusted and the untrusted side use it."""
+"""One call of torch's load_inline or load, as plain data. Both the trusted and the untrusted side use it."""
 
 import hashlib
 import json
@@ -51,6 +51,8 @@ class ExtensionSpec:
     """TORCH_CUDA_ARCH_LIST, if the script set it."""
     headers: Pairs = ()
     """Relative path and text of the headers that the script wrote into its include paths."""
+    separate_files: bool = False
+    """Each source is a file of its own, as with load. It goes with no_implicit_headers and no functions."""
 
     @property
     def uses_cuda(self) -> bool:
@@ -58,16 +60,26 @@ class ExtensionSpec:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(self.to_json()).encode()).hexdigest()
 
     def to_json(self) -> dict[str, Any]:
-        return json.loads(json.dumps(asdict(self)))
+        data = json.loads(json.dumps(asdict(self)))
+        # Stored bundles hold digests of specs without this key.
+        if not self.separate_files:
+            del data["separate_files"]
+        return data
+
+    def source_files(self) -> dict[str, str]:
+        """With separate_files, the name under which each is compiled."""
+        kinds = (("main{}.cpp", self.cpp_sources), ("cuda{}.cu", self.cuda_sources))
+        return {name.format(at or ""): text for name, texts in kinds for at, text in enumerate(texts)}
 
     @classmethod
     def from_json(cls, data: object) -> Self:
         """Checks every field, since a submission may have written it. Raises ValueError."""
-        if not isinstance(data, dict) or data.keys() != _VALIDATORS.keys():
+        if not isinstance(data, dict) or data.keys() | {"separate_files"} != _VALIDATORS.keys():
             raise ValueError("These are not the arguments of load_inline.")
+        data = {"separate_files": False} | data
         values = {}
         for name, validator in _VALIDATORS.items():
             try:

@@ -10,6 +10,7 @@ import typer
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder
 from worker.build.flags import oldest_standard
+from worker.build.libraries import PACKAGES
 from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import Toolchain, find_toolchain
 from worker.hardware.devices import Device, find_devices
@@ -54,6 +55,13 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         yield Finding(
             "note", "Triton", "Not installed, so scripts that use it fail. Get it: pip install triton"
         )
+    for name, package in PACKAGES.items():
+        if version := toolchain.versions.get(name):
+            yield Finding("ok", name, version)
+        else:
+            yield Finding(
+                "note", name, f"Not installed, so scripts that use it fail. Get it: pip install {package}"
+            )
     for gpu in gpus:
         yield Finding("ok", "GPU", f"{gpu.name}, compute capability {gpu.arch}, driver {gpu.driver}")
     if not gpus:

@@ -50,11 +50,10 @@ def load(bundle, folder, index=0):
     spec = bundle.extensions[index].spec
     arguments = spec.to_json() | {"functions": None if spec.functions is None else dict(spec.functions)}
     del arguments["arch_list"], arguments["headers"]
-    original = torch.utils.cpp_extension.load_inline
-    try:
-        extensions.install(folder, on_missing=None)
+    with (
+        mock.patch.multiple(torch.utils.cpp_extension, load_inline=None, load=None),
         # A sandbox has none of the machine's variables.
-        with mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=""):
-            return torch.utils.cpp_extension.load_inline(**arguments)
-    finally:
-        torch.utils.cpp_extension.load_inline = original
+        mock.patch.dict(os.environ, TORCH_CUDA_ARCH_LIST=""),
+    ):
+        extensions.install(folder, on_missing=None)
+        return torch.utils.cpp_extension.load_inline(**arguments)

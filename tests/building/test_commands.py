@@ -82,7 +82,13 @@ def test_a_broken_compiler_is_our_fault(kerneljudge, tmp_path):
 def test_doctor(kerneljudge, toolchain):
     done = kerneljudge("doctor")
     assert done.returncode == 0, done.stdout
-    for words in (toolchain.torch_version, "refuses any -std older than", "Landlock", "fast path  Ready."):
+    for words in (
+        toolchain.torch_version,
+        "refuses any -std older than",
+        "Landlock",
+        "TileLang",
+        "fast path  Ready.",
+    ):
         assert words in done.stdout
 
 

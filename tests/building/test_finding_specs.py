@@ -120,8 +120,11 @@ def test_a_model_that_is_assigned(builder):
     assert builder.build("class A: pass\nModelNew = A", "9.0").failure is None
 
 
-def test_triton_needs_a_gpu_and_no_build(builder):
-    bundle = builder.build("import triton.language as tl" + EMPTY_MODEL, "9.0")
+@pytest.mark.parametrize(
+    "line", ["import triton.language as tl", "from cutlass import cute", "import tilelang"]
+)
+def test_a_gpu_language_needs_a_gpu_and_no_build(builder, line):
+    bundle = builder.build(line + EMPTY_MODEL, "9.0")
     assert (bundle.needs_gpu, bundle.extensions, bundle.failure) == (True, [], None)
     assert not builder.build("import torch  # not triton" + EMPTY_MODEL, "9.0").needs_gpu
 

@@ -23,7 +23,9 @@ def compile_extension(assets: ToolchainAssets, spec: ExtensionSpec, arch: str) -
     if error := _plain_refusal(assets, spec):
         return Artifact("fast", "The arguments alone show the error.", [CompileError(error)]), False
     # Flags reach a shell, so what a build leaves is stored under all its arguments and serves no others.
-    key = cache_key(assets.identity, assets.version, assets.settings.fast_build, spec.digest)
+    key = cache_key(
+        assets.identity, assets.toolchain.libraries, assets.version, assets.settings.fast_build, spec.digest
+    )
     try:
         stored, cached = assets.cache.get_or_make(key, lambda: _compile(assets, spec).to_bytes())
     except Interrupted as interrupted:

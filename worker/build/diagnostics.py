@@ -9,7 +9,7 @@ _MAX_LINE = 2000
 _MAX_MESSAGE = 500
 _MAX_KERNELS = 100
 
-_UNIT = r"(?P<unit>main\.cpp|cuda\.cu)"
+_UNIT = r"(?P<unit>main\d*\.cpp|cuda\d*\.cu)"
 _IN_SOURCE = re.compile(
     r"(?P<file>[^\s:(]+)(?::(?P<line>\d{1,9})(?::\d+)?|\((?P<nvcc_line>\d{1,9})\)): "
     r"(?:fatal |catastrophic )?[Ee]rror(?: #[\w-]+)?: (?P<message>.*)"
@@ -55,7 +55,7 @@ def read_errors(log: str, most: int = 10) -> list[CompileError]:
             errors.append(CompileError(found["message"][:_MAX_MESSAGE]))
         elif "included from" in line or line.lstrip().startswith("from ") or "required from" in line:
             context = _MENTION.search(line) or context
-    ordered = sorted(errors, key=lambda error: error.unit == "main.cpp")
+    ordered = sorted(errors, key=lambda error: (error.unit or "").endswith(".cpp"))
     return list(dict.fromkeys(ordered))[:most]
 
 

@@ -54,7 +54,7 @@ def _argument_line(message: str, script: list[str]) -> int | None:
     """For an error that no source line caused: the flag or function that it names, or else the call."""
     named = re.findall(r"(?<!\w)-[\w+=-]+|(?<=compute)_\d+|(?<=')\w+(?=')|(?<=function ')\w+|^name=", message)
     found = (_first(script, re.escape(word)) for word in named)
-    return next(filter(None, found), None) or _first(script, r"\bload_inline\s*\(")
+    return next(filter(None, found), None) or _first(script, r"\bload(?:_inline)?\s*\(")
 
 
 def _first(script: list[str], pattern: str, after: int | None = None) -> int | None:

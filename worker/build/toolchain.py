@@ -9,11 +9,12 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from kerneljudge.settings import Settings
+from worker.build.libraries import Library, find_libraries
 
 GET_CXX = "Install g++ (Debian and Ubuntu: apt install g++), or name a compiler in CXX."
 GET_PYTHON_HEADERS = "Install Python's headers (Debian and Ubuntu: apt install python3-dev)."
@@ -43,6 +44,8 @@ class Toolchain:
     torch_cuda: str | None
     """The CUDA version that torch was built for."""
     cuda: Cuda | None
+    libraries: tuple[Library, ...] = field(default=(), repr=False)
+    """Left out of the repr, which names the one-time set-up in the cache."""
 
     @property
     def python_include(self) -> Path:
@@ -55,7 +58,13 @@ class Toolchain:
             versions["cxx"] = self.cxx_version
         if self.cuda:
             versions["nvcc"] = self.cuda.version
-        return versions
+        return versions | {library.name: library.version for library in self.libraries}
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        """What every compiler searches without being told."""
+        optional = (folder for library in self.libraries for folder in library.include_dirs)
+        return [*self.cuda.include_dirs, *optional] if self.cuda else []
 
     @property
     def readable(self) -> tuple[Path, ...]:
@@ -66,7 +75,7 @@ class Toolchain:
         if self.cxx:
             paths += _installation(self.cxx.resolve().parent.parent)
         if self.cuda:
-            paths += [*_installation(self.cuda.home), *self.cuda.include_dirs, *self.cuda.library_dirs]
+            paths += [*_installation(self.cuda.home), *self.include_dirs, *self.cuda.library_dirs]
         return tuple(_existing(paths))
 
     @property
@@ -77,7 +86,7 @@ class Toolchain:
             env["CXX"] = str(self.cxx)
         if self.cuda:
             env["CUDA_HOME"] = str(self.cuda.home)
-            env["CPLUS_INCLUDE_PATH"] = _joined(self.cuda.include_dirs)
+            env["CPLUS_INCLUDE_PATH"] = _joined(self.include_dirs)
             env["LD_LIBRARY_PATH"] = _joined(self.cuda.library_dirs)
             if self.cxx:
                 env["NVCC_CCBIN"] = str(self.cxx)
@@ -140,6 +149,7 @@ def _find(cuda_home: Path | None, only_there: bool, cxx_name: str | None, path: 
         torch_version=facts["__version__"],
         torch_cuda=facts.get("cuda"),
         cuda=_choose_cuda(homes, facts.get("cuda"), torch_dir.parent / "nvidia"),
+        libraries=find_libraries(),
     )
 
 

@@ -23,6 +23,10 @@ def write_ninja_files(build_dir: BuildDir, specs: Mapping[str, ExtensionSpec]) -
         functions = None if spec.functions is None else dict(spec.functions)
         calls[folder] = spec.to_json() | {"functions": functions, "arch_list": spec.arch_list or ""}
         del calls[folder]["headers"]
+        if spec.separate_files:
+            files = {f"{folder}/{name}": text for name, text in spec.source_files().items()}
+            build_dir.write(files)
+            calls[folder]["sources"] = list(files)
     build_dir.write({"calls.json": json.dumps(calls)})
     driver = "worker.build.sandboxed.ninja_files:write_files"
     return json.loads(build_dir.set_up("torch's load_inline", driver, "refusals.json"))
@@ -65,6 +69,8 @@ class TorchFlags(BaseModel):
 
     def units(self, spec: ExtensionSpec) -> dict[str, str]:
         """The text of each file that is compiled."""
+        if spec.separate_files:
+            return spec.source_files()
         sources = {HOST_UNIT: [*spec.cpp_sources, *_bindings(spec)]}
         if spec.cuda_sources:
             sources[DEVICE_UNIT] = list(spec.cuda_sources)

@@ -1,9 +1,11 @@
-"""Untrusted side: a load_inline that loads what the build stage compiled, and never compiles."""
+"""Untrusted side: a load_inline and a load that return what the build stage compiled, and never compile."""
 
 import ctypes
 import importlib.util
+import inspect
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,6 +19,9 @@ import torch.utils.cpp_extension
 from worker.extension import MANIFEST_FILE, ExtensionSpec
 
 _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".cuh", ".inl", ".inc"}
+
+_BEGINS_WITH_TORCH = re.compile(r"(?:\s|//.*\n|#include *<.*>\n)*#include *<torch/extension\.h>")
+_STOCK_LOAD = torch.utils.cpp_extension.load
 
 ManifestEntry = dict[str, Any]
 
@@ -38,7 +43,16 @@ class _LoadInline:
         self.loaded: dict[ExtensionSpec, Any] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        asked = self._with_surroundings(ExtensionSpec.from_call(args, kwargs))
+        return self._answer(ExtensionSpec.from_call(args, kwargs))
+
+    def load_files(self, *args: Any, **kwargs: Any) -> Any:
+        arguments = inspect.signature(_STOCK_LOAD).bind(*args, **kwargs).arguments
+        if arguments.pop("is_standalone", False):
+            return _STOCK_LOAD(*args, **kwargs)
+        return self._answer(_spec_of_files(**arguments))
+
+    def _answer(self, called: ExtensionSpec) -> Any:
+        asked = self._with_surroundings(called)
         spec = asked if asked in self._entries else self._renamed(asked)
         if spec is None:
             return self._on_missing(asked)
@@ -76,17 +90,38 @@ class _LoadInline:
         return ExtensionSpec.from_json(extended.to_json())
 
 
+def _spec_of_files(sources: Any, extra_include_paths: Any = None, **arguments: Any) -> ExtensionSpec:
+    files = [Path(source) for source in ([sources] if isinstance(sources, str) else sources)]
+    cpp: list[str] = []
+    cuda: list[str] = []
+    folders = []
+    for file in files:
+        text = file.read_text(errors="replace")
+        (cuda if file.suffix in (".cu", ".cuh") else cpp).append(text)
+        if any(os.path.isfile(file.parent / name) for name in re.findall(r'#\s*include\s*"(.+?)"', text)):
+            folders.append(str(file.parent))
+    paths = [*dict.fromkeys(folders), *map(os.fspath, extra_include_paths or ())]
+    spec = ExtensionSpec.from_call(
+        (), arguments | {"cpp_sources": cpp, "cuda_sources": cuda, "extra_include_paths": paths}
+    )
+    # Such files are what load_inline would write, and can take the fast path.
+    if len(cpp) <= 1 and len(cuda) <= 1 and all(map(_BEGINS_WITH_TORCH.match, cpp + cuda)):
+        return spec
+    return replace(spec, separate_files=True, no_implicit_headers=True)
+
+
 def install(folder: Path, on_missing: Callable[[ExtensionSpec], NoReturn]) -> None:
-    """Makes load_inline answer from the bundle unpacked in `folder`."""
+    """Makes load_inline and load answer from the bundle unpacked in `folder`."""
     intercept(folder, on_missing, _load)
 
 
 def intercept(folder: Path, on_missing: Callable[[ExtensionSpec], Any], load: Callable[..., Any]) -> None:
-    torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)
+    loader = torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)
+    torch.utils.cpp_extension.load = loader.load_files
 
 
 def is_extension_function(candidate: object) -> bool:
-    """Whether this is a function of an extension that load_inline returned."""
+    """Whether this is a function of an extension that load_inline or load returned."""
     loader = torch.utils.cpp_extension.load_inline
     if not isinstance(candidate, BuiltinFunctionType) or not isinstance(loader, _LoadInline):
         return False

@@ -10,6 +10,7 @@ from pathlib import Path
 from worker import linux
 from worker.sandbox import identity, landlock, seccomp
 from worker.sandbox.policy import Policy
+from worker.sandbox.renames import rename_by_copying
 from worker.sandbox.usage import tasks_of_user
 
 _PLAIN_DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom", "/dev/random")
@@ -42,9 +43,12 @@ def confine(policy: Policy) -> None:
     tempfile.tempdir = None
 
     if landlock.abi_version():
-        rights = {str(path): landlock.READ for path in policy.readable}
+        rights = {str(path): landlock.LIST for path in policy.listable}
+        rights |= {str(path): landlock.READ for path in policy.readable}
         rights |= {str(path): landlock.USE for path in (*_PLAIN_DEVICES, *policy.devices, "/proc/self/task")}
         landlock.restrict(rights | {"/proc/self": landlock.READ, str(policy.scratch): landlock.OWN})
+        if landlock.abi_version() < landlock.RENAMES_FROM:
+            rename_by_copying()
     if seccomp.supported():
         seccomp.install(guard_signals=not own_user and landlock.abi_version() < landlock.SCOPES_SIGNALS_FROM)
 

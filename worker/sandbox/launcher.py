@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worker.sandbox.confine import missing_isolation
+from worker.sandbox.packages import package_access
 from worker.sandbox.policy import Exit, Policy
 from worker.sandbox.scratch import sweep_abandoned
 from worker.sandbox.system import bare_environment, readable_paths
@@ -93,6 +94,7 @@ class Launcher:
                 if private.is_relative_to(Path(public).resolve()):
                     raise SandboxUnavailable(f"Move {private} out of {public}, which submissions can read.")
         sweep_abandoned(settings)
+        self._packages, self._package_folders = package_access((settings.home, settings.cache))
         self._preload = list(preload)
         self._lock = threading.Lock()
         self._live: weakref.WeakSet[Sandbox] = weakref.WeakSet()
@@ -103,7 +105,8 @@ class Launcher:
         self, policy: Policy, *, argv: Sequence[str | Path] = (), entry: str = "", fds: Sequence[int] = ()
     ) -> Sandbox:
         """Run a command, or call `entry` ("module:function") with copies of `fds` as its arguments."""
-        policy = dataclasses.replace(policy, readable=[*readable_paths(), *policy.readable])
+        readable = [*readable_paths(), *self._packages, *policy.readable]
+        policy = dataclasses.replace(policy, readable=readable, listable=self._package_folders)
         request = {"policy": dataclasses.asdict(policy), "argv": list(argv), "entry": entry}
         line, wardens_end = socket.socketpair()
         sandbox = Sandbox(line)

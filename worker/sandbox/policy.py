@@ -47,6 +47,8 @@ class Policy:
     limits: Limits
     readable: Sequence[str | Path] = ()
     """Beyond the system's programs and libraries and Python's own folders."""
+    listable: Sequence[str | Path] = ()
+    """Folders in and below which names can be read, and no file."""
     devices: Sequence[str | Path] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     nice: int = 0

@@ -11,7 +11,7 @@ _SYSTEM_FILES = (
     *("/usr/share", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/localtime"),
     *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
-_PACKAGE_ROOT = Path(__file__).resolve().parents[2]
+PACKAGE_ROOT = Path(__file__).resolve().parents[2]
 
 
 @cache
@@ -20,7 +20,7 @@ def readable_paths() -> tuple[str, ...]:
     prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
     paths = [os.path.join(prefix, folder) for prefix in prefixes for folder in _PREFIX_FOLDERS]
     paths += [os.path.join(sys.prefix, "pyvenv.cfg"), *_SYSTEM_FILES, *_library_path()]
-    paths += [str(_PACKAGE_ROOT / package) for package in ("worker", "problems", "kerneljudge")]
+    paths += [str(PACKAGE_ROOT / package) for package in ("worker", "problems", "kerneljudge")]
     torch = importlib.util.find_spec("torch")
     if torch and torch.origin:
         paths.append(str(Path(torch.origin).parents[1]))
@@ -34,7 +34,7 @@ def bare_environment() -> dict[str, str]:
         "LANG": "C.UTF-8",
         "USER": "sandbox",
         "PYTHONUNBUFFERED": "1",
-        "PYTHONPATH": os.pathsep.join(filter(None, map(_absolute, [*sys.path, str(_PACKAGE_ROOT)]))),
+        "PYTHONPATH": os.pathsep.join(filter(None, map(_absolute, [*sys.path, str(PACKAGE_ROOT)]))),
         # Otherwise importing numpy starts threads, which a fork does not take along.
         "OPENBLAS_NUM_THREADS": "1",
         # Spinning threads make torch on a busy CPU many times slower, and take the referee's core.

@@ -59,6 +59,10 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
 
 
 def _check_arguments(spec: ExtensionSpec) -> None:
+    if spec.separate_files:
+        raise NeedsStockBuild(
+            "its files are more than one of a kind, or do not all begin with torch/extension.h"
+        )
     if spec.no_implicit_headers or not spec.is_python_module or spec.sycl_sources or spec.with_sycl:
         raise NeedsStockBuild("it is not a Python module with the implicit headers")
     if spec.cuda_sources and not spec.uses_cuda:

@@ -4,6 +4,7 @@ Reads calls.json, a map from folder to arguments, and writes refusals.json, a ma
 complaint. No code or flag of a submission runs in this process.
 """
 
+import inspect
 import json
 import os
 from pathlib import Path
@@ -31,7 +32,13 @@ def write_files() -> None:
         os.makedirs(folder, exist_ok=True)
         try:
             os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
-            cpp_extension.load_inline(**arguments, build_directory=os.path.abspath(folder))
+            load = cpp_extension.load_inline
+            if arguments.pop("separate_files", False):
+                load = cpp_extension.load
+                arguments = {
+                    key: arguments[key] for key in arguments.keys() & inspect.signature(load).parameters
+                }
+            load(**arguments, build_directory=os.path.abspath(folder))
         except _Written:
             pass
         except Exception as error:

@@ -19,7 +19,7 @@ _SAFE_IMPORTS = {
     *("torch", "torch.nn", "torch.nn.functional", "torch.utils.cpp_extension", _LOADER),
     *("torch.Tensor", "torch.utils.cpp_extension.load", "math", "numpy", "os", "sys", "time"),
 }
-_GPU_LANGUAGES = {"triton"}
+_GPU_LANGUAGES = {"triton", "cutlass", "cutlass_cppgen", "tilelang"}
 _MAY_BUILD = re.compile(r"load_inline|cpp_extension")
 _MAY_BIND_ANYTHING = re.compile(r"\b(?:exec|eval|globals|locals|vars|setattr)\b|import \*")
 
@@ -126,9 +126,8 @@ def _only_defines(node: ast.AST) -> bool:
 def _may_build(statement: ast.stmt) -> bool:
     for node in ast.walk(statement):
         words = [getattr(node, "id", ""), getattr(node, "attr", ""), *_imports(node).values()]
-        if any(map(_MAY_BUILD.search, words)) or (
-            isinstance(node, ast.Constant) and node.value == "load_inline"
-        ):
+        named = isinstance(node, ast.Constant) and node.value == "load_inline"
+        if named or "load" in words or any(map(_MAY_BUILD.search, words)):
             return True
     return False
 
