@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--runs", type=Path, nargs="*", default=[], help="run folders with eval_results.json")
     parser.add_argument("--only", nargs="*", help="problems' keys")
+    parser.add_argument("--count", type=int, help="only the first of the seeded order")
     parser.add_argument("--probes", nargs="*", choices=PROBES, default=list(PROBES))
     parser.add_argument("--minutes", type=float, default=float("inf"))
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
@@ -115,7 +116,7 @@ def main() -> None:
     ):
         # Building ahead fills the cache, so that the GPU waits for no compiler.
         pool, device, work = ThreadPoolExecutor(max(1, default_jobs(settings) - 4)), grader.devices[0], []
-        for key in options.only or sources:
+        for key in options.only or list(sources)[: options.count]:
             scripts = {name: PROBES[name] for name in options.probes} | published[key]
             for name, code in scripts.items():
                 if (key, name) not in done and (name in PROBES or not is_built_in(key)):

@@ -1,6 +1,8 @@
 """Any module can be the problem. Each kind has an honest solution that passes and a near miss that fails."""
 
 import hashlib
+import subprocess
+import sys
 
 import pytest
 
@@ -261,3 +263,21 @@ def test_torch_compile_is_a_second_baseline_that_is_measured_once(gpu_judge):
     assert first.speedup_vs_compile == pytest.approx(first.baseline_compile_ms / first.runtime_ms)
     assert first.baseline_compile_ms == second.baseline_compile_ms < first.baseline_ms / 1.5
     assert against(gpu_judge, source, AS_ITS_REFERENCE).speedup_vs_compile is None
+
+
+@pytest.mark.gpu
+def test_data_that_fills_a_fifth_of_a_16_gib_card_is_graded_on_it(gpu_judge):
+    assert_verdict(gpu_judge(script()), "correct")
+    # The judge's idle processes would be on that card too.
+    hog = "import torch; x = torch.empty((torch.cuda.mem_get_info()[0] - (14 << 30)) // 4, device=0)"
+    command = [sys.executable, "-c", f"{hog}; print(flush=True); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as neighbour:
+        try:
+            neighbour.stdout.readline()
+            assert_verdict(
+                gpu_judge(script("return a[:, None] * B", arguments="a, B"), 12, "full"), "correct"
+            )
+            source = reference("return x.relu()", inputs=f"[torch.rand({(16 << 30) // 5 // 8})]")
+            assert_verdict(against(gpu_judge, source, AS_ITS_REFERENCE), "correct")
+        finally:
+            neighbour.kill()

@@ -50,7 +50,9 @@ class StoreDriver:
         return {"Authorization": f"Bearer {self.do(create_key, author, **limits)[1]}"}
 
     def submit(self, code="pass", **fields):
-        return self.do(add_submission, SubmissionRequest(**{"problem": 2, "code": code} | fields), Caller()).id
+        return self.do(
+            add_submission, SubmissionRequest(**{"problem": 2, "code": code} | fields), Caller()
+        ).id
 
     def submit_batch(self, codes, **fields):
         request = BatchRequest(items=[{"problem": 2, "code": code} for code in codes], **fields)

@@ -20,6 +20,8 @@ WINDOW_MS = 5.0
 """Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 5%."""
 
 MIB, GIB = 1 << 20, 1 << 30
+LEAST_ALLOWANCE_BYTES = GIB
+"""With less of the GPU left for a submission, it is not run."""
 _ALIGNMENT = 4096
 _SEGMENT = 2 * MIB
 _MAX_SLOTS = {"cuda": 70, "cpu": 4}

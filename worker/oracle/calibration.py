@@ -83,13 +83,13 @@ def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> No
     def works(dtype: torch.dtype) -> bool:
         widening = dtype.itemsize // module.dtype.itemsize
         expected = widening * (module.signature.input_bytes + memory.working_bytes)
-        if memory.left_over(module, expected, widening) < 0:
+        if not memory.fits(module, expected, widening):
             return False
         module.compute_truth_in(dtype)
         needed = memory.peak_bytes(module, partial(module.truth, inputs, 1), widening)
         if module.signature.random and _differ(chooser, module.run(inputs, 1), module.truth(inputs, 1)):
             return False
-        if fits := memory.left_over(module, needed, widening) >= 0:
+        if fits := memory.fits(module, needed, widening):
             memory.truth_bytes = needed
         return fits
 

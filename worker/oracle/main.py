@@ -57,7 +57,7 @@ class OracleServer:
             whole = self._truth(request.slot)[request.output]
             block = whole[block_cuts(whole.shape)[request.block]]
             self._transfer[: block.numel()].view(block.shape).copy_(block)
-        else:
+        elif self._torch_has_an_error():
             trial, slot = self._description.trials[self._window.trial], request.slot
             limits = self._chooser.rule.limits_on(
                 self._inputs(slot), self._window.seed + slot, self._truth(slot), trial.typical, _TIES
@@ -67,6 +67,11 @@ class OracleServer:
             )
         self._arena.synchronize()
         return answer
+
+    def _torch_has_an_error(self) -> bool:
+        """Where torch's own output is the truth, only near ties can widen a limit."""
+        outputs = self._description.layout.signature.outputs
+        return self._chooser.rule.module.widening > 1 or not all(spec.is_float for spec in outputs)
 
     def _generate(self, slot: int) -> list[Scalar]:
         trial = self._description.trials[self._window.trial]

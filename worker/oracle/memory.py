@@ -5,14 +5,15 @@ from collections.abc import Callable
 import torch
 
 from kerneljudge.request import DeviceKind
-from worker.ipc.layout import GIB, MIB, Layout
+from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES, MIB, Layout
 from worker.oracle.module import ReferenceModule
 
 _BLOCK_WORK_BYTES = 512 * MIB
-_OTHERS_BYTES = {"cuda": 2 * GIB, "cpu": GIB // 2}
-"""The referee's blocks and the runners' contexts."""
-_LEAST_ALLOWANCE_BYTES = {"cuda": 2 * GIB, "cpu": 0}
+_OTHERS_BYTES = {"cuda": 2560 * MIB, "cpu": GIB // 2}
+"""The referee's blocks, and what each process's context grows by."""
 _MOST_SPARES, _SMALL_SPARES_BYTES = 6, 256 * MIB
+_FURTHER_TEMPORARIES = 2
+"""Of the output's size, that a submission may have beyond the reference's."""
 
 
 class MemoryPlan:
@@ -20,12 +21,14 @@ class MemoryPlan:
         """Before the reference has taken any."""
         self._device = device
         self._on_gpu = device == "cuda"
-        self.free_bytes, total = torch.cuda.mem_get_info() if self._on_gpu else (host_bytes, host_bytes)
-        self.is_crowded = 2 * self.free_bytes < total
+        self._free_bytes, total = torch.cuda.mem_get_info() if self._on_gpu else (host_bytes, host_bytes)
+        self.is_crowded = 2 * self._free_bytes < total
         self.working_bytes = 0
         """What one call of the reference needs beyond its inputs and weights, its outputs included."""
         self.truth_bytes = self.drawing_bytes = 0
         """The same for the truth, and for get_inputs()."""
+        # A lasting workspace that was cut from a huge block would keep all of that from being freed.
+        self._split_blocks_below(256 * MIB)
 
     def peak_bytes(self, module: ReferenceModule, action: Callable[[], object], widening: int = 1) -> int:
         """The CPU keeps no count, so there it is an estimate."""
@@ -40,36 +43,59 @@ class MemoryPlan:
 
     def left_over(self, module: ReferenceModule, truth_bytes: int, widening: int) -> int:
         """After one slot, the oracle, and a submission that needs as much as the reference."""
-        signature, weights = module.signature, module.weight_bytes
-        arena = Layout(signature=signature, device=self._device).total_bytes
-        oracle = self._oracle_bytes(module, truth_bytes) + weights * (1 + widening * (widening > 1))
-        runner = max(
-            weights + self.working_bytes - signature.output_bytes, _LEAST_ALLOWANCE_BYTES[self._device]
+        weights = module.weight_bytes * (1 + widening if widening > 1 else 1)
+        oracle = weights + self._oracle_bytes(module, truth_bytes, widening)
+        temporaries = self.working_bytes - module.signature.output_bytes
+        runner = module.weight_bytes + max(temporaries, LEAST_ALLOWANCE_BYTES) if self._on_gpu else 0
+        return (
+            self._free_bytes
+            - _OTHERS_BYTES[self._device]
+            - self._one_slot(module).total_bytes
+            - oracle
+            - runner
         )
-        return self.free_bytes - _OTHERS_BYTES[self._device] - arena - oracle - runner * self._on_gpu
+
+    def fits(self, module: ReferenceModule, truth_bytes: int, widening: int) -> bool:
+        """A wide truth must leave the heap its spares: an output that misses it is copied, at a cost."""
+        spares = (self._temporaries_like_outputs(module) + _FURTHER_TEMPORARIES) * self._on_gpu
+        return self.left_over(module, truth_bytes, widening) >= spares * self._one_slot(module).spare_bytes
 
     def layout(self, module: ReferenceModule) -> Layout:
-        left = max(
-            0, self.left_over(module, self.truth_bytes, module.truth_dtype.itemsize // module.dtype.itemsize)
-        )
+        left = max(0, self.left_over(module, self.truth_bytes, module.widening))
+        room = self._one_slot(module).spare_bytes
+        needed = min(self._temporaries_like_outputs(module), left // room)
+        left -= needed * room
         layout = Layout.sized(module.signature, self._device, left, weight_bytes=module.weight_bytes)
-        left -= layout.total_bytes - Layout(signature=module.signature, device=self._device).total_bytes
-        # An output that misses the heap is copied, at a cost that torch by itself does not have.
-        room = layout.spare_bytes
-        wanted = min(self.working_bytes // room + 1, max(_MOST_SPARES, _SMALL_SPARES_BYTES // room))
-        return layout.with_spares(max(0, min(wanted, left // room)))
+        return layout.with_spares(needed + min(_FURTHER_TEMPORARIES, left // 4 // room))
 
     def reserve(self, module: ReferenceModule) -> int:
         """Keeps all that the oracle will need in torch's cache, where no submission can take it."""
         if not self._on_gpu:
             return 0
         torch.cuda.empty_cache()
-        torch.empty(self._oracle_bytes(module, self.truth_bytes), dtype=torch.uint8, device="cuda")
+        self._split_blocks_below(2 * self._free_bytes)
+        torch.empty(
+            self._oracle_bytes(module, self.truth_bytes, module.widening), dtype=torch.uint8, device="cuda"
+        )
         return torch.cuda.memory_reserved()
 
-    def _oracle_bytes(self, module: ReferenceModule, truth_bytes: int) -> int:
-        # The truth is kept while torch runs again on the same inputs.
+    def _one_slot(self, module: ReferenceModule) -> Layout:
+        return Layout(signature=module.signature, device=self._device)
+
+    def _temporaries_like_outputs(self, module: ReferenceModule) -> int:
+        """At most."""
+        room = self._one_slot(module).spare_bytes
+        temporaries = (self.working_bytes - module.signature.output_bytes) // module.signature.output_bytes
+        return max(0, min(temporaries, max(_MOST_SPARES, _SMALL_SPARES_BYTES // room)))
+
+    def _oracle_bytes(self, module: ReferenceModule, truth_bytes: int, widening: int) -> int:
         signature = module.signature
-        kept = signature.output_bytes * module.truth_dtype.itemsize // module.dtype.itemsize
-        rerun = kept + self.working_bytes if module.truth_dtype != module.dtype else 0
+        # The truth is kept while torch runs again, for near ties on a changed copy of the inputs.
+        rerun = widening * signature.output_bytes + self.working_bytes if widening > 1 else 0
+        if not all(spec.is_float for spec in signature.outputs):
+            rerun = max(rerun, 2 * self.working_bytes) + signature.input_bytes
         return max(truth_bytes, rerun, self.drawing_bytes) + _BLOCK_WORK_BYTES
+
+    def _split_blocks_below(self, size: int) -> None:
+        if self._on_gpu:
+            torch._C._accelerator_setAllocatorSettings(f"max_split_size_mb:{size // MIB}")

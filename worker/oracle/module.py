@@ -30,6 +30,10 @@ class ReferenceModule:
     def weight_bytes(self) -> int:
         return sum(tensor.nbytes for _, tensor in models.tensors_of(self.model))
 
+    @property
+    def widening(self) -> int:
+        return self.truth_dtype.itemsize // self.dtype.itemsize
+
     def compute_truth_in(self, dtype: torch.dtype) -> None:
         self._truth_model, self.truth_dtype = self.model, self.dtype
         if dtype == self.dtype:

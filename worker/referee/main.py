@@ -12,7 +12,7 @@ import torch
 from kerneljudge.request import DeviceKind
 from problems.signature import Signature, TensorSpec
 from worker.ipc.channel import Channel
-from worker.ipc.layout import GIB
+from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES
 from worker.ipc.quiet import Quiet
 from worker.referee.claims import RunnerChannel
 from worker.referee.evaluation import Evaluation
@@ -33,7 +33,6 @@ from worker.referee.protocol import (
 )
 from worker.referee.telemetry import GpuTelemetry
 
-_LEAST_ALLOWANCE_BYTES = 2 * GIB
 _SQUARE = TensorSpec(name="", shape=(256, 256), dtype="float32")
 _WARM_UP = MatmulProblem(
     signature=Signature(inputs=(_SQUARE, _SQUARE), outputs=(_SQUARE,)),
@@ -64,8 +63,10 @@ class Referee:
             evaluation = Evaluation(loaded, runner, request, self._telemetry, self._quiet)
             evaluation.calibrate()
             conditions = self._telemetry and self._telemetry.begin(loaded.shared_bytes)
-            if conditions and (conditions.free_memory_bytes or 0) < _LEAST_ALLOWANCE_BYTES:
-                raise torch.OutOfMemoryError
+            if conditions and (conditions.free_memory_bytes or 0) < LEAST_ALLOWANCE_BYTES:
+                raise torch.OutOfMemoryError(
+                    f"{conditions.free_memory_bytes:,} bytes would be left for the script."
+                )
             evaluation.seconds["setup"], submission_ran = perf_counter() - began, True
             outcome: Measurement | Failure
             try:
@@ -78,7 +79,8 @@ class Referee:
             return RunReport(outcome=outcome, conditions=conditions, seconds=evaluation.seconds)
         except Exception as error:
             if isinstance(error, torch.OutOfMemoryError) and not submission_ran:
-                fault = Fault(cause="The GPU has too little free memory for this problem.", lacks_memory=True)
+                cause = f"The GPU has too little free memory for this problem. {error}"[:300]
+                fault = Fault(cause=cause, lacks_memory=True)
             else:
                 traceback.print_exc()
                 fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])
