@@ -1,6 +1,8 @@
 """A problem's key is suite/name, such as level2/76. A plain number n means level1/n."""
 
+import os
 import re
+from pathlib import Path
 
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
 
@@ -22,3 +24,11 @@ def problem_number(key: str | None) -> int:
     """What readers that know only numbers are told: n for level1/n, and otherwise 0."""
     found = re.fullmatch("level1/(-?[0-9]{1,9})", key or "")
     return int(found[1]) if found else 0
+
+
+def key_of_file(path: Path) -> str:
+    """A reference's folder, then the number that its name starts with, or else its stem."""
+    path = Path(os.path.abspath(path))
+    number = re.match(r"[0-9]{1,9}(?=_|$)", path.stem)
+    parts = (path.parent.name, number[0] if number else path.stem)
+    return problem_key("/".join(re.sub(r"^[.+-]|[^A-Za-z0-9_.+-]", "_", part)[:100] or "_" for part in parts))

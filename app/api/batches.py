@@ -12,6 +12,7 @@ from app.api.errors import documented
 from app.api.intake import accept_batch, require_owner
 from app.api.parameters import IdempotencyKey, KeyBeforeBody, Wait
 from app.report import SampleSummary, Scores, score
+from app.report.summary import key_of
 from kerneljudge.result import Verdict
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import find_batch
@@ -26,18 +27,31 @@ router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=KeyBefore
 def batch_scores(session: Session, batch: Batch) -> Scores:
     """The scores of what is done so far."""
     columns = select(
+        Submission.problem_key,
         Submission.problem,
         Submission.sample_id,
         Submission.verdict,
         Submission.ranked,
         Submission.speedup_vs_fp32,
         Submission.message,
-        Submission.hardware.is_not(None),
+        Submission.hardware,
+        Submission.dtype,
+        Submission.reference_digest,
     )
     done = session.execute(columns.where(Submission.batch_id == batch.id, Submission.done_rank <= batch.done))
     return score(
-        SampleSummary(problem, sample or 0, Verdict(str(verdict)), ranked, speedup, message or "", ran)
-        for problem, sample, verdict, ranked, speedup, message, ran in done
+        SampleSummary(
+            key_of(row.problem_key, row.problem, row.reference_digest),
+            row.sample_id or 0,
+            Verdict(str(row.verdict)),
+            row.ranked,
+            row.speedup_vs_fp32,
+            row.message or "",
+            row.hardware is not None,
+            row.dtype,
+            row.reference_digest,
+        )
+        for row in done
     )
 
 

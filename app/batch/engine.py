@@ -4,14 +4,15 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
+from app.batch.backlog import Backlog, KeyedRequest
 from app.batch.journal import Journal
-from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
+from app.batch.numbering import Numbering
+from app.batch.read.items import Generation, InputItem, Problem, Skipped, Unreadable
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
-from kerneljudge.result import Result, Verdict
-from kerneljudge.sample_numbers import SampleNumbers
+from kerneljudge.result import Result, Verdict, result_for
 from kerneljudge.text import normalise
 
 Origin = Literal["graded", "identical", "resumed"]
@@ -24,13 +25,6 @@ class GradingSetup:
     device: DeviceKind
     hardware: tuple[str, ...]
     rules_version: int
-
-
-@dataclass(frozen=True, slots=True)
-class KeyedRequest:
-    key: str
-    sample: int
-    request: GradeRequest
 
 
 class Backend(Protocol):
@@ -47,16 +41,21 @@ class Backend(Protocol):
 class _Position:
     index: int
     source: str
+    problem: Problem
     sample: int
+    turn: int | None
+    metadata: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Graded:
     index: int
     """Its place among the generations, counted from 0."""
+    problem: Problem
     sample: int
     result: Result
     origin: Origin
+    turn: int | None = None
 
 
 class Engine:
@@ -66,9 +65,12 @@ class Engine:
         """`options` is a request whose problem and code are ignored."""
         self._backend, self._journal, self._options = backend, journal, options
         self._conditions = json.dumps([astuple(setup), options.model_dump(exclude={"problem", "code"})])
+        self._backlog = Backlog()
         self._waiting: dict[str, list[_Position]] = {}
         self._graded: set[str] = set()
-        self.samples = SampleNumbers()
+        self._bad_references: dict[str | None, str] = {}
+        """By hash, what is wrong with each."""
+        self.samples = Numbering()
 
     def run(self, items: Iterable[InputItem]) -> Iterator[Graded | Skipped | Unreadable]:
         index = 0
@@ -76,19 +78,18 @@ class Engine:
             if not isinstance(item, Generation):
                 yield item
                 continue
-            sample = self.samples.take(item.problem, item.sample)
-            yield from self._start(item, _Position(index, normalise(item.source), sample))
+            sample, turn = self.samples.take(item), item.turn.number if item.turn else None
+            place = _Position(index, normalise(item.source), item.problem, sample, turn, item.metadata)
+            yield from self._start(item, place)
             index += 1
-            yield from self._collect(wait=False)
-            while not self._backend.has_room:
-                yield from self._collect(wait=True)
+            yield from self._send(all_read=False)
+        yield from self._send(all_read=True)
         while self._waiting:
             yield from self._collect(wait=True)
 
     def _start(self, generation: Generation, place: _Position) -> Iterator[Graded]:
-        problem, size = generation.problem, self._options.size
         if generation.refusal:
-            refused = Result(verdict=Verdict.INVALID, message=generation.refusal, problem=problem, size=size)
+            refused = result_for(self._request(generation), Verdict.INVALID, generation.refusal)
             yield _graded(place, refused, "graded")
         elif (key := self._key(generation)) in self._journal:
             yield _graded(place, self._journal.result(key), "identical" if key in self._graded else "resumed")
@@ -96,33 +97,65 @@ class Engine:
             self._waiting[key].append(place)
         else:
             self._waiting[key] = [place]
-            request = self._options.model_copy(update={"problem": problem, "code": generation.code})
-            self._backend.add(KeyedRequest(key, place.sample, request))
+            self._backlog.put(KeyedRequest(key, place.sample, self._request(generation)))
+
+    def _request(self, generation: Generation) -> GradeRequest:
+        problem = generation.problem
+        reference = None if problem.on_server else problem.reference
+        asked = {"problem": problem.key, "reference": reference, "code": generation.code}
+        return self._options.model_copy(update=asked | ({"size": "full"} if problem.sha256 else {}))
+
+    def _send(self, all_read: bool) -> Iterator[Graded]:
+        yield from self._collect(wait=False)
+        while keyed := self._backlog.take(all_read):
+            if keyed.key not in self._waiting:  # A batch of an earlier run has answered it meanwhile.
+                continue
+            if cause := self._bad_references.get(self._waiting[keyed.key][0].problem.sha256):
+                untried = result_for(keyed.request, Verdict.INTERNAL_ERROR, cause, fault="reference")
+                yield from self._finish(keyed.key, untried)
+                continue
+            self._backend.add(keyed)
+            yield from self._collect(wait=False)
+            while not self._backend.has_room:
+                yield from self._collect(wait=True)
 
     def _collect(self, wait: bool) -> Iterator[Graded]:
         for key, result in self._backend.collect(wait):
-            # Our own failure is not kept, so the next run tries again.
-            if result.verdict is not Verdict.INTERNAL_ERROR and key not in self._journal:
-                self._journal.add_result(key, result)
-                self._graded.add(key)
-            for number, place in enumerate(self._waiting.pop(key, [])):
-                yield _graded(place, result, "identical" if number else "graded")
+            yield from self._finish(key, result)
+
+    def _finish(self, key: str, result: Result) -> Iterator[Graded]:
+        # What says nothing about the script is not kept, so the next run tries again.
+        if result.verdict is not Verdict.INTERNAL_ERROR and key not in self._journal:
+            self._journal.add_result(key, result)
+            self._graded.add(key)
+        if result.fault == "reference" and result.reference_sha256:
+            self._bad_references.setdefault(result.reference_sha256, result.message)
+        for number, place in enumerate(self._waiting.pop(key, [])):
+            yield _graded(place, result, "identical" if number else "graded")
 
     def _key(self, generation: Generation) -> str:
         """Responses that differ only outside their script share a key, and so a result."""
-        text_key = self._digest("text", generation.problem, generation.code)
+        problem = generation.problem
+        text_key = self._digest("text", problem, generation.code)
         if key := self._journal.key_of(text_key):
             return key
         try:
-            key = self._digest("script", generation.problem, extract_script(generation.code).rstrip())
+            key = self._digest("script", problem, extract_script(generation.code, problem.reference).rstrip())
         except NoScript as error:
-            key = self._digest("no script", generation.problem, str(error))
+            key = self._digest("no script", problem, str(error))
         self._journal.add_text(text_key, key)
         return key
 
-    def _digest(self, kind: str, problem: int, text: str) -> str:
-        return hashlib.sha256(f"{self._conditions}\0{kind}\0{problem}\0{text}".encode()).hexdigest()[:32]
+    def _digest(self, kind: str, problem: Problem, text: str) -> str:
+        parts = (self._conditions, kind, problem.key, problem.sha256 or "", text)
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
 def _graded(place: _Position, result: Result, origin: Origin) -> Graded:
-    return Graded(place.index, place.sample, result.model_copy(update={"source": place.source}), origin)
+    own = {
+        "source": place.source,
+        "metadata": place.metadata or None,
+        "problem_key": place.problem.key,
+        "reference_sha256": result.reference_sha256 or place.problem.sha256,
+    }
+    return Graded(place.index, place.problem, place.sample, result.model_copy(update=own), origin, place.turn)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from app.batch.engine import KeyedRequest
+from app.batch.backlog import KeyedRequest
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Result
 from kerneljudge.settings import Settings

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import httpx
 
-from app.batch.engine import GradingSetup, KeyedRequest
+from app.batch.backlog import KeyedRequest
+from app.batch.engine import GradingSetup
 from app.batch.journal import Journal
+from app.batch.read.items import Problem
 from app.errors import UsageError
 from kerneljudge.client.api import POLL_SECONDS, Api
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
@@ -31,10 +33,7 @@ _LOW_WATER = 250
 def connect(
     url: str, device: DeviceKind | None, submitter: Submitter, journal: Journal
 ) -> Iterator[tuple[GradingSetup, "RemoteBackend"]]:
-    try:
-        api = Api.at(url, None, DEFAULT_RETRIES, DEFAULT_HTTP_TIMEOUT)
-    except ValueError as error:
-        raise UsageError(f"--server: {error}") from None
+    api = _api(url)
     with httpx.Client() as http:
         backend = RemoteBackend(api, http, submitter, journal)
         try:
@@ -42,6 +41,31 @@ def connect(
         except KeyboardInterrupt:
             backend.cancel()
             raise
+
+
+def problems_on(url: str) -> dict[str, Problem]:
+    """Those that were added to a server."""
+    try:
+        with httpx.Client() as http:
+            views = run(
+                replace(_api(url), retries=2)._send("GET", "/v1/problems", {"all": True}), http
+            ).json()
+    except ClientError as error:
+        raise UsageError(f"--server: {error}") from None
+    return {
+        view["key"]: Problem(
+            view["key"], view["reference"], view["reference_sha256"], view["file_name"], True
+        )
+        for view in views
+        if view.get("reference_sha256")
+    }
+
+
+def _api(url: str) -> Api:
+    try:
+        return Api.at(url, None, DEFAULT_RETRIES, DEFAULT_HTTP_TIMEOUT)
+    except ValueError as error:
+        raise UsageError(f"--server: {error}") from None
 
 
 def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str | None) -> GradingSetup:
@@ -108,8 +132,9 @@ class RemoteBackend:
 
     def _send(self) -> None:
         requests = self._gathered[: self._most_items]
-        items = [BatchItem(**dict(keyed.request), sample_id=keyed.sample) for keyed in requests]
-        body = BatchRequest(items=items, **dict(self._submitter))
+        references: dict[str, int] = {}
+        items = [_item(keyed, references) for keyed in requests]
+        body = BatchRequest(items=items, references=list(references) or None, **dict(self._submitter))
         # A run that died just after this request repeats it word for word, and gets the same batch.
         once = hashlib.sha256(f"{self._journal.batches_sent}{self._journal.id}{body!r}".encode()).hexdigest()
         try:
@@ -149,3 +174,11 @@ class RemoteBackend:
         for key in keys:
             if keyed := self._sent.pop(key, None):
                 self.add(keyed)
+
+
+def _item(keyed: KeyedRequest, references: dict[str, int]) -> BatchItem:
+    """Its reference goes into `references`, which the batch sends once."""
+    source = keyed.request.reference
+    index = None if source is None else references.setdefault(source, len(references))
+    fields = dict(keyed.request) | {"reference": None, "reference_index": index}
+    return BatchItem(**fields, sample_id=keyed.sample)

@@ -6,47 +6,68 @@ from collections import Counter
 from contextlib import ExitStack
 
 from app.batch.engine import Engine, Graded
+from app.batch.numbering import Numbering
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import Skipped
+from app.batch.selection import written
 from app.batch.terminal import Display, remark, tally
-from app.batch.write.kernelbench import KERNELBENCH_FILES
 from app.batch.write.outputs import RESULTS_CSV, RESULTS_JSONL, JsonStream, ResultFiles
-from app.report import SampleSummary, score
 from kerneljudge.result import Verdict
 
 EXIT_OK, EXIT_OUR_FAULT, EXIT_USAGE, EXIT_INTERRUPTED = 0, 1, 2, 130
+HOW_TO_ADD = (
+    "Add references with `kerneljudge problems add PATH`, where PATH may be a KernelBench checkout. "
+    "With --server, run that on the server."
+)
 _UNREADABLE_SHOWN = 100
 
 
 def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json: bool) -> int:
-    skipped, unreadable = Counter[str](), 0
-    summaries: list[SampleSummary] = []
+    skipped, unknown, unreadable = Counter[str](), set[str](), 0
+    bad_references, told = Counter[str](), set[str]()
     with ExitStack() as stack:
         stream = JsonStream(sys.stdout.buffer) if as_json else None
         outputs = [output for output in (files, stream) if output]
         for output in outputs:
             stack.callback(output.close)
+        _tell(inputs, told)
         display = stack.enter_context(Display(inputs.count(), show_results=not as_json))
         for event in engine.run(inputs):
             if isinstance(event, Graded):
-                summaries.append(SampleSummary.of(event.result, event.sample))
                 for output in outputs:
                     output.add(event)
+                if event.result.fault == "reference":
+                    if not bad_references[event.problem.key]:
+                        remark(f"{event.problem.key}: not graded: {event.result.message}")
+                    bad_references[event.problem.key] += 1
                 display.add(event)
             elif isinstance(event, Skipped):
                 skipped[event.reason] += 1
+                unknown.update([event.unknown_key] if event.unknown_key else [])
             elif (unreadable := unreadable + 1) <= _UNREADABLE_SHOWN:
                 remark(f"{event.source}: not graded: {event.reason}.")
-    _summarise(display, skipped, unreadable, engine.samples.changed)
-    if files and summaries:
-        files.finish(score(summaries))
+    _tell(inputs, told)
+    _summarise(display, skipped, unreadable, engine.samples)
+    if unknown:
+        remark(f"Not known: {written(unknown)[:500]}. {HOW_TO_ADD}")
+    if bad_references:
+        remark(f"{bad_references.total()} got no verdict, for a bad reference: {written(bad_references)}.")
+    if files and display.verdicts:
+        files.finish()
         _say_where(files)
-    if display.verdicts[Verdict.INTERNAL_ERROR]:
+    if display.verdicts[Verdict.INTERNAL_ERROR] > bad_references.total():
         return EXIT_OUR_FAULT
-    return EXIT_USAGE if unreadable else EXIT_OK
+    return EXIT_USAGE if unreadable or bad_references else EXIT_OK
 
 
-def _summarise(display: Display, skipped: Counter[str], unreadable: int, renumbered: int) -> None:
+def _tell(inputs: Inputs, told: set[str]) -> None:
+    for notice in list(inputs.notices):
+        if notice not in told:
+            told.add(notice)
+            remark(notice)
+
+
+def _summarise(display: Display, skipped: Counter[str], unreadable: int, samples: Numbering) -> None:
     total, origins = display.verdicts.total(), display.origins
     if total != 1:
         remark(f"{total} results: {tally(display.verdicts)}." if total else "Nothing was graded.")
@@ -59,13 +80,22 @@ def _summarise(display: Display, skipped: Counter[str], unreadable: int, renumbe
         remark(f"Skipped {', '.join(f'{count} {reason}' for reason, count in skipped.items())}.")
     if unreadable:
         remark(f"{unreadable} could not be read, and {'was' if unreadable == 1 else 'were'} not graded.")
-    if renumbered:
-        remark(f"{renumbered} had a sample number that was already taken, and got the next free one.")
+    if samples.changed:
+        remark(f"{samples.changed} had a sample number that was already taken, and got the next free one.")
+    if samples.repeated_turns:
+        remark(
+            f"{samples.repeated_turns} repeated a turn, and were taken to begin another trajectory. "
+            "If a field tells trajectories apart, name it with --field trajectory=NAME."
+        )
 
 
 def _say_where(files: ResultFiles) -> None:
-    groups = {(RESULTS_JSONL, RESULTS_CSV): files.results_folder, KERNELBENCH_FILES: files.kernelbench_folder}
-    for names, folder in groups.items():
+    if files.results_folder != files.folder:
+        remark(
+            f"{RESULTS_JSONL}, {RESULTS_CSV} are in {files.results_folder}: "
+            f"{files.folder} has a file of yours by such a name."
+        )
+    for level, folder in files.kernelbench_folders.items():
         if folder != files.folder:
-            remark(f"{', '.join(names)} are in {folder}: {files.folder} has a file of yours by such a name.")
+            remark(f"KernelBench's files for level {level} are in {folder}.")
     remark(f"Results are in {files.folder}. For scores: kerneljudge report {shlex.quote(str(files.folder))}")

@@ -16,6 +16,8 @@ from rich.table import Column
 from rich.text import Text
 
 from app.batch.engine import Graded
+from app.batch.selection import short_name
+from app.errors import UsageError
 from kerneljudge.feedback import quoted_errors
 from kerneljudge.result import Result, Verdict
 
@@ -81,7 +83,7 @@ class Display:
         self.origins[graded.origin] += 1
         if graded.origin == "resumed" and not self.origins["graded"]:
             self._started = time.monotonic()
-        if self._show_results:
+        if self._show_results and not graded.result.fault:  # A bad reference is reported once.
             self._show(graded)
         if not self._bar.disable:
             self._refresh()
@@ -91,10 +93,13 @@ class Display:
 
     def _count(self, counting: Iterator[bool]) -> None:
         total = 0
-        for is_generation in counting:
-            if self._stopping.is_set():
-                return
-            total += is_generation
+        try:
+            for is_generation in counting:
+                if self._stopping.is_set():
+                    return
+                total += is_generation
+        except UsageError:  # The grading meets it too, and reports it.
+            return
         self._total = total
         self._refresh()
 
@@ -117,7 +122,7 @@ class Display:
         if self._total is not None and self._total <= _FEW:
             earlier = ", from an earlier run" if graded.origin == "resumed" else ""
             details = textwrap.indent("\n".join(_details(result)), "    ")
-            rest = f" {result.source} (problem {result.problem}{earlier})\n{details}"
+            rest = f" {result.source} (problem {short_name(graded.problem.key)}{earlier})\n{details}"
         else:
             rest = f" {result.source}: {result.message.partition(chr(10))[0][:160]}"
         if self._colours:

@@ -13,10 +13,12 @@ import typer
 
 from app.batch.read.discovery import InputFile, discover
 from app.batch.read.fields import Fields
+from app.batch.read.names import identifiers_in
 from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.feedback import quoted_errors
+from kerneljudge.problem_keys import problem_key
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
 from kerneljudge.text import NotText, read_script
@@ -90,6 +92,8 @@ def _build(builder: Builder, file: InputFile, arch: str, repair: bool) -> Result
         bundle = builder.build(script, arch, repair=repair)
         result = build_result(None, bundle, if_compiled=_what_was_built(bundle))
     result.source = printable(file.source)
+    if isinstance((ids := identifiers_in(Path(file.source).absolute())).problem, int):
+        result.problem_key = problem_key(ids.problem, ids.level)
     return result
 
 

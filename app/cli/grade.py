@@ -15,25 +15,31 @@ from pydantic import ValidationError
 from app.batch.engine import Backend, Engine, GradingSetup
 from app.batch.journal import Journal, open_journal, passing_journal
 from app.batch.local import LocalBackend
+from app.batch.read.catalog import Catalog, read_reference
+from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
-from app.batch.remote import connect
-from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, grade_all
+from app.batch.read.items import BadRow, Problem
+from app.batch.remote import connect, problems_on
+from app.batch.selection import level_and_number, parse_selection
+from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, HOW_TO_ADD, grade_all
 from app.batch.terminal import remark
 from app.batch.write.out_folder import OutFolder
 from app.batch.write.outputs import ResultFiles
+from app.cli.known_problems import added_problems
 from app.errors import UsageError, describe
 from kerneljudge.errors import ClientError, Refused
-from kerneljudge.request import DeviceKind, GradeRequest, Precision, Size
+from kerneljudge.problem_keys import key_of_file, problem_key
+from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.settings import Settings
 from kerneljudge.wire import Submitter
-from problems import UnknownProblem, get_matmul
 from worker.hardware.devices import NoDevice, find_devices
 from worker.sandbox import SandboxUnavailable
 
 _DEFAULTS = GradeRequest(problem=0, code="")
+_ROW_OPTIONS = {"dtype", "precision", "repair", "timeout", "compile_baseline"}
 _RESUME = "The same command goes on from here."
 
 _option = partial(typer.Option, rich_help_panel="Grading")
@@ -44,9 +50,22 @@ _server_option = partial(typer.Option, rich_help_panel="On a server (its key goe
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH", help="Scripts, responses, folders, JSONL, JSON or CSV; - is stdin."),
+        typer.Argument(metavar="PATH", help="Scripts, responses, folders or tables; - is stdin."),
     ],
-    problem: Annotated[int | None, _option(metavar="N", help="Default: from each name or row.")] = None,
+    problem: Annotated[
+        str | None,
+        _option(metavar="KEY", help="A number, or a key such as level2/76. Default: from each name or row."),
+    ] = None,
+    reference: Annotated[
+        Path | None, _option(metavar="FILE", help="Grade against this file's Model.")
+    ] = None,
+    problems: Annotated[
+        str | None, _option(metavar="LIST", help="Grade only these, as 1-6,9 or level2/1-50.")
+    ] = None,
+    level: Annotated[
+        int | None, _option(metavar="N", min=1, max=99, help="The level of whatever names none. Default: 1.")
+    ] = None,
+    dtype: Annotated[Dtype, _option(help="What floating inputs and weights are cast to.")] = _DEFAULTS.dtype,
     size: Annotated[Size | None, _option(help="Default: full on a GPU, small on the CPU.")] = None,
     device: Annotated[DeviceKind | None, _option(help="Default: a GPU if there is one.")] = None,
     precision: Annotated[
@@ -54,9 +73,12 @@ def command(
     ] = _DEFAULTS.precision,
     repair: Annotated[bool, _option("--repair", help="Drop flags meant for another toolchain.")] = False,
     timeout: Annotated[float, _option(metavar="S", help="Limit of one call of forward.")] = _DEFAULTS.timeout,
+    compile_baseline: Annotated[
+        bool, _option("--compile-baseline", help="Also time torch.compile, for speedup_vs_compile.")
+    ] = False,
     field: Annotated[
         list[str] | None,
-        _file_option(metavar="ROLE=NAME", help="A table's name for level, problem, sample, code or path."),
+        _file_option(metavar="ROLE=NAME", help="A table's name for problem, sample, turn, code and so on."),
     ] = None,
     out: Annotated[Path | None, _file_option(metavar="DIR", help="Write the results here.")] = None,
     as_json: Annotated[bool, _file_option("--json", help="Print one result a line, in input order.")] = False,
@@ -73,18 +95,26 @@ def command(
 ) -> None:
     """Build, check and time submissions.
 
-    Exits 0 when each got a verdict, 1 after an internal_error, 2 on bad usage or unreadable input.
+    Exits 0 when each got a verdict, 1 after an internal_error, 2 on bad usage, input or references.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with ExitStack() as stack:
             submitter = Submitter(author=author, model=model, private=private, gpu=gpu)
-            options = GradeRequest(problem=0, code="", precision=precision, repair=repair, timeout=timeout)
-            if problem is not None:
-                get_matmul(problem)
+            options = GradeRequest(
+                problem=0,
+                code="",
+                dtype=dtype,
+                precision=precision,
+                repair=repair,
+                timeout=timeout,
+                compile_baseline=compile_baseline,
+            )
             fields = Fields(field or [])
             files = discover(paths, fields, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            inputs = Inputs(files, fields, problem)
+            catalog = Catalog(partial(problems_on, server) if server else _added_here)
+            choice = _choice(catalog, problem, reference, level, problems, files[0].path.parent)
+            inputs = Inputs(files, fields, choice, options.model_dump(include=_ROW_OPTIONS) | {"size": size})
             inputs.check()
             folder = OutFolder(out, (file.path for file in files if file.named)) if out else None
             journal = _journal(stack, folder, fresh)
@@ -96,11 +126,12 @@ def command(
                 setup, size, chosen=device is not None, where="The server" if server else "This machine"
             )
             options = options.model_copy(update={"size": size, "device": setup.device})
-            results = ResultFiles(folder, [path for path in paths if path.is_dir()]) if folder else None
+            graded_folders = [path for path in paths if path.is_dir()]
+            results = ResultFiles(folder, graded_folders, inputs.columns) if folder else None
             status = grade_all(Engine(backend, journal, options, setup), inputs, results, as_json)
     except ValidationError as error:
         status = _fail(EXIT_USAGE, *(f"--{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
-    except (UsageError, UnknownProblem, NoDevice, Refused) as error:
+    except (UsageError, NoDevice, Refused) as error:
         status = _fail(EXIT_USAGE, str(error))
     except SandboxUnavailable as error:
         status = _fail(EXIT_OUR_FAULT, str(error))
@@ -120,6 +151,37 @@ def command(
 def _fail(status: int, *lines: str) -> int:
     remark("\n".join(lines))
     return status
+
+
+def _added_here() -> dict[str, Problem]:
+    added = added_problems(Settings())
+    return {key: Problem(key, each.source, each.sha256, each.file_name) for key, each in added.items()}
+
+
+def _choice(
+    catalog: Catalog,
+    problem: str | None,
+    reference: Path | None,
+    level: int | None,
+    problems: str | None,
+    folder: Path,
+) -> ProblemChoice:
+    selection = parse_selection("all" if problems is None else problems, level)
+    try:
+        key = None if problem is None else problem_key(problem, level)
+    except ValueError as error:
+        raise UsageError(f"--problem {problem}: {error}") from None
+    try:
+        if reference:
+            label = key or key_of_file(reference)
+            given = catalog.carried(read_reference(reference), label, reference.name)
+            # One of KernelBench's is not the reference of a folder's other problems.
+            return ProblemChoice(catalog, label if level_and_number(label) else key, given, level, selection)
+        if key and not catalog.find(key, folder):
+            raise UsageError(f"There is no problem {problem}. {HOW_TO_ADD}")
+    except BadRow as error:
+        raise UsageError(f"{'--reference' if reference else '--problem'}: {error}.") from None
+    return ProblemChoice(catalog, key, None, level, selection)
 
 
 def _journal(stack: ExitStack, folder: OutFolder | None, fresh: bool) -> Journal:
@@ -153,5 +215,5 @@ def _announce(setup: GradingSetup, size: Size | None, chosen: bool, where: str) 
         remark(f"{where} has no GPU: C++ and torch run on its CPU, and CUDA code is compiled but not run.")
     default = " (the default on a CPU; see --size)" if on_cpu and not size else ""
     size = size or ("small" if on_cpu else "full")
-    remark(f"Grading on {' and '.join(setup.hardware)} at size {size}{default}.")
+    remark(f"Grading on {' and '.join(setup.hardware)}, with built-in problems at size {size}{default}.")
     return size

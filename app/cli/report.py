@@ -11,14 +11,15 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from app.batch.selection import parse_selection
 from app.batch.session import EXIT_USAGE
 from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
-from app.report.comparison import Comparison, compare_runs, parse_problems
+from app.report.comparison import Comparison, compare_runs
+from app.report.finding_runs import read_runs
+from app.report.grouping import TurnChoice
 from app.report.html import PAGE_MARK, render_page
-from app.report.saved_runs import read_runs
 from app.report.tables import VIEWS, TextTable, detail_tables, samples_table, successes_table
-from problems import UnknownProblem
 
 _PIPED_WIDTH = 160
 _SHORTEST_LABEL = 26
@@ -31,8 +32,15 @@ def command(
     ],
     problems: Annotated[
         str | None,
-        typer.Option(metavar="LIST", help="Those that count, as 1-6,9 or all. Default: those in any run."),
+        typer.Option(metavar="LIST", help="Those that count, as 1-6,9 or level2. Default: those in any run."),
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Score each value apart: level, turn, or any column of the rows."
+        ),
+    ] = None,
+    turn: Annotated[TurnChoice, typer.Option(help="The turn that a trajectory counts by.")] = "last",
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one HTML page.")] = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="torch's times for KernelBench's own results.")
@@ -43,12 +51,12 @@ def command(
 ) -> None:
     """Score graded runs: compile rate, pass@k, fast_p and the commonest failures."""
     try:
-        counted = None if problems is None else parse_problems(problems)
-        runs = {run.file.resolve(): run for path in paths for run in read_runs(path, baseline)}
-        report = compare_runs(list(runs.values()), counted)
+        counted, columns = None if problems is None else parse_selection(problems), by or []
+        runs = {run.file.resolve(): run for path in paths for run in read_runs(path, baseline, columns)}
+        report = compare_runs(list(runs.values()), counted, columns, turn)
         if html:
-            _write_page(html, render_page(report.scores, report.notes, report.differences))
-    except (UsageError, UnknownProblem) as error:
+            _write_page(html, render_page(report.scores, report.notes, report.more_tables))
+    except UsageError as error:
         remark(str(error))
         raise typer.Exit(EXIT_USAGE) from None
     if as_json:
@@ -79,7 +87,7 @@ def _print(report: Comparison) -> None:
     for note in report.notes:
         console.print(_text(note))
     summary = [samples_table(runs), *(successes_table(runs, view) for view in VIEWS)]
-    for table in (*summary, *detail_tables(runs), *report.differences):
+    for table in (*summary, *detail_tables(runs), *report.more_tables):
         console.print()
         console.print(_text(table.title), style="bold")
         if table.rows:

@@ -1,7 +1,8 @@
 """The scores of one run. Every rate carries its denominator."""
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import BaseModel, Field, computed_field, field_serializer, field_validator
 
+from app.batch.selection import short_name
 from kerneljudge.result import Verdict
 
 
@@ -29,6 +30,9 @@ class Successes(BaseModel):
     correct: Rate = Field(description="Of the scored samples.")
     pass_at_k: dict[int, Mean] = Field(description="Over the problems with k scored samples, or none at all.")
     fast_p: dict[str, Rate] = Field(description="Problems whose first sample succeeded with speedup above p.")
+    best_of_k_fast_p: dict[int, dict[str, Mean]] = Field(
+        description="By k, then p: the chance that one of k samples succeeds with speedup above p."
+    )
     geomean_speedup: Mean = Field(description="Over the first samples that succeeded.")
     geomean_speedup_all: Mean = Field(description="Over all samples that succeeded.")
     best_speedup: float | None
@@ -45,7 +49,7 @@ class Tally(BaseModel):
     samples: int
     scored: int = Field(description="Samples other than internal_error and compiled.")
     verdicts: dict[Verdict, int]
-    compile_rate: Rate
+    compile_rate: Rate = Field(description="Of the samples other than internal_error.")
     kernelbench: Successes = Field(description="Every correct result is a success.")
     ranked: Successes = Field(description="Only a ranked result is a success.")
     causes: list[Cause] = Field(description="The commonest causes of failure.")
@@ -55,4 +59,13 @@ class Scores(Tally):
     """Overall scores, and the same for each problem that counts."""
 
     first_sample: int = Field(description="The sample that fast_p looks at: 0, or the lowest in the run.")
-    problems: dict[int, Tally]
+    problems: dict[str, Tally] = Field(description="By key. In JSON, level1/17 is 17.")
+
+    @field_validator("problems")
+    @classmethod
+    def _by_key(cls, problems: dict[str, Tally]) -> dict[str, Tally]:
+        return {f"level1/{name}" if name.isdecimal() else name: tally for name, tally in problems.items()}
+
+    @field_serializer("problems")
+    def _by_short_name(self, problems: dict[str, Tally]) -> dict[str, Tally]:
+        return {short_name(key): tally for key, tally in problems.items()}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from statistics import fmean, geometric_mean
 
+from app.batch.selection import natural_order
+from app.report.grouping import kept_apart
 from app.report.model import Cause, Mean, Rate, Scores, Successes, Tally
 from app.report.summary import UNSCORED, SampleSummary
 from kerneljudge.result import Verdict
@@ -17,18 +19,19 @@ _Groups = Sequence[Sequence[SampleSummary]]
 """The summaries of each problem that counts; none for a problem that the run lacks."""
 
 
-def score(summaries: Iterable[SampleSummary], problems: Iterable[int] | None = None) -> Scores:
+def score(summaries: Iterable[SampleSummary], problems: Iterable[str] | None = None) -> Scores:
     """Scores over `problems` (default: those that appear). A problem with no sample fails."""
-    found: defaultdict[int, list[SampleSummary]] = defaultdict(list)
-    for summary in summaries:
+    found: defaultdict[str, list[SampleSummary]] = defaultdict(list)
+    for summary in kept_apart(list(summaries)):
         found[summary.problem].append(summary)
     first = min((summary.sample for group in found.values() for summary in group), default=0)
-    groups = {number: found[number] for number in sorted(set(found if problems is None else problems))}
+    keys = sorted(set(found if problems is None else problems), key=natural_order)
+    groups = {key: found[key] for key in keys}
     ks = k_values(max((len(_scored(group)) for group in groups.values()), default=0))
     return Scores(
         **dict(_tally(list(groups.values()), first, ks)),
         first_sample=first,
-        problems={number: _tally([group], first, ks) for number, group in groups.items()},
+        problems={key: _tally([group], first, ks) for key, group in groups.items()},
     )
 
 
@@ -54,12 +57,13 @@ def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
     verdicts = Counter(summary.verdict for summary in everything)
     causes = Counter((summary.verdict, summary.cause) for summary in scored if not summary.correct)
     commonest = sorted(causes.items(), key=lambda entry: (-entry[1], entry[0]))[:_CAUSES]
+    built = [summary for summary in everything if summary.verdict != Verdict.INTERNAL_ERROR]
     rankable = groups if all(summary.ranked is not None for summary in scored) else []
     return Tally(
         samples=len(everything),
         scored=len(scored),
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        compile_rate=Rate(count=sum(summary.compiled for summary in scored), total=len(scored)),
+        compile_rate=Rate(count=sum(summary.compiled for summary in built), total=len(built)),
         kernelbench=_successes(groups, first, ks, lambda summary: summary.correct),
         ranked=_successes(rankable, first, ks, lambda summary: summary.correct and bool(summary.ranked)),
         causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],
@@ -79,11 +83,19 @@ def _successes(
     first_speedups = sorted(summary.speedup for summary in first_winners if summary.speedup)
     if len(first_speedups) < len(first_winners):
         judged, first_speedups = 0, []  # Without every speedup, fast_p is unknown, not low.
-    chances = {k: [pass_at_k(n, c, k) for n, c in counts if n >= k] + missing for k in ks}
+    attempted = [won for group, won in zip(groups, winners, strict=True) if group]
+
+    def chance(k: int, successes: list[int]) -> Mean:
+        drawn = [pass_at_k(n, c, k) for (n, _), c in zip(counts, successes, strict=True) if n >= k]
+        return _mean(fmean, drawn + missing)
+
+    faster = {f"{p:g}": [sum((s.speedup or 0) > p for s in won) for won in attempted] for p in THRESHOLDS}
+    all_timed = len(speedups) == sum(map(len, winners))
     return Successes(
         correct=Rate(count=sum(c for _, c in counts), total=sum(n for n, _ in counts)),
-        pass_at_k={k: _mean(fmean, values) for k, values in chances.items()},
+        pass_at_k={k: chance(k, [c for _, c in counts]) for k in ks},
         fast_p={f"{p:g}": Rate(count=sum(s > p for s in first_speedups), total=judged) for p in THRESHOLDS},
+        best_of_k_fast_p={k: {p: chance(k, faster[p]) for p in faster} for k in ks if k > 1 and all_timed},
         geomean_speedup=_mean(geometric_mean, first_speedups),
         geomean_speedup_all=_mean(geometric_mean, speedups),
         best_speedup=max(speedups, default=None),

@@ -1,12 +1,14 @@
 """The little of a result that scoring needs, so that a large run fits in memory."""
 
 import re
+import sys
 from dataclasses import dataclass
 
+from app.batch.selection import unnamed_key
 from kerneljudge.result import Result, Verdict
 
 UNSCORED = (Verdict.INTERNAL_ERROR, Verdict.COMPILED)
-"""Verdicts that say nothing about the model, and so stand in no denominator."""
+"""Verdicts that do not say whether the answer is right, and so stand in no rate of success."""
 
 _CAUSE_CHARACTERS = 110
 _PLACE = re.compile(r"^(?:line \d+|[\w./]+[:(]\d+[:\d)]*):\s*|\s*\((?:script )?line \d+\)", re.IGNORECASE)
@@ -17,24 +19,36 @@ _SENTENCE_END = re.compile(r"(?<=[\w)\]])\. (?=[A-Z])")
 
 @dataclass(frozen=True, slots=True)
 class SampleSummary:
-    problem: int
+    problem: str
+    """Its key."""
     sample: int
     verdict: Verdict
     ranked: bool | None
     """None in results from KernelBench, which does not tell a kernel from a library call."""
     speedup: float | None
-    """Against torch in fp32, as KernelBench's is."""
+    """Against torch with TF32 off, as KernelBench's is."""
     message: str = ""
     ran: bool = True
     """Whether it reached a device. A build that passes a limit does not."""
+    dtype: str = "fp32"
+    reference_sha256: str | None = None
+    turn: int | None = None
+    group: tuple[str, ...] = ()
+    """Its values in the columns that a report groups by."""
 
     @classmethod
-    def of(cls, result: Result, sample: int) -> "SampleSummary":
-        assert result.problem is not None
-        message = "" if result.verdict is Verdict.CORRECT else _first_line(result.message)
-        ran = result.hardware is not None
+    def of(cls, result: Result, sample: int, turn: int | None = None) -> "SampleSummary":
         return cls(
-            result.problem, sample, result.verdict, result.ranked, result.speedup_vs_fp32, message, ran
+            key_of(result.problem_key, result.problem, result.reference_sha256),
+            sample,
+            result.verdict,
+            result.ranked,
+            result.speedup_vs_fp32,
+            "" if result.verdict is Verdict.CORRECT else _first_line(result.message),
+            result.hardware is not None,
+            result.dtype,
+            result.reference_sha256,
+            turn,
         )
 
     @property
@@ -43,6 +57,8 @@ class SampleSummary:
 
     @property
     def compiled(self) -> bool:
+        if self.verdict == Verdict.COMPILED:
+            return True
         return self.ran and self.verdict not in (Verdict.COMPILE_ERROR, Verdict.INVALID)
 
     @property
@@ -51,6 +67,13 @@ class SampleSummary:
         sentence = _SENTENCE_END.split(_PLACE.sub("", _first_line(self.message)), maxsplit=1)[0]
         cause = _INDEX.sub("[N]", _NUMBER.sub("N", sentence)).rstrip(".")
         return cause if len(cause) <= _CAUSE_CHARACTERS else cause[: _CAUSE_CHARACTERS - 1] + "…"
+
+
+def key_of(problem_key: str | None, number: int | None, reference_sha256: str | None) -> str:
+    """The release's results have only a number, and a reference or a build may have come with no name."""
+    if problem_key or number:
+        return sys.intern(problem_key or f"level1/{number}")
+    return unnamed_key(reference_sha256) if reference_sha256 else "unnamed/scripts"
 
 
 def _first_line(message: str) -> str:

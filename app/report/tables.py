@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from app.batch.selection import short_name, written
 from app.report.model import Mean, Scores, Successes, Tally
 from app.report.summary import UNSCORED
+from kerneljudge.result import Verdict
 from problems import MATMULS
 
 NamedScores = Mapping[str, Scores]
+_BEST_OF_K_THRESHOLDS = ("1", "1.5", "2")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,9 @@ def samples_table(runs: NamedScores) -> TextTable:
         for verdict in UNSCORED
         if any(verdict in scores.verdicts for scores in runs.values())
     ]
-    return TextTable("Samples", ["", *runs], rows)
+    only_built = any(Verdict.COMPILED in scores.verdicts for scores in runs.values())
+    note = "Samples that were built and not run count in the compile rate alone." if only_built else ""
+    return TextTable("Samples", ["", *runs], rows, note)
 
 
 def successes_table(runs: NamedScores, view: View) -> TextTable:
@@ -57,6 +62,10 @@ def successes_table(runs: NamedScores, view: View) -> TextTable:
         rows.append([f"pass@{k}", *(_chance(column.pass_at_k.get(k)) for column in columns)])
     for p in columns[0].fast_p:
         rows.append([f"fast_{p}", *(str(column.fast_p[p]) for column in columns)])
+    for k in sorted({k for column in columns for k in column.best_of_k_fast_p}):
+        for p in _BEST_OF_K_THRESHOLDS:
+            chances = (column.best_of_k_fast_p.get(k, {}).get(p) for column in columns)
+            rows.append([f"Best of {k}: fast_{p}", *map(_chance, chances)])
     rows.append(["Geomean speedup", *(_speedup(column.geomean_speedup) for column in columns)])
     if any(column.geomean_speedup_all.of != column.geomean_speedup.of for column in columns):
         rows.append(["  over all samples", *(_speedup(column.geomean_speedup_all) for column in columns)])
@@ -66,16 +75,16 @@ def successes_table(runs: NamedScores, view: View) -> TextTable:
 
 
 def problems_table(name: str, scores: Scores) -> TextTable:
-    titles = {problem.number: problem.title for problem in MATMULS}
+    titles = {f"level1/{problem.number}": problem.title for problem in MATMULS}
     k = max(scores.kernelbench.pass_at_k)
     header = ["Problem", "Compiled", "Correct", "Ranked", f"pass@{k}", "Geomean", "Best"]
     rows = []
-    for number, tally in scores.problems.items():
+    for key, tally in scores.problems.items():
         correct, ranked = tally.kernelbench, tally.ranked
         chance = correct.pass_at_k[k].value
         rows.append(
             [
-                f"{number:>2} {titles.get(number, '')}",
+                f"{short_name(key):>2} {titles.get(key, '')}".rstrip(),
                 *(
                     f"{r.count}/{r.total}" if r.total else "-"
                     for r in (tally.compile_rate, correct.correct, ranked.correct)
@@ -85,7 +94,9 @@ def problems_table(name: str, scores: Scores) -> TextTable:
                 _times(ranked.best_speedup),
             ]
         )
-    note = "Speedups against torch in fp32: the geomean of the correct samples, and the best ranked one."
+    note = (
+        "Speedups against torch with TF32 off: the geomean of the correct samples, and the best ranked one."
+    )
     return TextTable(f"By problem: {name}", header, rows, note)
 
 
@@ -94,11 +105,11 @@ def causes_table(name: str, scores: Scores) -> TextTable:
     rows = []
     for cause in scores.causes:
         where = [
-            str(number)
-            for number, tally in scores.problems.items()
+            key
+            for key, tally in scores.problems.items()
             if any((c.verdict, c.cause) == (cause.verdict, cause.cause) for c in tally.causes)
         ]
-        rows.append([f"{cause.count}/{failures}", cause.verdict, cause.cause, ", ".join(where)])
+        rows.append([f"{cause.count}/{failures}", cause.verdict, cause.cause, written(where)])
     header = ["Failures", "Verdict", "Cause", "Mostly in problems"]
     return TextTable(f"Commonest failures: {name}", header, rows, text_columns=(1, 2, 3))
 

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 from app.batch.engine import Graded
+from app.batch.read.catalog import BUILT_IN
+from app.batch.read.items import Problem
 from kerneljudge import Result, Verdict
+from kerneljudge.problem_keys import problem_key, problem_number
 from kerneljudge.result import Timing
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +19,14 @@ def script(expression="A @ B", note=""):
     return (
         f"import torch  # {note}\n\n\nclass ModelNew(torch.nn.Module):\n"
         f"    def forward(self, A, B):\n        return {expression}\n"
+    )
+
+
+def reference(expression="x.relu()"):
+    return (
+        "import torch\nclass Model(torch.nn.Module):\n"
+        f"    def forward(self, x):\n        return {expression}\n"
+        "def get_inputs():\n    return [torch.rand(64, 64)]\ndef get_init_inputs():\n    return []\n"
     )
 
 
@@ -52,9 +63,19 @@ def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):
         fields |= {"timing": timing, "ranked": ranked}
     built = verdict not in ("compile_error", "invalid", "compiled")
     defaults = {"message": "Why.", "source": "a.py", "hardware": "H100" if built else None}
-    return Result(verdict=Verdict(verdict), problem=problem, size="full", **defaults | fields)
+    key = problem_key(problem)
+    return Result(
+        verdict=Verdict(verdict),
+        problem=problem_number(key),
+        problem_key=key,
+        size="full",
+        **defaults | fields,
+    )
 
 
 def graded(results):
-    problems = [each.problem for each in results]
-    return [Graded(i, problems[:i].count(each.problem), each, "graded") for i, each in enumerate(results)]
+    keys = [each.problem_key for each in results]
+    return [
+        Graded(i, BUILT_IN.get(key, Problem(key)), keys[:i].count(key), each, "graded")
+        for i, (key, each) in enumerate(zip(keys, results, strict=True))
+    ]

@@ -7,6 +7,8 @@ import pytest
 
 from app.batch.engine import Engine, GradingSetup
 from app.batch.journal import open_journal, passing_journal
+from app.batch.read.catalog import BUILT_IN
+from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
@@ -42,7 +44,10 @@ def journal(tmp_path):
 
 def grade(journal, codes, *, stop=None, judge=JUDGE, verdict="correct", problem=2, fresh=False, **options):
     backend = Recorder(verdict)
-    entries = [Generation(f"row {number}", problem, None, code) for number, code in enumerate(codes)]
+    entries = [
+        Generation(f"row {number}", BUILT_IN[f"level1/{problem}"], None, code)
+        for number, code in enumerate(codes)
+    ]
     with open_journal(journal, fresh=fresh) as opened:
         engine = Engine(backend, opened, GradeRequest(problem=0, code="", **options), judge)
         return sorted(islice(engine.run(entries), stop), key=lambda each: each.index), backend.asked
@@ -79,6 +84,8 @@ def test_a_journal_that_a_crash_tore_loses_only_its_last_result(journal):
         {"size": "v0"},
         {"precision": "bf16"},
         {"repair": True},
+        {"dtype": "fp16"},
+        {"compile_baseline": True},
         {"timeout": 3},
         {"problem": 1},
         {"fresh": True},
@@ -104,7 +111,8 @@ def test_our_own_failure_is_tried_again(journal):
 
 def test_a_sample_number_is_never_given_twice(journal):
     entries = [
-        Generation("", *label, CODES[0]) for label in [(2, 1), (2, None), (2, None), (2, 1), (6, None)]
+        Generation("", BUILT_IN[f"level1/{problem}"], sample, CODES[0])
+        for problem, sample in [(2, 1), (2, None), (2, None), (2, 1), (6, None)]
     ]
     with open_journal(journal) as opened:
         engine = Engine(Recorder(), opened, GradeRequest(problem=0, code=""), JUDGE)
@@ -136,7 +144,7 @@ def test_without_an_output_folder_only_a_stopped_run_is_remembered(tmp_path):
 
 def test_an_internal_error_exits_1(journal, tmp_path, capsys):
     (file := tmp_path / "problem2.py").write_text(CODES[0])
-    inputs = Inputs(discover([file], Fields(), tmp_path), Fields(), None)
+    inputs = Inputs(discover([file], Fields(), tmp_path), Fields(), ProblemChoice())
     with open_journal(journal) as opened:
         engine = Engine(Recorder("internal_error"), opened, GradeRequest(problem=0, code=""), JUDGE)
         assert grade_all(engine, inputs, None, as_json=False) == 1

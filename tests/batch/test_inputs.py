@@ -8,12 +8,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import Generation, Skipped, Unreadable
 from app.batch.read.names import Identifiers, identifiers_in
 from app.errors import UsageError
+from kerneljudge.problem_keys import problem_key, problem_number
 from tests.batch.helpers import script, write_jsonl
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -26,9 +28,9 @@ ROWS = [
 EXPECTED = [(2, 0, FIRST), (6, 3, SECOND)]
 
 
-def read(*paths, problem=None, fields=()):
-    names = Fields(fields)
-    inputs = Inputs(discover([Path(path) for path in paths], names, Path.cwd()), names, problem)
+def read(*paths, problem=None, fields=(), **choice):
+    names, choice = Fields(fields), ProblemChoice(problem=problem and problem_key(problem), **choice)
+    inputs = Inputs(discover([Path(path) for path in paths], names, Path.cwd()), names, choice)
     inputs.check()
     entries = list(inputs)
     assert sum(inputs.count()) == len(generations(entries))
@@ -36,7 +38,11 @@ def read(*paths, problem=None, fields=()):
 
 
 def generations(entries):
-    return [(entry.problem, entry.sample, entry.code) for entry in entries if isinstance(entry, Generation)]
+    return [
+        (problem_number(entry.problem.key) or entry.problem.key, entry.sample, entry.code)
+        for entry in entries
+        if isinstance(entry, Generation)
+    ]
 
 
 def unreadable(entries):
@@ -232,12 +238,14 @@ def test_a_kernelbench_run_gives_its_kernels_in_order_and_skips_other_problems()
         Path("run", other).write_text("{}")
     entries = read("run")
     assert generations(entries) == [(2, 0, FIRST), (2, 1, FIRST), (10, 0, FIRST)]
-    assert entries[3:] == [Skipped("for other problems"), Skipped("of another level")]
+    assert entries[3:] == [
+        Skipped("for problems that are not known", key) for key in ("level1/19", "level2/2")
+    ]
     assert generations(read("run", problem=10)) == [(10, 0, FIRST)]
 
 
 def test_the_real_responses_folder_is_read_without_its_readme(responses):
-    assert [entry.problem for entry in read(responses)] == [2, 2, 6, 6, 9]
+    assert [number for number, *_ in generations(read(responses))] == [2, 2, 6, 6, 9]
 
 
 def test_the_problem_option_overrides_the_name_of_a_file_given_by_itself():
@@ -251,7 +259,7 @@ def test_the_problem_option_overrides_the_name_of_a_file_given_by_itself():
         ("problem2_tiled.txt", Identifiers(None, 2, None)),
         ("Problem-07.py", Identifiers(None, 7, None)),
         ("gemini__level_1_problem_12_sample_3_kernel.py", Identifiers(1, 12, 3)),
-        ("level1/problem_4/sample_2.py", Identifiers(None, 4, 2)),
+        ("level1/problem_4/sample_2.py", Identifiers(1, 4, 2)),
         ("2_Standard_matrix_multiplication_.py", Identifiers(None, 2, None)),
         ("matmul_v2.py", Identifiers()),
     ],
@@ -284,7 +292,7 @@ def test_a_run_of_links_is_followed_and_a_broken_one_is_reported():
     Path("kept.py").write_text(FIRST)
     Path("run/level_1_problem_2_sample_0_kernel.py").symlink_to("../kept.py")
     Path(broken := "run/level_1_problem_6_sample_0_kernel.py").symlink_to("../gone.py")
-    entries = list(Inputs(discover([Path("run")], Fields(()), Path.cwd()), Fields(()), None))
+    entries = list(Inputs(discover([Path("run")], Fields(()), Path.cwd()), Fields(()), ProblemChoice()))
     assert generations(entries) == [(2, 0, FIRST)]
     assert unreadable(entries) == {broken: "No such file or directory"}
 

@@ -7,7 +7,6 @@ import pytest
 
 from app.batch.write.out_folder import OutFolder
 from app.batch.write.outputs import JsonStream, ResultFiles
-from app.report import SampleSummary, score
 from tests.batch.helpers import graded, read_jsonl, result
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -33,7 +32,7 @@ def write(results, out="out", *, finish=True, inputs=()):
     for row in reversed(rows):
         files.add(row)
     if finish:
-        files.finish(score(SampleSummary.of(row.result, row.sample) for row in rows))
+        files.finish()
     return files
 
 

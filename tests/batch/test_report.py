@@ -70,8 +70,10 @@ def test_kernelbenchs_speedups_are_unknown_until_a_baseline_is_given():
     publish("run")
     output = report("run").stdout
     assert row(output, "fast_1") == ["-"] and "--baseline" in output
-    Path("times.json").write_text(json.dumps({"level1": {"1_a.py": {"mean": 2}, "2_b.py": {"mean": 2}}}))
-    assert row(report("run", "--baseline", "times.json").stdout, "fast_1") == ["1/3", "(33.3%)"]
+    Path("times.json").write_text(
+        json.dumps({"level1": {"1_a.py": {"mean": 2}, "2_b.py": {"mean": 2}, "50_c.py": {"mean": 0.5}}})
+    )
+    assert row(report("run", "--baseline", "times.json").stdout, "fast_1") == ["1/4", "(25.0%)"]
 
 
 def test_a_copy_of_a_run_without_its_hidden_folder_reads_the_same():
@@ -101,15 +103,16 @@ def test_a_message_cannot_drive_the_terminal():
         (["."], "has no results.jsonl"),
         (["mine.json"], "is not KernelBench's"),
         (["a", "--problems", "x"], "such as 1-6,9"),
-        (["a", "--problems", "1-999999999"], "no problem 19"),
+        (["a", "--problems", "1-999999999"], "ranges of up to 1000"),
         (["a", "--html", "mine.json"], "is not a kerneljudge report"),
-        (["second"], "level 2"),
+        (["second"], "levels 2 and 3"),
     ],
 )
 def test_bad_usage_names_its_cause(arguments, cause):
     write(OURS, "a")
     publish("second")
     Path("second/level_2_problem_1_sample_0_kernel.py").touch()
+    Path("second/level_3_problem_1_sample_0_kernel.py").touch()
     Path("mine.json").write_text("[1]")
     outcome = report(*arguments)
     assert (outcome.exit_code, outcome.stdout) == (2, "") and cause in outcome.stderr

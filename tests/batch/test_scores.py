@@ -39,7 +39,7 @@ def test_the_figures_of_a_small_run():
     assert fast_p == {"0": 3, "0.5": 2, "0.8": 2, "1": 1, "1.5": 1, "2": 0}
     assert scores.kernelbench.geomean_speedup.value == pytest.approx(1)
     assert scores.kernelbench.geomean_speedup_all.value == pytest.approx(8**0.25)
-    assert scores.problems[2].kernelbench.best_speedup == 8
+    assert scores.problems["level1/2"].kernelbench.best_speedup == 8
     assert Scores.model_validate_json(scores.model_dump_json()) == scores
 
 
@@ -51,17 +51,18 @@ def test_a_library_call_is_no_ranked_success():
 
 
 def test_a_problem_that_counts_and_is_missing_fails():
-    scores = scored(RUN, [1, 2, 9, 10])
+    scores = scored(RUN, [f"level1/{number}" for number in (1, 2, 9, 10)])
     assert scores.samples == 4
     assert counts(scores.kernelbench.fast_p["0"]) == (2, 4)
     assert scores.kernelbench.pass_at_k[2].value == 0.5
 
 
-def test_our_failures_and_unrun_builds_change_no_rate():
+def test_our_failures_and_unrun_builds_change_no_rate_of_success():
     plain, masked = scored(RUN), scored([*RUN, result(5, "internal_error"), result(6, "compiled")])
-    for name in ("compile_rate", "kernelbench", "ranked", "causes"):
+    for name in ("kernelbench", "ranked", "causes"):
         assert getattr(masked, name) == getattr(plain, name)
     assert (masked.samples, masked.scored) == (10, 8)
+    assert counts(masked.compile_rate) == (6, 9)
 
 
 def test_samples_that_are_counted_from_one_still_have_a_first():

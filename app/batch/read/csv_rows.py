@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TextIO
 
-from app.batch.read.fields import BadRow, Fields, plain
+from app.batch.read.fields import Fields
+from app.batch.read.items import BadRow
 from app.batch.read.json_rows import REST_UNREAD, Rows
+from app.batch.read.names import plain
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 30

@@ -1,34 +1,26 @@
 """Turns the paths on the command line into the files to read, and refuses what cannot work."""
 
-import gzip
 import re
 import shutil
 import sys
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, TextIO, cast
+from typing import Literal
 
 from app.batch.read.csv_rows import find_header
 from app.batch.read.fields import Fields
-from app.batch.read.names import KERNELBENCH_KERNEL, identifiers_in
+from app.batch.read.names import KERNELBENCH_KERNEL, labelled_in
+from app.batch.read.tables import FORMATS, READ_ERRORS, Format, open_table, suffix_of
+from app.batch.selection import natural_order
 from app.errors import UsageError, describe
-from kerneljudge.text import NotText, open_text
+from kerneljudge.text import NotText
 
-Kind = Literal["script", "json", "csv"]
-READ_ERRORS = (OSError, EOFError, zlib.error)
+Kind = Literal["script"] | Format
 
 _SCRIPTS = (".py", ".txt", ".md")
-_TABLES: dict[str, Kind] = {
-    ".jsonl": "json",
-    ".ndjson": "json",
-    ".json": "json",
-    ".csv": "csv",
-    ".tsv": "csv",
-}
-_UNSUPPORTED = (".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".pkl", ".zip", ".tar", ".tgz")
+_UNSUPPORTED = (".xlsx", ".xls", ".ods", ".arrow", ".pkl", ".zip", ".tar", ".tgz")
+_ROLE_IN_NAME = re.compile(r"(?:[-_.](?:kernel|code|raw|response|completion|generation|output))+$")
 _NOT_INPUT = re.compile(
     r"^(?:\.|__|readme|license|requirements|results\.|eval_result|pass_at_k_results|baseline_time|prompt_)"
     r"|_prompt\.txt$",
@@ -46,12 +38,6 @@ class InputFile:
     """Given by itself on the command line, and not found in a folder."""
 
 
-@contextmanager
-def open_table(path: Path) -> Iterator[TextIO]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-        yield open_text(cast(BinaryIO, stream))
-
-
 def discover(paths: Sequence[Path], fields: Fields, spool: Path) -> list[InputFile]:
     """Pipes are copied into `spool`, because every input is read twice: to count it, and to grade it."""
     files: list[InputFile] = []
@@ -60,17 +46,15 @@ def discover(paths: Sequence[Path], fields: Fields, spool: Path) -> list[InputFi
             if path.is_dir() and str(path) != "-":
                 files += _in_folder(path)
                 continue
-            if _suffix(path) in _UNSUPPORTED:
-                raise UsageError(f"{path}: {_suffix(path)} files are not read. Save it as CSV or JSON Lines.")
+            if suffix_of(path) in _UNSUPPORTED:
+                raise UsageError(
+                    f"{path}: {suffix_of(path)} files are not read. Save it as CSV or JSON Lines."
+                )
             readable = path if path.is_file() else _spooled(path, spool / f"{number}{path.suffix}")
             files.append(InputFile(readable, str(path), _kind(readable, fields), named=True))
         except READ_ERRORS as error:
             raise UsageError(f"{path}: {describe(error)}.") from None
     return files
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _spooled(path: Path, copy: Path) -> Path:
@@ -83,8 +67,11 @@ def _spooled(path: Path, copy: Path) -> Path:
 
 def _kind(path: Path, fields: Fields) -> Kind:
     """By the name; for a name that says little, as a pipe's or a spreadsheet's .txt, by the first line."""
-    if _suffix(path) in (*_TABLES, ".py", ".md"):
-        return _TABLES.get(_suffix(path), "script")
+    if suffix_of(path) in (*FORMATS, ".py", ".md"):
+        return FORMATS.get(suffix_of(path), "script")
+    with path.open("rb") as file:
+        if file.read(5) == b"PAR1\x15":
+            return "parquet"
     try:
         with open_table(path) as text:
             head = text.read(_SNIFFED_CHARACTERS).lstrip()
@@ -99,26 +86,35 @@ def _kind(path: Path, fields: Fields) -> Kind:
 def _in_folder(folder: Path) -> list[InputFile]:
     """KernelBench's kernels if there are any, else the scripts and responses, else the tables."""
     inside = _listed(folder)
-    for child in [
-        path for path in inside if identifiers_in(Path(path.name)).problem is not None and path.is_dir()
-    ]:
-        inside += _listed(child)
+    for role in ("level", "problem"):
+        for child in [path for path in inside if getattr(labelled_in(path.name), role) is not None]:
+            # A folder such as my_level2_run is a run of its own.
+            if child.is_dir() and (role == "problem" or re.fullmatch(r"level[-_]?\d+", child.name)):
+                inside += _listed(child)
     # A broken link is kept and reported, or its problem would silently count as failed.
-    files = sorted((path for path in inside if path.is_file() or not path.exists()), key=_natural_order)
+    files = sorted((path for path in inside if path.is_file() or not path.exists()), key=natural_order)
     chosen = (
         [path for path in files if KERNELBENCH_KERNEL.search(path.name)]
-        or [path for path in files if path.suffix.lower() in _SCRIPTS]
-        or [path for path in files if _suffix(path) in _TABLES]
+        or _without_responses([path for path in files if path.suffix.lower() in _SCRIPTS])
+        or [path for path in files if suffix_of(path) in FORMATS]
     )
     if not chosen:
         below = next((f" Name a folder inside it, such as {path}." for path in inside if path.is_dir()), "")
         raise UsageError(f"{folder} holds no .py, .txt or .md file and no table of generations.{below}")
-    return [InputFile(path, str(path), _TABLES.get(_suffix(path), "script"), named=False) for path in chosen]
+    return [
+        InputFile(path, str(path), FORMATS.get(suffix_of(path), "script"), named=False) for path in chosen
+    ]
 
 
 def _listed(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not _NOT_INPUT.search(path.name)]
 
 
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path))
+def _without_responses(files: list[Path]) -> list[Path]:
+    """A response is left out where the kernel that was taken from it lies beside it."""
+
+    def sample(path: Path) -> Path:
+        return path.parent / _ROLE_IN_NAME.sub("", path.stem)
+
+    kernels = {sample(path) for path in files if path.suffix.lower() == ".py"}
+    return [path for path in files if path.suffix.lower() == ".py" or sample(path) not in kernels]

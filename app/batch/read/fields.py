@@ -1,40 +1,75 @@
 """Finds the problem, the sample and the code in a row, under the names that people give them."""
 
-import re
+import contextlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from typing import Any
 
-from app.batch.read.names import Identifiers
+from app.batch.read.answers import Answer, answers_in, batch_response, says_cut_off
+from app.batch.read.items import BadRow, Turn, shown
+from app.batch.read.names import Identifiers, identifiers_of, labelled_in, plain, whole_number
 from app.errors import UsageError
 
+_SEVERAL = ("responses", "completions")
 USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
     "level": ("level", "level_id"),
     "problem": ("problem_id", "problem", "problem_number", "task_id"),
+    "name": ("problem_name",),
     "sample": ("sample_id", "sample", "sample_index", "sample_idx"),
-    "code": ("code", "kernel", "script", "solution", "response", "completion", "generation", "output"),
+    "turn": ("turn", "turn_id", "turn_index", "turn_idx"),
+    "trajectory": ("trajectory_id", "trajectory", "traj_id", "uid"),
+    "code": (
+        *("code", "kernel", "script", "solution", "response", "completion", "generation", "output"),
+        *("kernel_code", "custom_cuda", *_SEVERAL, "messages"),
+    ),
     "path": ("path", "code_path", "kernel_path", "file", "file_path", "filename"),
+    "reference": ("reference", "reference_code", "ref_code", "ref_arch_src"),
 }
-_NUMBER = re.compile(r"(?:[a-z]+[-_ ]?)?'?(\d{1,9})(?:[.,]0+|_[a-z0-9]+_.*)?", re.IGNORECASE)
-_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?[eE]\+?0?[0-8]")
-
-
-class BadRow(ValueError):
-    """One row cannot be read."""
+_GROUND_TRUTH = ("reward_model.ground_truth", "ground_truth", "gts")
+"""Where verl keeps whatever its reward needs, which may be a reference."""
+_NESTED = ("extrainfo", "metadata")
+_OTHER_IDS = ("problem_key", "name", "custom_id", "key")
 
 
 @dataclass(frozen=True)
 class Row:
     ids: Identifiers
-    code: str | None
+    answers: list[Answer]
     path: str | None
     """Where the code is, if the row does not hold it."""
+    reference: str | None
+    turn: Turn | None
+    others: dict[str, Any]
+    """The columns that results do not hold in another form."""
 
 
-@lru_cache(maxsize=1024)
-def plain(name: str) -> str:
-    """A field's name without its case, spaces and punctuation: Problem ID is problem_id."""
-    return re.sub(r"[\W_]+", "", name.lower())
+class _Cells:
+    """A row's values by name, with dots for nested ones."""
+
+    def __init__(self, row: dict[str, Any]) -> None:
+        self._row = row
+        self._plain = {plain(name): value for name, value in row.items()}
+
+    def named(self, names: Iterable[str]) -> list[Any]:
+        values = []
+        for name in names:
+            outer, dot, inner = name.partition(".")
+            if plain(name) in self._plain:
+                values.append(self._row[name] if name in self._row else self._plain[plain(name)])
+            elif dot and isinstance(nested := self._plain.get(plain(outer)), dict | list):
+                items = nested if isinstance(nested, dict) else {str(i): v for i, v in enumerate(nested)}
+                values += _Cells(items).named([inner])
+        return values
+
+    def filled(self, names: tuple[str, ...]) -> list[Any]:
+        """Those that are not blank, then those in verl's extra_info or in metadata."""
+        values = self.named(names)
+        for holder in _NESTED:
+            if isinstance(nested := self._plain.get(holder), dict):
+                values += _Cells(nested).named(names)
+        return [
+            value for value in values if value is not None and (not isinstance(value, str) or value.strip())
+        ]
 
 
 class Fields:
@@ -43,16 +78,18 @@ class Fields:
         self._names = dict(USUAL_NAMES)
         self._chosen: set[str] = set()
         for choice in chosen:
-            role, _, name = choice.partition("=")
-            role = next((r for r, usual in USUAL_NAMES.items() if role.strip().lower() in usual[:2]), "")
-            if not role or not name.strip():
-                roles = ", ".join(USUAL_NAMES)
-                raise UsageError(f"--field {choice}: write ROLE=NAME, where ROLE is one of {roles}.")
+            given, _, name = choice.partition("=")
+            roles = (r for r, usual in USUAL_NAMES.items() if given.strip().lower() in (r, *usual[:2]))
+            if not (role := next(roles, "")) or not name.strip():
+                known = ", ".join(USUAL_NAMES)
+                raise UsageError(f"--field {choice}: write ROLE=NAME, where ROLE is one of {known}.")
             self._names[role] = (name.strip(),)
             self._chosen.add(role)
         for role, other in (("code", "path"), ("path", "code")):
             if role in self._chosen and other not in self._chosen:
                 self._names[other] = ()
+        used = (name for role in ("level", "sample", "code", "reference") for name in self._names[role])
+        self._used = {plain(name) for name in (*used, "problem_id", "problem", "problem_key")}
 
     def roles(self, names: Iterable[str]) -> set[str]:
         present = set(map(plain, names))
@@ -66,65 +103,117 @@ class Fields:
         return bool(self.roles(names) & {"code", "path"})
 
     def no_code(self, names: Iterable[str]) -> str:
-        wanted = ", ".join(self._names["code"] + self._names["path"][:1])
+        wanted = ", ".join(self._names["code"][:8] + self._names["path"][:1])
         found = ", ".join(name[:30] for name in list(names)[:12]) or "no fields"
         return f"found {found}, and none of {wanted}; name the field with --field code=NAME"
 
     def read(self, row: object) -> Row:
         if not isinstance(row, dict):
-            raise BadRow(f"expected an object with fields, found {_shown(row)}")
-        found = {role: _values(row, names) for role, names in self._names.items()}
+            raise BadRow(f"expected an object with fields, found {shown(row)}")
+        cells, response = _Cells(row), batch_response(row)
         for role in self._chosen:
-            if not found[role]:
+            if not cells.named(self._names[role]):
                 raise BadRow(f"there is no field {self._names[role][0]}")
-        ids = Identifiers(*(_number(role, found[role]) for role in ("level", "problem", "sample")))
-        texts = [text for value in found["code"] if (text := _text(value)) is not None]
-        paths = [value.strip() for value in found["path"] if isinstance(value, str) and value.strip()]
+        reference = self._reference(cells)
+        paths = [value.strip() for value in cells.filled(self._names["path"]) if isinstance(value, str)]
+        answers = self._answers(row, cells, None if "code" in self._chosen else response, bool(paths))
+        if says_cut_off(row):
+            answers = [replace(answer, cut_off=True) for answer in answers or [Answer("")]]
+        ids = self._ids(cells, needed=reference is None)
+        used = self._used if response is None else {*self._used, "result"}
+        others = {name: value for name, value in row.items() if plain(name) not in used}
+        return Row(ids, answers, paths[0] if paths else None, reference, self._turn(cells), others)
+
+    def _answers(self, row: dict[str, Any], cells: _Cells, response: object, has_path: bool) -> list[Answer]:
+        """None at all if the code is in a file."""
+        values = [("", response)] if response is not None else []
+        values += [(name, value) for name in self._names["code"] for value in cells.named([name])]
+        readable = [answers for name, value in values if (answers := _answers_under(name, value))]
         # Data sets often keep the reference under `code`, beside the model's `response`.
-        code = next((text for text in texts if "ModelNew" in text), None) or next(filter(None, texts), None)
-        if code or paths:
-            return Row(ids, code, paths[0] if paths else None)
-        if len(texts) < len(found["code"]):
-            raise BadRow(f"the code is not text: {_shown(found['code'][0])}")
-        if not texts:
-            raise BadRow("the path is empty" if found["path"] else self.no_code(row))
-        return Row(ids, "", None)
+        for is_answer in (
+            lambda text: "ModelNew" in text,
+            lambda text: text and "def get_inputs" not in text,
+        ):
+            for answers in readable:
+                if any(is_answer(answer.text) for answer in answers):
+                    return answers
+        if has_path:
+            return []
+        if len(readable) < len(values):
+            unread = next(value for name, value in values if not _answers_under(name, value))
+            raise BadRow(f"the code is not text: {shown(unread)}")
+        if not readable:
+            raise BadRow("the path is empty" if cells.named(self._names["path"]) else self.no_code(row))
+        return readable[-1]
+
+    def _reference(self, cells: _Cells) -> str | None:
+        for value in cells.filled(self._names["reference"]):
+            if not isinstance(value, str):
+                raise BadRow(f"the reference is not text: {shown(value)}")
+            return value
+        truths = cells.filled(_GROUND_TRUTH)
+        return next((text for text in truths if isinstance(text, str) and "def get_inputs" in text), None)
+
+    def _ids(self, cells: _Cells, needed: bool) -> Identifiers:
+        """Every cell that names the problem has a say, and they must agree."""
+        level, sample = (self._number(cells, role) for role in ("level", "sample"))
+        said, faults = [], []
+        for place, cell in enumerate(cells.filled(self._names["problem"])):
+            try:
+                found = identifiers_of(cell)
+                # A bare number in a second column counts something else, as task_id may.
+                said += [found] if not place or found.level or found.title else []
+            except BadRow as fault:
+                faults += [] if place else [fault]
+        for cell in cells.filled(self._names["name"]):
+            try:
+                said.append(identifiers_of(cell))
+            except BadRow:
+                said.append(Identifiers(title=str(cell)[:200].removesuffix(".py")))
+        if "problem" not in self._chosen:
+            said = _in_other_cells(cells, said)
+        ids = Identifiers(level, sample=sample)
+        for found in said:
+            for role in ("level", "problem"):
+                if len(both := {getattr(ids, role), getattr(found, role)} - {None}) > 1:
+                    raise BadRow(f"it gives the {role} as both {' and '.join(sorted(map(str, both)))}")
+            ids = ids.completed_by(found)
+        if faults and needed and ids.problem is None:
+            raise faults[0]
+        return ids
+
+    def _turn(self, cells: _Cells) -> Turn | None:
+        if (number := self._number(cells, "turn")) is None:
+            return None
+        labels = cells.filled((*self._names["trajectory"], "model"))
+        return Turn(number, "\0".join(str(label)[:200] for label in labels if isinstance(label, str | int)))
+
+    def _number(self, cells: _Cells, role: str) -> int | None:
+        return next((whole_number(role, cell) for cell in cells.filled(self._names[role])), None)
 
 
-def _values(row: dict[str, object], names: Iterable[str]) -> list[object]:
-    fields = {plain(name): value for name, value in row.items()}
-    values = []
-    for name in names:
-        outer, dot, inner = name.partition(".")
-        if plain(name) in fields:
-            values.append(row[name] if name in row else fields[plain(name)])
-        elif dot and isinstance(nested := fields.get(plain(outer)), dict | list):
-            items = nested if isinstance(nested, dict) else {str(i): item for i, item in enumerate(nested)}
-            values += _values(items, [inner])
-    return values
+def _answers_under(name: str, value: object) -> list[Answer] | None:
+    if name not in _SEVERAL or not isinstance(value, list) or not value:
+        return answers_in(value)
+    if all(isinstance(item, dict) and item.get("role") == "user" for item in value[:1]):
+        return answers_in(value)
+    each = [answers_in(item) for item in value]
+    return None if None in each else [answer for answers in each for answer in answers or []]
 
 
-def _number(role: str, values: list[object]) -> int | None:
-    value = next((value for value in values if value is not None and str(value).strip()), None)
-    if value is None:
-        return None
-    if isinstance(value, str | int | float) and (match := _NUMBER.fullmatch(str(value).strip())):
-        return int(match[1])
-    if isinstance(value, str) and _SCIENTIFIC.fullmatch(value) and float(value).is_integer():
-        return int(float(value))
-    raise BadRow(f"the {role} is {_shown(value)}, not a whole number")
-
-
-def _text(value: object) -> str | None:
-    """The text of a string, a chat message or a conversation. A model that gave nothing gave ""."""
-    if isinstance(value, list) and value and (len(value) == 1 or isinstance(value[-1], dict)):
-        value = value[-1]
-    if isinstance(value, dict) and "content" in value:
-        value = value["content"]
-    return "" if value is None else value if isinstance(value, str) else None
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, dict | list):
-        return "an object" if isinstance(value, dict) else "a list"
-    return repr(value[:40] if isinstance(value, str) else value)
+def _in_other_cells(cells: _Cells, said: list[Identifiers]) -> list[Identifiers]:
+    """These may hold anything, so only what plainly names a problem is taken."""
+    for name in _OTHER_IDS:
+        for cell in cells.filled((name,)):
+            if not isinstance(cell, str):
+                continue
+            found = labelled_in(cell)
+            with contextlib.suppress(BadRow):
+                whole = identifiers_of(cell)
+                if name == "problem_key":  # Our own results: beside a key, `problem` may be 0.
+                    return [whole]
+                same = whole.problem in [each.problem for each in said] or not said
+                if found.level or (name == "name" and whole.title and cell[0].isdigit() and same):
+                    found = whole
+            said = [*said, found]
+    return said

@@ -1,133 +1,172 @@
 """The generations in a set of files, as a stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from app.batch.read.csv_rows import csv_rows, find_header
-from app.batch.read.discovery import READ_ERRORS, InputFile, open_table
-from app.batch.read.fields import BadRow, Fields, Row
-from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
-from app.batch.read.json_rows import Rows, json_rows
-from app.batch.read.names import Identifiers, identifiers_in
+from app.batch.read.answers import Answer
+from app.batch.read.catalog import read_reference
+from app.batch.read.choice import NO_PROBLEM, ProblemChoice
+from app.batch.read.discovery import InputFile
+from app.batch.read.fields import Fields, Row
+from app.batch.read.items import BadRow, Generation, InputItem, Problem, Skipped, Unreadable
+from app.batch.read.metadata import metadata_of
+from app.batch.read.names import Identifiers, identifiers_in, labelled_in, plain
+from app.batch.read.tables import READ_ERRORS, table_rows
 from app.errors import UsageError, describe
 from kerneljudge.request import TOO_LONG, is_too_long
 from kerneljudge.text import NotText, normalise, read_script
-from problems import MATMULS
 
+CUT_OFF = "The response was cut off: its row says that it hit the length limit."
 _ROWS_CHECKED_FIRST = 100
+_MOST_NOTICES = 30
 
 
 class Inputs:
-    """`problem` is the user's choice: the problem of whatever names none, and a filter on the rest.
-
-    For a script that is named on the command line it overrides the name.
-    """
-
-    def __init__(self, files: Sequence[InputFile], fields: Fields, problem: int | None) -> None:
-        self._files, self._fields, self._problem = files, fields, problem
-        self._known = {known.number for known in MATMULS}
+    def __init__(
+        self,
+        files: Sequence[InputFile],
+        fields: Fields,
+        choice: ProblemChoice,
+        options: Mapping[str, object] | None = None,
+    ) -> None:
+        """`options` are the command's, by the names that a row might give its own."""
+        self._files, self._fields, self._choice = files, fields, choice
+        self._options = {plain(name): (name, value) for name, value in (options or {}).items()}
+        self._first_named: tuple[object, object] | None = None
+        self.notices: dict[str, None] = {}
+        """What the user should know about how the input was read, each once."""
+        self.columns: dict[str, None] = {}
+        """The names in the metadata of each table's first rows."""
 
     def __iter__(self) -> Iterator[InputItem]:
         for file in self._files:
             yield from self._table(file) if file.kind != "script" else [self._script(file)]
+        if shared := sorted(self._choice.catalog.shared_keys):
+            self._notice(
+                f"More than one reference came as {', '.join(shared[:5])}. The first keeps the key, and "
+                "each other is a problem of its own, with its hash after the key."
+            )
 
     def check(self) -> None:
-        """Raises UsageError for a mistake that concerns a whole file, before anything is graded."""
+        """Raises UsageError for a mistake that leaves nothing to grade, before anything is."""
+        mistakes = []
         for file in self._files:
             if file.kind != "script":
                 first = list(islice(self._table(file), _ROWS_CHECKED_FIRST))
                 faults = [item for item in first if isinstance(item, Unreadable)]
                 if not first:
-                    raise UsageError(f"{file.source} has no rows.")
-                if len(faults) == len(first):
-                    raise UsageError(f"{faults[0].source}: {faults[0].reason}.")
+                    mistakes.append(f"{file.source} has no rows.")
+                    self._notice(mistakes[-1])
+                elif len(faults) == len(first):
+                    mistakes.insert(0, f"{faults[0].source}: {faults[0].reason}.")
+                for item in first:
+                    self.columns |= dict.fromkeys(item.metadata if isinstance(item, Generation) else ())
+        if len(mistakes) == len(self._files):
+            raise UsageError(mistakes[0])
         scripts = [file for file in self._files if file.kind == "script"]
         unnamed = [file for file in scripts if self._ids(file).problem is None]
         stuck = [file for file in unnamed if file.named or len(unnamed) == len(self._files)]
-        if stuck and self._problem is None:
+        if stuck and not self._choice.has_default:
             raise UsageError(
-                f"Which problem does {stuck[0].source} solve? Give --problem N, or put the number in its "
-                "name, as in problem2_tiled.py. `kerneljudge problems` lists them."
+                f"Which problem does {stuck[0].source} solve? Give --problem N or --reference FILE, or put "
+                "the number in its name, as in problem2_tiled.py. `kerneljudge problems` lists them."
             )
 
     def count(self) -> Iterator[bool]:
         """For each item, whether it is a generation; quicker than reading them."""
         for file in self._files:
             if file.kind == "script":
-                yield isinstance(self._choose(self._ids(file)), int)
+                yield isinstance(self._problem_of(file), Problem)
             else:
                 yield from (isinstance(item, Generation) for item in self._table(file))
 
     def _ids(self, file: InputFile) -> Identifiers:
+        """The command line overrides the name of a script that is given by itself."""
         ids = identifiers_in(Path(file.source).absolute())
-        return Identifiers(None, self._problem, ids.sample) if file.named and self._problem else ids
+        return Identifiers(sample=ids.sample) if file.named and self._choice.has_default else ids
 
-    def _choose(self, ids: Identifiers) -> int | Skipped:
-        problem = self._problem if ids.problem is None else ids.problem
-        if ids.level not in (None, 1):
-            return Skipped("of another level")
-        if problem is None:
-            return Skipped("with no problem number in the name")
-        if problem not in self._known or self._problem not in (None, problem):
-            return Skipped("for other problems")
+    def _problem_of(self, file: InputFile) -> Problem | Skipped | Unreadable:
+        try:
+            return self._choose(self._ids(file), file.path.parent)
+        except BadRow as error:
+            return Unreadable(file.source, str(error))
+
+    def _choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> Problem | Skipped:
+        problem = self._choice.choose(ids, folder, carried)
+        if problem is self._choice.reference and ids.problem is not None:
+            self._first_named = self._first_named or (ids.level, ids.problem)
+            if self._first_named != (ids.level, ids.problem):
+                self._notice("The input names several problems, and all are graded against --reference.")
         return problem
 
     def _script(self, file: InputFile) -> InputItem:
-        ids = self._ids(file)
-        problem = self._choose(ids)
-        if isinstance(problem, Skipped):
+        problem = self._problem_of(file)
+        if not isinstance(problem, Problem):
             return problem
-        return _from_file(file.source, problem, ids.sample, file.path)
+        return _from_file(Generation(file.source, problem, self._ids(file).sample, ""), file.path)
 
     def _table(self, file: InputFile) -> Iterator[InputItem]:
-        whole = identifiers_in(Path(Path(file.source).name))
+        assert file.kind != "script"
+        path = Path(file.source).absolute()
+        level = labelled_in(path.parent.name).level if file.path.absolute() == path else None
+        whole = identifiers_in(Path(path.name)).completed_by(Identifiers(level))
         try:
-            for place, values in self._rows(file):
+            for place, values in table_rows(file.path, file.kind, self._fields):
                 source = f"{file.source}:{place}"
                 try:
                     if isinstance(values, BadRow):
                         raise values
-                    yield self._row(source, self._fields.read(values), whole, file.path.parent)
+                    yield from self._row(source, self._fields.read(values), whole, file.path.parent)
                 except BadRow as error:
                     yield Unreadable(source, str(error))
-        except (*READ_ERRORS, NotText, BadRow) as error:
+        except READ_ERRORS as error:
             yield Unreadable(file.source, describe(error))
 
-    def _rows(self, file: InputFile) -> Rows:
-        with open_table(file.path) as text:
-            if file.kind == "json":
-                yield from json_rows(text, self._fields)
-                return
-            header = find_header(iter(text.readline, ""), self._fields)
-            text.seek(0)
-            if header:
-                yield from csv_rows(text, header)
-            elif first := next(filter(None, map(str.strip, text)), None):
-                raise BadRow(f"no header: {self._fields.no_code(first.split(','))}")
-
-    def _row(self, source: str, row: Row, whole: Identifiers, folder: Path) -> InputItem:
-        named = identifiers_in(Path(row.path.replace("\\", "/"))) if row.path else Identifiers()
-        ids = Identifiers(
-            _first(row.ids.level, named.level, whole.level),
-            _first(row.ids.problem, named.problem, self._problem, whole.problem),
-            _first(row.ids.sample, named.sample),
-        )
-        if ids.problem is None:
+    def _row(self, source: str, row: Row, whole: Identifiers, folder: Path) -> list[InputItem]:
+        ids = row.ids.completed_by(identifiers_in(Path(row.path.replace("\\", "/")))) if row.path else row.ids
+        unstated = None if self._choice.problem else whole.problem
+        ids = ids.completed_by(Identifiers(self._choice.level or whole.level, unstated))
+        problem = self._choose(ids, folder, self._reference(row, folder))
+        if problem is NO_PROBLEM:
             raise BadRow("no problem number; give --problem N, or name the field with --field problem=NAME")
-        problem = self._choose(ids)
         if isinstance(problem, Skipped):
-            return problem
-        if row.code is None:
+            return [problem] * max(len(row.answers), 1)
+        blank = Generation(source, problem, ids.sample, "", turn=row.turn, metadata=self._metadata(row))
+        if not row.answers:
             assert row.path is not None
-            return _from_file(source, problem, ids.sample, _locate(row.path, folder))
-        if is_too_long(code := normalise(row.code)):
-            return Generation(source, problem, ids.sample, "", refusal=TOO_LONG)
-        return Generation(source, problem, ids.sample, code)
+            return [_from_file(blank, _locate(row.path, folder))]
+        if len(row.answers) == 1:
+            return [_from_answer(blank, row.answers[0])]
+        return [
+            _from_answer(replace(blank, source=f"{source}[{place}]", sample=None), answer)
+            for place, answer in enumerate(row.answers)
+        ]
 
+    def _reference(self, row: Row, folder: Path) -> str | None:
+        if row.reference and self._choice.reference:
+            self._notice("The rows' own references are not used: --reference replaces them.")
+            return None
+        if row.reference and "\n" not in row.reference and row.reference.strip().endswith(".py"):
+            return read_reference(_locate(row.reference.strip(), folder))
+        return row.reference
 
-def _first(*numbers: int | None) -> int | None:
-    return next((number for number in numbers if number is not None), None)
+    def _metadata(self, row: Row) -> dict[str, object]:
+        metadata, dropped = metadata_of(row.others)
+        for name in dropped:
+            self._notice(f"The column {name} is left out of the results where it is too long.")
+        for column, value in metadata.items():
+            name, used = self._options.get(plain(column.rpartition(".")[2]), ("", None))
+            if name and value not in (None, "", used) and str(value).lower() != str(used).lower():
+                self._notice(
+                    f"The rows' own {column} is not used: all are graded as --{name.replace('_', '-')} says."
+                )
+        return metadata
+
+    def _notice(self, text: str) -> None:
+        if len(self.notices) < _MOST_NOTICES or not text.startswith("The column"):
+            self.notices[text] = None
 
 
 def _locate(path: str, folder: Path) -> Path:
@@ -141,10 +180,17 @@ def _locate(path: str, folder: Path) -> Path:
     raise BadRow(f"there is no file {path[:200]}")
 
 
-def _from_file(source: str, problem: int, sample: int | None, path: Path) -> InputItem:
+def _from_answer(blank: Generation, answer: Answer) -> Generation:
+    if answer.cut_off:
+        return replace(blank, refusal=CUT_OFF)
+    code = normalise(answer.text)
+    return replace(blank, refusal=TOO_LONG) if is_too_long(code) else replace(blank, code=code)
+
+
+def _from_file(blank: Generation, path: Path) -> InputItem:
     try:
-        return Generation(source, problem, sample, read_script(path))
+        return replace(blank, code=read_script(path))
     except NotText as error:
-        return Generation(source, problem, sample, "", refusal=str(error))
+        return replace(blank, refusal=str(error))
     except OSError as error:
-        return Unreadable(source, describe(error))
+        return Unreadable(blank.source, describe(error))

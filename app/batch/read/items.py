@@ -1,23 +1,52 @@
 """What reading the input yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class BadRow(ValueError):
+    """One row, or one script's name, cannot be read. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """What a generation is graded against. All its generations share one, and so one copy of its source."""
+
+    key: str
+    reference: str | None = None
+    """None for a built-in problem."""
+    sha256: str | None = None
+    file_name: str | None = None
+    """What KernelBench calls it."""
+    on_server: bool = False
+    """Then it is asked for by its key alone, and its results reach its board."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    number: int
+    trajectory: str
+    """Whatever the row says that tells its trajectory from the others of its problem."""
 
 
 @dataclass(frozen=True, slots=True)
 class Generation:
     source: str
-    problem: int
+    problem: Problem
     sample: int | None
     code: str
     refusal: str | None = None
-    """Why this is `invalid` without being graded: it is binary, or too long."""
+    """Why this is `invalid` without being graded: it is binary, too long or cut off."""
+    turn: Turn | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """Not for this judge, and so no failure."""
+    """Not asked for or not known, and so no failure."""
 
     reason: str
+    unknown_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,3 +56,10 @@ class Unreadable:
 
 
 InputItem = Generation | Skipped | Unreadable
+
+
+def shown(value: object) -> str:
+    """A cell, short enough for a message."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    return repr(value[:60] if isinstance(value, str | bytes) else value)

@@ -5,13 +5,20 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from app.batch.read.fields import BadRow, Fields
+from app.batch.read.fields import Fields
+from app.batch.read.items import BadRow
+from app.batch.read.names import labelled_in, plain
 
 Rows = Iterator[tuple[str, object]]
 """Each row's place in its file, and the row or a BadRow."""
 
 REST_UNREAD = "the rest of the file was not read"
 
+_TWO_NUMBERS = (
+    "keys that are numbers within numbers could be levels and problems, or problems and samples; "
+    "write a level's key as level2, and samples as a list"
+)
+_DEEPEST = 5
 _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?://|```)[^\n\[\]]*\n)*")
@@ -22,8 +29,8 @@ def json_rows(text: TextIO, fields: Fields) -> Rows:
     is_document = _DOCUMENT.match(text.read(_CHUNK)) is not None
     text.seek(0)
     for line, value in _document_values(text) if is_document else _line_values(text):
-        rows = _inner_rows(value, fields)
-        if rows is None:
+        rows = [] if _is_row(value, fields) else list(_inner_rows(value, fields, {}, "", _DEEPEST))
+        if not rows:
             yield str(line), value
         else:
             yield from ((f"{line}[{place}]", row) for place, row in enumerate(rows))
@@ -65,21 +72,43 @@ def _document_values(text: TextIO) -> Iterator[tuple[int, object]]:
         line, position = line + buffer.count("\n", position, end), end
 
 
-def _inner_rows(value: object, fields: Fields) -> list[object] | None:
-    """The rows inside {"results": [...]}, or inside an object keyed by problem."""
-    if not isinstance(value, dict) or not value or fields.roles(value) & {"code", "path", "problem"}:
-        return None
-    if all(key.isdecimal() for key in value):
-        return [
-            {"problem_id": key, **(row if isinstance(row, dict) else {"code": row})}
-            for key, rows in value.items()
-            for row in (rows if isinstance(rows, list) else [rows])
-        ]
-    for inner in value.values():
-        if isinstance(inner, list) and inner and isinstance(inner[0], dict) and fields.holds_code(inner[0]):
-            level = {name: item for name, item in value.items() if fields.roles([name]) == {"level"}}
-            return [{**level, **row} if isinstance(row, dict) else row for row in inner]
-    return None
+def _is_row(value: object, fields: Fields) -> bool:
+    if not isinstance(value, dict):
+        return True
+    return "custom_id" in value or bool(fields.roles(value) & {"code", "path", "problem"})
+
+
+def _inner_rows(
+    value: object, fields: Fields, outer: dict[str, object], holder: str, depth: int
+) -> Iterator[object]:
+    """The rows inside {"results": [...]}, or inside objects keyed by level or problem, with those keys."""
+    keyed = "problem_id" in outer
+    if isinstance(value, list):
+        if keyed or (value and isinstance(value[0], dict) and fields.holds_code(value[0])):
+            yield from (_with(outer, row) for row in value)
+    elif not isinstance(value, dict) or _is_row(value, fields):
+        if keyed or (depth < _DEEPEST - 1 and isinstance(value, dict) and fields.holds_code(value)):
+            yield _with(outer, value)
+    elif keyed:
+        two_numbers = value and all(key.isdecimal() for key in value)
+        yield BadRow(_TWO_NUMBERS) if two_numbers else _with(outer, value)
+    elif depth:
+        outer = outer | {name: item for name, item in value.items() if fields.roles([name]) == {"level"}}
+        for key, inner in value.items():
+            said, ids = dict(outer), labelled_in(key)
+            if key.isdecimal():
+                said["level" if plain(holder) in ("levels", "bylevel") else "problem_id"] = key
+            elif ids.problem is not None or (ids.level is not None and "/" in key):
+                said["problem_id"] = key
+            elif ids.level is not None:
+                said["level"] = ids.level
+            yield from _inner_rows(inner, fields, said, key, depth - 1)
+
+
+def _with(outer: dict[str, object], row: object) -> object:
+    if isinstance(row, dict):
+        return outer | row
+    return outer | {"code": row} if "problem_id" in outer else row
 
 
 def _reason(error: Exception) -> str:

@@ -3,72 +3,91 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from statistics import fmean
 
-from app.report import Scores
+from app.batch.engine import Graded
+from app.report import Scores, score
 from app.report.summary import UNSCORED, SampleSummary
-from kerneljudge.result import Result, Timing, Verdict
-from problems import get_matmul
+from kerneljudge.result import Timing, Verdict
 
 EVAL_RESULTS, PASS_AT_K, BASELINE = "eval_results.json", "pass_at_k_results.json", "baseline_time_torch.json"
 KERNELBENCH_FILES = (EVAL_RESULTS, PASS_AT_K, BASELINE)
 UNMEASURED = -1.0
 
-_METADATA = ("verdict", "message", "hardware", "size", "precision", "implementation", "ranked", "source")
+_METADATA = (
+    "verdict", "message", "hardware", "size", "precision", "implementation", "ranked", "source",
+    "problem_key", "dtype", "reference_sha256",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class _Sample:
+    summary: SampleSummary
+    entry: str
+    baseline_ms: float | None
+    hardware: str | None
 
 
 class KernelBenchFiles:
-    def __init__(self) -> None:
-        self._entries: defaultdict[int, dict[int, str]] = defaultdict(dict)
-        self._baselines: dict[int, tuple[int, dict[str, object]]] = {}
-        self._unscored: set[int] = set()
-        """Problems whose sample 0 says nothing about the model."""
+    """Those of one level. A trajectory stands in them by its last turn."""
 
-    def add(self, result: Result, sample: int) -> None:
-        assert result.problem is not None
-        if result.verdict in UNSCORED:
-            self._unscored.update([result.problem] if sample == 0 else [])
+    def __init__(self, level: int) -> None:
+        self._level = level
+        self._samples: defaultdict[int, dict[int, _Sample]] = defaultdict(dict)
+        self._file_names: dict[int, str] = {}
+
+    def add(self, number: int, graded: Graded) -> None:
+        result, summary = graded.result, SampleSummary.of(graded.result, graded.sample, graded.turn)
+        earlier = self._samples[number].get(graded.sample)
+        if earlier and (earlier.summary.turn or 0) > (graded.turn or 0):
             return
         entry = {
-            "sample_id": sample,
-            "compiled": SampleSummary.of(result, sample).compiled,
+            "sample_id": graded.sample,
+            "compiled": summary.compiled,
             "correctness": result.verdict is Verdict.CORRECT,
             "metadata": {name: getattr(result, name) for name in _METADATA},
             "runtime": result.runtime_ms or UNMEASURED,
             "runtime_stats": _stats(result.timing) if result.timing and result.runtime_ms else {},
         }
-        self._entries[result.problem][sample] = json.dumps(entry)
-        # The script divides this by sample 0's runtime, and must arrive at that sample's speedup_vs_fp32.
-        if result.baseline_fp32_ms and sample <= self._baselines.get(result.problem, (sample,))[0]:
-            self._baselines[result.problem] = (
-                sample,
-                {"mean": result.baseline_fp32_ms, "hardware": result.hardware},
-            )
+        sample = _Sample(summary, json.dumps(entry), result.baseline_fp32_ms, result.hardware)
+        self._samples[number][graded.sample] = sample
+        self._file_names[number] = graded.problem.file_name or f"{number}_.py"
 
-    def contents(self, scores: Scores) -> dict[str, Iterable[str]]:
+    def contents(self) -> dict[str, Iterable[str]]:
+        scores = score(sample.summary for samples in self._samples.values() for sample in samples.values())
         return {
             EVAL_RESULTS: self._eval_results(),
             PASS_AT_K: [json.dumps(_pass_at_k(scores), indent=2), "\n"],
-            BASELINE: [json.dumps({"level1": self._baseline()}, indent=2), "\n"],
+            BASELINE: [json.dumps({f"level{self._level}": dict(self._baselines())}, indent=2), "\n"],
         }
+
+    def _scored(self) -> Iterator[tuple[int, list[_Sample]]]:
+        for number, samples in sorted(self._samples.items()):
+            in_order = (samples[sample] for sample in sorted(samples))
+            if scored := [sample for sample in in_order if sample.summary.verdict not in UNSCORED]:
+                yield number, scored
 
     def _eval_results(self) -> Iterator[str]:
         yield "{"
-        for place, (problem, entries) in enumerate(sorted(self._entries.items())):
-            yield f'{"," if place else ""}\n  "{problem}": ['
-            for number, sample in enumerate(sorted(entries)):
-                yield f"{',' if number else ''}\n    {entries[sample]}"
+        for place, (number, samples) in enumerate(self._scored()):
+            yield f'{"," if place else ""}\n  "{number}": ['
+            for position, sample in enumerate(samples):
+                yield f"{',' if position else ''}\n    {sample.entry}"
             yield "\n  ]"
         yield "\n}\n"
 
-    def _baseline(self) -> dict[str, dict[str, object]]:
+    def _baselines(self) -> Iterator[tuple[str, dict[str, object]]]:
         """The script's fast_p is over the problems named here, so one that nobody solved is named too."""
-        return {
-            get_matmul(problem).kernelbench_file: (
-                self._baselines[problem][1] if problem in self._baselines else {"mean": UNMEASURED}
+        for number, samples in self._scored():
+            if 0 in self._samples[number] and samples[0].summary.sample != 0:
+                continue  # Its sample 0 says nothing about the model.
+            # The script divides this by sample 0's runtime, and must arrive at that sample's speedup_vs_fp32.
+            timed = next((sample for sample in samples if sample.baseline_ms), None)
+            yield (
+                self._file_names[number],
+                {"mean": timed.baseline_ms, "hardware": timed.hardware} if timed else {"mean": UNMEASURED},
             )
-            for problem in sorted(self._entries.keys() - self._unscored)
-        }
 
 
 def _stats(timing: Timing) -> dict[str, float]:
@@ -81,12 +100,12 @@ def _stats(timing: Timing) -> dict[str, float]:
 def _pass_at_k(scores: Scores) -> dict[str, object]:
     overall = {k: mean for k, mean in scores.kernelbench.pass_at_k.items() if mean.value is not None}
     problems = {
-        str(number): {
+        key.partition("/")[2]: {
             "total_samples": tally.scored,
             "correct_samples": tally.kernelbench.correct.count,
             **{f"pass@{k}": mean.value for k, mean in tally.kernelbench.pass_at_k.items() if mean.of},
         }
-        for number, tally in scores.problems.items()
+        for key, tally in scores.problems.items()
         if tally.scored
     }
     return {

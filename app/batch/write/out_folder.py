@@ -55,11 +55,25 @@ class OutFolder:
             for claim in self.manifest.claims.get(self._name(file), [])
         )
 
-    def place(self, names: Sequence[str]) -> Path:
-        """A folder for files that belong together: this one, or a subfolder if any name is taken."""
+    def keep_reference(self, sha256: str, source: str) -> None:
+        """Results name it by its hash."""
+        with replacing(self.path / STATE / "references" / f"{sha256}.py") as draft:
+            draft.write_bytes(source.encode())
+
+    def remove(self, names: Sequence[str]) -> None:
+        """Every set of files by these names that we wrote, at any depth."""
+        folders = {(self.path / claim).parent for claim in self.manifest.claims if Path(claim).name in names}
+        for folder in folders:
+            inside = folder.resolve().is_relative_to(self.path.resolve())
+            if inside and all(self.is_free(folder / name) for name in names):
+                for name in names:
+                    (folder / name).unlink(missing_ok=True)
+
+    def place(self, names: Sequence[str], below: str = "") -> Path:
+        """A folder for files that belong together: the usual one, or another if any name is taken."""
         for number in count():
-            folder = self.path / ("", _ASIDE, f"{_ASIDE}-{number}")[min(number, 2)]
-            blocked = os.path.lexists(folder) and not folder.is_dir()
+            folder = self.path / ("", _ASIDE, f"{_ASIDE}-{number}")[min(number, 2)] / below
+            blocked = any(os.path.lexists(each) and not each.is_dir() for each in (folder, folder.parent))
             if not blocked and all(self.is_free(folder / name) for name in names):
                 return folder
         raise AssertionError

@@ -1,16 +1,16 @@
 """Where results go: the files in --out, and --json's stream."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from app.batch.engine import Graded
-from app.batch.write.formats import CSV_COLUMNS, csv_cells, csv_line, json_line
+from app.batch.selection import level_and_number
+from app.batch.write.formats import MOST_METADATA_COLUMNS, csv_header, csv_line, json_line
 from app.batch.write.kernelbench import KERNELBENCH_FILES, KernelBenchFiles
 from app.batch.write.out_folder import OutFolder
-from app.report import Scores
 from kerneljudge.text import normalise
 
 RESULTS_JSONL, RESULTS_CSV = "results.jsonl", "results.csv"
@@ -80,27 +80,39 @@ class _GrowingFile(_IndexedLines):
 class ResultFiles:
     """Touches nothing before the first result, so that a mistaken command costs no earlier run its files."""
 
-    def __init__(self, folder: OutFolder, graded_folders: list[Path]) -> None:
+    def __init__(self, folder: OutFolder, graded_folders: list[Path], columns: Iterable[str] = ()) -> None:
+        """`columns` are the names in the metadata that get a column of the CSV file."""
         self._folder, self._graded_folders = folder, graded_folders
         self._files: list[_GrowingFile] = []
-        self._kernelbench = KernelBenchFiles()
-        self.folder = self.results_folder = self.kernelbench_folder = folder.path
+        self._columns = list(columns)[:MOST_METADATA_COLUMNS]
+        self._levels: dict[int, KernelBenchFiles] = {}
+        self._references: set[str] = set()
+        self.folder = self.results_folder = folder.path
+        self.kernelbench_folders: dict[int, Path] = {}
 
     def add(self, graded: Graded) -> None:
-        lines = (json_line(graded), csv_line(graded))
+        lines = (json_line(graded), csv_line(graded, self._columns))
         if self._files:
             for file, line in zip(self._files, lines, strict=True):
                 file.put(graded.index, line)
         else:
             self._begin(graded.index, *lines)
-        self._kernelbench.add(graded.result, graded.sample)
+        problem = graded.problem
+        if problem.reference and problem.sha256 and problem.sha256 not in self._references:
+            self._references.add(problem.sha256)
+            self._folder.keep_reference(problem.sha256, problem.reference)
+        if found := level_and_number(problem.key):
+            level, number = found
+            self._levels.setdefault(level, KernelBenchFiles(level)).add(number, graded)
 
-    def finish(self, scores: Scores) -> None:
+    def finish(self) -> None:
         """KernelBench's files are for a whole run: in part of one, what is missing would count as failed."""
         self.close()
-        self.kernelbench_folder = self._folder.place(KERNELBENCH_FILES)
-        for name, chunks in self._kernelbench.contents(scores).items():
-            self._folder.write(self.kernelbench_folder / name, map(str.encode, chunks))
+        for level, files in sorted(self._levels.items()):
+            below = "" if level == 1 or len(self._levels) == 1 else f"level{level}"
+            self.kernelbench_folders[level] = here = self._folder.place(KERNELBENCH_FILES, below)
+            for name, chunks in files.contents().items():
+                self._folder.write(here / name, map(str.encode, chunks))
         self._folder.manifest.finished = True
         self._folder.save()
 
@@ -110,13 +122,12 @@ class ResultFiles:
 
     def _begin(self, index: int, jsonl: bytes, row: bytes) -> None:
         folder, manifest = self._folder, self._folder.manifest
-        for name in KERNELBENCH_FILES:
-            (folder.place(KERNELBENCH_FILES) / name).unlink(missing_ok=True)
+        folder.remove(KERNELBENCH_FILES)
         self.results_folder = here = folder.place((RESULTS_JSONL, RESULTS_CSV))
         manifest.results = str((here / RESULTS_JSONL).relative_to(folder.path))
         manifest.inputs = [normalise(str(path.resolve())) for path in self._graded_folders]
         manifest.finished = False
         self._files = [
             _GrowingFile(folder, here / RESULTS_JSONL, b"", index, jsonl),
-            _GrowingFile(folder, here / RESULTS_CSV, csv_cells(CSV_COLUMNS), index, row),
+            _GrowingFile(folder, here / RESULTS_CSV, csv_header(self._columns), index, row),
         ]

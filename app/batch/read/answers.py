@@ -1,0 +1,95 @@
+"""A model's text, from the shapes that chat APIs and their batch output files give it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from app.batch.read.items import BadRow, shown
+from app.batch.read.names import plain
+
+_STOP_FIELDS = ("finishreason", "stopreason", "donereason")
+_LENGTH_LIMITS = ("length", "maxtokens", "maxoutputtokens", "modellength", "modelcontextwindowexceeded")
+_TEXT_BLOCKS = (None, "text", "output_text", "message")
+_HOLDERS = ("message", "content", "parts", "output", "text")
+_DEEPEST = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    cut_off: bool = False
+
+
+def says_cut_off(fields: Mapping[str, Any]) -> bool:
+    """Whether a row, or a part of a response, says that the model ran out of tokens."""
+    for name, value in fields.items():
+        if plain(name) in (*_STOP_FIELDS, "incompletedetails"):
+            reason = value.get("type") or value.get("reason") if isinstance(value, dict) else value
+            if isinstance(reason, str) and plain(reason[:40]) in _LENGTH_LIMITS:
+                return True
+        elif plain(name) in ("truncated", "istruncated") and str(value).lower() in ("true", "1", "1.0"):
+            return True
+    return False
+
+
+def batch_response(row: Mapping[str, Any]) -> object | None:
+    """The response in a line of OpenAI's, Anthropic's or Gemini's batch output. None for any other row."""
+    if not row.keys() & {"custom_id", "key", "request"}:
+        return None
+    response, result = row.get("response"), row.get("result")
+    if isinstance(result, dict) and "type" in result:
+        if result["type"] != "succeeded":
+            raise _failed(result.get("error") or result["type"])
+        return result.get("message")
+    if isinstance(response, dict) and "status_code" in response:
+        if response["status_code"] != 200:
+            raise _failed(response.get("body") or row.get("error") or response["status_code"])
+        return response.get("body")
+    if row.keys() <= {"id", "custom_id", "key", "request", "response", "error", "status", "processed_time"}:
+        error = row.get("error") or row.get("status")
+        if error and not response:
+            raise _failed(error)
+    return None
+
+
+def answers_in(value: object) -> list[Answer] | None:
+    """One for each choice of a response, and otherwise one. None if the value holds no text."""
+    choices = [value]
+    if isinstance(value, dict):
+        several = value.get("choices") or value.get("candidates")
+        choices = several if isinstance(several, list) else choices
+    answers = []
+    for choice in choices:
+        cut_off = isinstance(choice, dict) and says_cut_off(choice)
+        if (text := _text(choice, _DEEPEST)) is None and not cut_off:
+            return None
+        answers.append(Answer(text or "", cut_off))
+    return answers
+
+
+def _text(value: object, depth: int) -> str | None:
+    """Of a string, a message, a conversation or content blocks. A model that gave nothing gave ""."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if depth and isinstance(value, dict):
+        if value.get("thought") or value.get("type") not in _TEXT_BLOCKS:
+            return "" if depth < _DEEPEST else None  # Reasoning or a tool's call, and so no answer.
+        # Parquet gives every block the fields of all the others, as nulls.
+        held = [value[name] for name in _HOLDERS if name in value]
+        return _text(next(filter(None, held), None), depth - 1) if held else None
+    if not depth or not isinstance(value, list):
+        return None
+    if len(value) > 1 and not all(isinstance(part, dict) for part in value):
+        return None
+    if len(value) > 1 and all(part.get("role") for part in value):
+        spoken = [message for message in value if message["role"] in ("assistant", "model")]
+        return _text((spoken or value)[-1], depth - 1)
+    texts = [_text(part, depth - 1) for part in value]
+    return None if texts and all(text is None for text in texts) else "".join(filter(None, texts))
+
+
+def _failed(error: object) -> BadRow:
+    for _ in range(_DEEPEST):
+        if isinstance(error, dict):
+            error = error.get("message") or error.get("error") or error.get("type") or error.get("code")
+    return BadRow(f"the request to the model failed: {shown(error)}")

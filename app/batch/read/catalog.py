@@ -1,0 +1,117 @@
+"""The problems that a batch can name: built in, in a KernelBench checkout, added, or carried by its rows."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from app.batch.read.items import BadRow, Problem
+from app.batch.read.names import plain
+from app.batch.selection import hash_tag, level_and_number, unnamed_key, variant_key
+from app.errors import describe
+from kerneljudge.problem_keys import problem_key
+from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long
+from kerneljudge.text import NotText, normalise, read_script
+from problems import MATMULS
+
+BUILT_IN = {
+    (key := problem_key(each.number)): Problem(key, file_name=each.kernelbench_file) for each in MATMULS
+}
+
+
+class Catalog:
+    def __init__(self, added: Callable[[], Mapping[str, Problem]] = dict) -> None:
+        """`added` is called once, and only if a problem is not built in."""
+        self._added = cache(added)
+        self._checkout_around = cache(self._find_checkout)
+        self._files_in = cache(_checkout_files)
+        self._from_checkout = cache(self._read_from_checkout)
+        self._sources: dict[str, tuple[str, str]] = {}
+        self._carried: dict[tuple[str | None, str], Problem] = {}
+        self._first_sha256: dict[str, str | None] = {}
+        self.shared_keys: set[str] = set()
+        """Those that stood for more than one reference."""
+
+    def find(self, key: str, folder: Path) -> Problem | None:
+        """`folder` is where the generation lies. A checkout around it comes before what was added."""
+        if key in BUILT_IN:
+            return self._distinct(BUILT_IN[key])
+        if file := self._checkout(folder).get(key):
+            return self._distinct(self._from_checkout(key, file))
+        return self._distinct(self._added()[key]) if key in self._added() else None
+
+    def file_name(self, key: str, folder: Path) -> str | None:
+        if file := self._checkout(folder).get(key):
+            return file.name
+        return BUILT_IN[key].file_name if key in BUILT_IN else None
+
+    def levels_with(self, number: int, title: str, folder: Path) -> list[int]:
+        """Those whose problem of that number has that title."""
+        names = {key: problem.file_name for key, problem in BUILT_IN.items()}
+        if not _has_title(names.get(problem_key(number)), title):
+            names |= {key: problem.file_name for key, problem in self._added().items()}
+            names |= {key: file.name for key, file in self._checkout(folder).items()}
+        found = (level_and_number(key) for key, name in names.items() if _has_title(name, title))
+        return sorted(each[0] for each in found if each and each[1] == number)
+
+    def carried(self, source: str, key: str | None, file_name: str | None = None) -> Problem:
+        """However many rows repeat a source, it is held once."""
+        if is_too_long(source, MAX_REFERENCE_BYTES):
+            raise BadRow(REFERENCE_TOO_LONG.rstrip("."))
+        if source not in self._sources:
+            clean = source if (clean := normalise(source)) == source else clean
+            self._sources[source] = (clean, sha256(clean.encode()).hexdigest())
+        source, digest = self._sources[source]
+        if (key, digest) not in self._carried:
+            problem = Problem(key or unnamed_key(digest), source, digest, file_name)
+            self._carried[key, digest] = self._distinct(problem)
+        return self._carried[key, digest]
+
+    def _distinct(self, problem: Problem) -> Problem:
+        """A key stays with the first reference that had it, so that results never mix."""
+        if self._first_sha256.setdefault(problem.key, problem.sha256) == problem.sha256:
+            return problem
+        self.shared_keys.add(problem.key)
+        if problem.reference is None:
+            raise BadRow(f"earlier rows gave {problem.key} a reference of their own, and this one gives none")
+        return Problem(variant_key(problem.key, hash_tag(problem.sha256)), problem.reference, problem.sha256)
+
+    def _checkout(self, folder: Path) -> Mapping[str, Path]:
+        checkout = self._checkout_around(folder)
+        return self._files_in(checkout) if checkout else {}
+
+    def _find_checkout(self, folder: Path) -> Path | None:
+        real = folder.resolve()
+        for above in (real, *real.parents):
+            if self._files_in(above / "KernelBench"):
+                return above / "KernelBench"
+        return None
+
+    def _read_from_checkout(self, key: str, file: Path) -> Problem:
+        source = read_reference(file)
+        digest = sha256(source.encode()).hexdigest()
+        added = self._added().get(key)
+        return added if added and added.sha256 == digest else Problem(key, source, digest, file.name)
+
+
+def read_reference(file: Path) -> str:
+    try:
+        source = read_script(file)
+    except (OSError, NotText) as error:
+        raise BadRow(f"the reference {file} cannot be read: {describe(error)}") from None
+    if is_too_long(source, MAX_REFERENCE_BYTES):
+        raise BadRow(f"{file}: {REFERENCE_TOO_LONG.rstrip('.')}")
+    return source
+
+
+def _has_title(file_name: str | None, title: str) -> bool:
+    return bool(file_name) and plain(re.sub(r"^\d+_|\.py$", "", file_name or "")) == plain(title)
+
+
+def _checkout_files(folder: Path) -> dict[str, Path]:
+    files = {}
+    for file in sorted(folder.glob("level*/*.py")):
+        if found := re.fullmatch(r"(level[0-9]{1,2})/([0-9]{1,9})_.*", f"{file.parent.name}/{file.name}"):
+            files[problem_key(f"{found[1]}/{found[2]}")] = file
+    return files

@@ -1,0 +1,78 @@
+"""Which problem a generation is graded against, from what it says and what the command line says."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.batch.read.catalog import Catalog
+from app.batch.read.items import BadRow, Problem, Skipped
+from app.batch.read.names import Identifiers
+from app.batch.selection import UNNAMED, Selection, level_and_number, suite_of
+from kerneljudge.problem_keys import problem_key
+
+NO_PROBLEM = Skipped("with no problem number in the name")
+
+
+@dataclass(frozen=True)
+class ProblemChoice:
+    catalog: Catalog = field(default_factory=Catalog)
+    problem: str | None = None
+    """The problem of whatever names none, and a filter on the rest."""
+    reference: Problem | None = None
+    """What everything is graded against."""
+    level: int | None = None
+    """The level of whatever names none."""
+    selection: Selection = field(default_factory=lambda: Selection(everything=True))
+
+    @property
+    def has_default(self) -> bool:
+        return bool(self.problem or self.reference)
+
+    def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> Problem | Skipped:
+        """Raises BadRow where the problem is in doubt."""
+        key = self.key_of(ids, folder, has_reference=bool(carried or self.reference))
+        if key and (self.problem not in (None, key) or key not in self.selection):
+            return Skipped("for other problems")
+        if self.reference:
+            return self.reference
+        if carried:
+            return self.catalog.carried(carried, key, self._file_name(ids, key, folder))
+        if key is None:
+            return NO_PROBLEM
+        return self.catalog.find(key, folder) or Skipped("for problems that are not known", key)
+
+    def key_of(self, ids: Identifiers, folder: Path, has_reference: bool) -> str | None:
+        if ids.problem is None:
+            if ids.level and self.problem and suite_of(self.problem) != f"level{ids.level}":
+                return f"level{ids.level}/{self.problem.partition('/')[2]}"
+            return self.problem
+        if isinstance(ids.problem, str):
+            if ids.level is not None and suite_of(ids.problem).startswith("level"):
+                _agree(ids.level, ids.problem)
+            return ids.problem
+        asked = level_and_number(self.problem or "")
+        level = ids.level if ids.level is not None else self.level or (asked[0] if asked else None)
+        if ids.title:
+            levels = self.catalog.levels_with(ids.problem, ids.title, folder)
+            if ids.level is None and len(levels) == 1:
+                level = levels[0]
+            elif level is None and has_reference:
+                return f"{UNNAMED}/{ids.problem}_{re.sub('[^A-Za-z0-9]+', '_', ids.title)[:70]}"
+            elif level is None:
+                raise BadRow(
+                    f"it gives no level, and {ids.title[:80]} is not the name of level 1's problem "
+                    f"{ids.problem}; give --level N, or add its level with `kerneljudge problems add PATH`"
+                )
+            elif levels and level not in levels and not has_reference:
+                raise BadRow(f"its level is {level}, but {ids.title[:80]} is a problem of level {levels[0]}")
+        return f"level{1 if level is None else level}/{ids.problem}"
+
+    def _file_name(self, ids: Identifiers, key: str | None, folder: Path) -> str | None:
+        return f"{ids.problem}_{ids.title}.py" if ids.title else self.catalog.file_name(key or "", folder)
+
+
+def _agree(level: int, key: str) -> None:
+    try:
+        problem_key(key, level)
+    except ValueError:
+        raise BadRow(f"its level is {level}, but its problem is {key}") from None

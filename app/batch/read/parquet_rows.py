@@ -1,0 +1,30 @@
+"""Rows of a Parquet file, read as a stream."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from app.batch.read.items import BadRow
+
+_ROWS_AT_ONCE = 64
+_BUFFER_BYTES = 1 << 20
+
+
+def parquet_rows(path: Path) -> Iterator[tuple[str, object]]:
+    """A row's place is its number, counted from 1."""
+    try:
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise BadRow("Parquet needs an extra: pip install 'kerneljudge[parquet]'") from None
+    if not path.stat().st_size:
+        return
+    try:
+        with (
+            path.open("rb") as stream,
+            ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+        ):
+            batches = file.iter_batches(_ROWS_AT_ONCE, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist())
+            yield from ((str(number), row) for number, row in enumerate(rows, 1))
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise BadRow(f"it cannot be read as Parquet: {str(error).rstrip('.')}") from None

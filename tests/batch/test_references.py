@@ -1,0 +1,137 @@
+"""Batches against references: finding them, keeping them apart, and the real command."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from app.batch.engine import Engine
+from app.batch.journal import open_journal
+from app.batch.read.catalog import Catalog
+from app.batch.read.items import Generation, Problem, Skipped
+from app.batch.remote import _item
+from kerneljudge import GradeRequest, Verdict
+from kerneljudge.problem_keys import key_of_file
+from kerneljudge.result import result_for
+from tests.batch.helpers import kerneljudge, read_jsonl, reference, write_jsonl
+from tests.batch.test_engine import JUDGE, Recorder
+from tests.batch.test_inputs import read, unreadable
+
+pytestmark = pytest.mark.usefixtures("here")
+
+SAME = "class ModelNew(Model):\n    pass\n"
+WRONG = "class ModelNew(Model):\n    def forward(self, x):\n        return x + 1\n"
+
+
+def write_files(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def keys(entries):
+    return [entry.problem.key for entry in entries if isinstance(entry, Generation)]
+
+
+def test_a_run_inside_a_checkout_finds_its_references_and_keeps_the_built_in_ones():
+    write_files({f"kb/KernelBench/{name}.py": reference(name) for name in ("level1/2_A", "level2/7_B")})
+    names = ("1_problem_2", "2_problem_7", "2_problem_8")
+    write_files({f"kb/runs/r/level_{name}_sample_0_kernel.py": SAME for name in names})
+    built_in, found, unknown = read("kb/runs/r")
+    assert (built_in.problem.key, built_in.problem.reference) == ("level1/2", None)
+    assert (found.problem.reference, found.problem.file_name) == (reference("level2/7_B"), "7_B.py")
+    assert unknown == Skipped("for problems that are not known", "level2/8")
+
+
+def test_an_added_problem_is_found_by_its_key():
+    added = Problem("mine/relu", reference(), "abc")
+    write_jsonl("a.jsonl", [{"problem": "mine/relu", "code": SAME}])
+    assert read("a.jsonl", catalog=Catalog(lambda: {added.key: added}))[0].problem is added
+
+
+@pytest.mark.parametrize("column", ["reference", "reference_code", "ref_code", "ref_arch_src"])
+def test_rows_share_one_copy_of_the_reference_that_they_carry(column):
+    write_jsonl("a.jsonl", [{column: reference(), "code": SAME, **more} for more in ({}, {"problem": 30})])
+    unnamed, named = read("a.jsonl")
+    assert keys([unnamed, named]) == [f"reference/sha-{unnamed.problem.sha256[:10]}", "level1/30"]
+    assert unnamed.problem.reference is named.problem.reference and named.problem.reference == reference()
+    assert named.metadata == {}
+
+
+def test_two_references_never_share_a_key():
+    sources = [reference("x"), reference("-x"), reference("x"), None, "#" * 300_000]
+    write_jsonl("a.jsonl", [{"problem": 2, "reference": source, "code": SAME} for source in sources])
+    entries = read("a.jsonl")
+    assert keys(entries) == ["level1/2", f"level1/2+sha-{entries[1].problem.sha256[:10]}", "level1/2"]
+    assert "gives none" in unreadable(entries)["a.jsonl:4"] and "256 KiB" in unreadable(entries)["a.jsonl:5"]
+
+
+@pytest.mark.parametrize(
+    ("path", "key"),
+    [("level2/076_Gemm.py", "level2/76"), ("my refs/3d conv.py", "my_refs/3d_conv"), ("/.a.py", "_/_a")],
+)
+def test_the_key_of_a_file(path, key):
+    assert key_of_file(Path(path)) == key
+
+
+class FaultyFirst(Recorder):
+    def add(self, job):
+        self.asked.append(job)
+        fault = {"fault": "reference"} if job.request.problem == "a/0" else {}
+        verdict = Verdict.INTERNAL_ERROR if fault else Verdict.WRONG_ANSWER
+        self.pending.append((job.key, result_for(job.request, verdict, "Why.", **fault)))
+
+
+def test_interleaved_samples_are_fed_by_reference_and_a_bad_one_is_given_up(here):
+    problems = [Catalog().carried(reference(f"x * {n}"), f"a/{n}") for n in range(3)]
+    entries = [Generation("", problem, None, f"{SAME}# {n}") for n in range(5) for problem in problems]
+    with open_journal(here / "state/journal") as journal:
+        engine = Engine(backend := FaultyFirst(), journal, GradeRequest(problem=0, code=""), JUDGE)
+        results = sorted(engine.run(entries), key=lambda each: each.index)
+    assert [job.request.problem for job in backend.asked] == ["a/0"] * 3 + ["a/1"] * 5 + ["a/2"] * 5
+    assert [each.result.fault for each in results] == ["reference", None, None] * 5
+    sent = {}
+    assert [_item(job, sent).reference_index for job in backend.asked] == [0] * 3 + [1] * 5 + [2] * 5
+    assert list(sent) == [problem.reference for problem in problems]
+
+
+def test_a_run_of_several_levels_with_a_bad_reference(settings):
+    references = {
+        "level2/7_Relu": reference(),
+        "level2/8_Bad": "import nowhere",
+        "level3/7_Tanh": reference("x.tanh()"),
+    }
+    kernels = {
+        (2, 7, 0): SAME,
+        (2, 7, 1): WRONG,
+        (2, 8, 0): SAME,
+        (2, 8, 1): WRONG,
+        (3, 7, 0): SAME,
+        (3, 9, 0): SAME,
+    }
+    write_files({f"KernelBench/{name}.py": source for name, source in references.items()})
+    write_files(
+        {"runs/r/level_{}_problem_{}_sample_{}_kernel.py".format(*n): code for n, code in kernels.items()}
+    )
+    run = kerneljudge(settings, "grade", "runs/r", "--device", "cpu", "--out", "out")
+    assert run.returncode == 2 and (run.stdout + run.stderr).count("nowhere") == 1
+    assert "Not known: level3/9. Add references with `kerneljudge problems add" in run.stderr
+    rows = read_jsonl(Path("out/results.jsonl").read_text())
+    assert [(row["problem_key"], row["verdict"], row["fault"]) for row in rows] == [
+        ("level2/7", "correct", None),
+        ("level2/7", "wrong_answer", None),
+        *[("level2/8", "internal_error", "reference")] * 2,
+        ("level3/7", "correct", None),
+    ]
+    assert sorted(file.read_text() for file in Path("out/.kerneljudge/references").iterdir()) == sorted(
+        references.values()
+    )
+    for level, name in (("level2", "7_Relu.py"), ("level3", "7_Tanh.py")):
+        assert list(json.loads(Path("out", level, "eval_results.json").read_text())) == ["7"]
+        assert list(json.loads(Path("out", level, "baseline_time_torch.json").read_text())[level]) == [name]
+
+    alone = ["runs/r/level_3_problem_9_sample_0_kernel.py", "--reference", "KernelBench/level2/7_Relu.py"]
+    kerneljudge(settings, "grade", *alone, "--dtype", "bf16", "--device", "cpu", "--out", "out", check=True)
+    (row,) = read_jsonl(Path("out/results.jsonl").read_text())
+    assert (row["problem_key"], row["verdict"], row["dtype"]) == ("level2/7", "correct", "bf16")
+    assert list(Path("out").rglob("eval_results.json")) == [Path("out/eval_results.json")]
