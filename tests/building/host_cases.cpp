@@ -85,6 +85,8 @@ double dispatch(Tensor x, int which) {
   }
 }
 
+void wait_for_gpu() { torch::cuda::synchronize(); }
+
 enum Status { FINE, BROKEN };
 #define CHECK_CUDA(x) TORCH_CHECK(x.is_cuda(), #x " must be a CUDA tensor")
 

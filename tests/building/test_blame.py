@@ -82,7 +82,7 @@ def build_and_kill(builder, script, program):
     pytest.fail(f"{program} never ran")
 
 
-SLOW = "#include <regex>\n"
+SLOW = "#include <random>\n"
 
 
 @pytest.mark.parametrize(("path", "program"), [("fast", "cc1plus"), ("stock", "c++"), ("fast", "ninja")])

@@ -4,28 +4,9 @@ import pytest
 
 from kerneljudge.extract import extract_script
 from kerneljudge.result import Verdict
+from tests.building.faults import DEVICE_FAULTS, HOST_FAULTS
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, RUN, line_of, script_of
 from worker.build.diagnostics import CompileError, read_errors
-
-HOST_FAULTS = {
-    "undeclared": ("int f1() { return rows; }", "'rows' was not declared"),
-    "undeclared size": ("int f2() { return 2 * N; }", "'N' was not declared"),
-    "unknown function": ("int f3() { return launch_it(1); }", "'launch_it' was not declared"),
-    "semicolon": ("int f4() { return 1 }", "expected ';'"),
-    "redeclared": ("void f5() { int x; int x; }", "redeclaration of 'int x'"),
-    "assert": ('void f6() { assert(1, "why"); }', 'macro "assert" passed 2 arguments'),
-    "stray": ("int f7 = 1 @ 2;", "stray '@'"),
-    "no header": ("#include <torch/no_such_header.h>", "No such file"),
-}
-DEVICE_FAULTS = {
-    "undeclared": ("__global__ void k1(float* x) { x[0] = TILE; }", 'identifier "TILE" is undefined'),
-    "no context": ("void f2() { at::cuda::getCurrentCUDAStream(); }", 'no member "getCurrentCUDAStream"'),
-    "type()": (
-        'void f3(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [&] {}); }',
-        "no suitable conv",
-    ),
-    "shared size": ("__global__ void k4(int n) { __shared__ float s[n]; }", "variable length array"),
-}
 
 
 def padded(fault):
@@ -52,18 +33,6 @@ def test_host_errors_fail_fast(builder, fault, words):
 def test_device_errors_fail_fast(builder, nvcc, fault, words):
     script = script_of(f"{RUN};", padded(fault))
     assert_failed_fast(builder.build(script, "9.0"), script, fault, words)
-
-
-def test_stock_refuses_each_of_them_too(stock_builder, nvcc):
-    """One stock build holds all the faults, and each must draw an error on its own line."""
-    # A missing header would stop the compiler before it met the others.
-    host = [fault for name, (fault, _) in HOST_FAULTS.items() if name != "no header"]
-    device = [fault for fault, _ in DEVICE_FAULTS.values()]
-    bundle = stock_builder.build(script_of("\n".join(host), "\n".join(device), functions=None), "9.0")
-    assert bundle.builds[0].path == "stock"
-    blamed = {(error.unit, error.line) for error in read_errors(bundle.log, most=100)}
-    assert blamed >= {("main.cpp", 2 + index) for index in range(len(host))}
-    assert blamed >= {("cuda.cu", 4 + index) for index in range(len(device))}
 
 
 def test_a_function_that_is_not_declared(builder):

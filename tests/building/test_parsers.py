@@ -12,6 +12,7 @@ from tests.building.helpers import IMPORTS
 from worker.build.bundle import Bundle
 from worker.build.diagnostics import CompileError, read_errors, read_kernels
 from worker.build.fast.declarations import Declared, scan
+from worker.build.fast.header_diff import Listing
 from worker.build.flags import unusual_flag, words
 from worker.build.locate import locate
 from worker.build.sandboxed.reading import read_script
@@ -213,3 +214,10 @@ def test_declarations():
 def test_bytes_that_are_not_a_bundle(data):
     with pytest.raises(ValueError, match="not a bundle"):
         Bundle.from_bytes(data)
+
+
+def test_torchs_headers_are_known_behind_a_link(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    text = f'#include <own.h>\n# 1 "{tmp_path.resolve()}/real/own.h" 1\n#define OWN 1\n'
+    assert Listing.of(text, [tmp_path / "link"]).macros["OWN"].header == ""
+    assert Listing.of(text, []).macros["OWN"].header == "own.h"

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 import torch
 
+from tests.building.faults import HOST_FAULTS
 from tests.building.helpers import load, script_of
+from worker.build.diagnostics import read_errors
 
 SOURCE = Path(__file__).with_name("host_cases.cpp").read_text()
 
@@ -22,6 +24,15 @@ def modules(builder, stock_builder, tmp_path_factory):
     assert "was precompiled" in bundles[1].builds[0].reason and "invalid-pch" not in bundles[1].log
     assert [bundle.builds[0].path for bundle in bundles] == ["fast", "stock"], bundles[0].builds[0].reason
     return [load(bundle, tmp_path_factory.mktemp("bundle")) for bundle in bundles]
+
+
+def test_stock_refuses_what_the_fast_path_reports(modules, stock_builder):
+    """With the header that `modules` precompiled. Each fault must draw an error on its own line."""
+    # A missing header would stop the compiler before it met the others.
+    faults = [fault for name, (fault, _) in HOST_FAULTS.items() if name != "no header"]
+    bundle = stock_builder.build(script_of("\n".join(faults), functions=None), "9.0")
+    assert bundle.builds[0].path == "stock"
+    assert {error.line for error in read_errors(bundle.log, most=100)} >= set(range(2, 2 + len(faults)))
 
 
 def plain(value):

@@ -5,8 +5,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from benchmarks.build_agreement import difference, machine_code
+from benchmarks.build_agreement import machine_code
+from benchmarks.build_device_code import device_code
+from tests.building.faults import DEVICE_FAULTS
 from tests.building.helpers import RUN, load, script_of
+from worker.build.artifact import RESOURCE_FLAG
+from worker.build.diagnostics import read_errors, read_kernels
+from worker.build.flags import aimed_at
+from worker.build.torch_flags import DEVICE_UNIT
+from worker.extension import ExtensionSpec
 from worker.hardware.devices import find_devices
 
 SCRIPT = script_of(
@@ -32,13 +39,36 @@ def fast(builder, arch):
     return bundle
 
 
-def test_machine_code_and_resources_are_equal(fast, stock_builder, arch):
-    stock = stock_builder.build(SCRIPT, arch)
-    assert stock.builds[0].path == "stock"
-    assert difference(fast, stock) is None
+def with_torchs_headers(builder, spec, arch):
+    """The log and machine code of nvcc's device pass alone, which checks the host's code too.
+
+    test_path_choice.py shows that the flags and the source are those of a stock build.
+    """
+    assets, spec = builder.assets, aimed_at(spec, arch)
+    command = [
+        *assets.compile_command(spec, DEVICE_UNIT),
+        RESOURCE_FLAG,
+        "-fatbin",
+        DEVICE_UNIT,
+        "-o",
+        "code",
+    ]
+    with assets.sandboxes.build_dir(assets.torch_flags().units(spec)) as build_dir:
+        log = build_dir.run(["sh", "-c", '"$@" 2>&1 | c++filt', "sh", *command], 600).output
+        return log, b"".join(path.read_bytes() for path in build_dir.folder.glob("code"))
+
+
+def test_stock_refuses_what_the_fast_path_reports(builder, arch):
+    source = "\n".join(fault for fault, _ in DEVICE_FAULTS.values())
+    log, _ = with_torchs_headers(builder, ExtensionSpec("ext", cuda_sources=(source,)), arch)
+    assert {error.line for error in read_errors(log, most=100)} >= set(range(4, 4 + len(DEVICE_FAULTS)))
+
+
+def test_machine_code_and_resources_are_equal(fast, builder, arch):
+    log, code = with_torchs_headers(builder, fast.extensions[0].spec, arch)
+    assert machine_code(fast) == [device_code(code)], log
     assert len(machine_code(fast)[0]) == 7
-    ours, theirs = (sorted(map(str, bundle.builds[0].kernels)) for bundle in (fast, stock))
-    assert ours == theirs
+    assert sorted(map(str, fast.builds[0].kernels)) == sorted(map(str, read_kernels(log)))
     assert {"product<float>", "product<c10::Half>", "indexed"} < {
         each.name for each in fast.builds[0].kernels
     }

@@ -60,7 +60,9 @@ class Listing:
     @classmethod
     def of(cls, preprocessed: str, private: Sequence[Path]) -> Self:
         """Reads the output of -E -dD -dI. `private` are the folders whose headers the fast path avoids."""
-        listing, stage, asked, prefixes = cls(), IMPLICIT, "", tuple(map(str, private))
+        listing, stage, asked = cls(), IMPLICIT, ""
+        # gcc follows the links in a system header's path where that makes it shorter.
+        prefixes = tuple(str(path) for folder in private for path in (folder, folder.resolve()))
         origins = [""]
         first_defined: dict[str, Name] = {}
         for item in scan(preprocessed):
