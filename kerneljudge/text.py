@@ -1,13 +1,14 @@
 """Bytes to text, for files however they were saved."""
 
 import io
+import json
 import math
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long, well_formed
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+BINARY = "This is binary data, or text in an encoding that is not read. Save it as UTF-8."
 _BLOCK_BYTES = 4096
 _MOST_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
 """UTF-32 with its mark is the longest way to save a submission."""
@@ -17,21 +18,25 @@ class NotText(ValueError):
     """The bytes cannot be taken as text. The message says why."""
 
 
-def _encoding(data: bytes) -> str:
+def _encoding(start: bytes, sample: bytes) -> str:
     from charset_normalizer import from_bytes  # Slow to import, and most processes read no files.
 
-    # One character is too little to score, so the first encoding that fits is taken. The library's
-    # scores are made for prose: they take some code in UTF-8 for Windows-1252, and some for no text.
+    # The library's scores are made for prose, and take some code in UTF-8 for Windows-1252 or UTF-16. So it
+    # is offered one form of Unicode, and one character to score, which leaves it the first that fits.
+    offered = [json.detect_encoding(start).removesuffix("-sig"), "cp1252"]
     match = from_bytes(
-        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
+        sample, cp_isolation=offered, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in str(match):
-        raise NotText("This is binary data, or text in an encoding that is not read. Save it as UTF-8.")
+    if match is None:
+        raise NotText(BINARY)
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
 
 def decode_text(data: bytes) -> str:
-    return normalise(data.decode(_encoding(data)))
+    text = data.decode(_encoding(data, data))
+    if "\0" in text:
+        raise NotText(BINARY)
+    return normalise(text)
 
 
 def read_script(path: Path) -> str:
@@ -52,7 +57,7 @@ def open_text(stream: BinaryIO) -> TextIO:
     while not sample[-1][-2:].isascii():  # It must not end inside a character.
         sample.append(stream.read(_BLOCK_BYTES))
     stream.seek(0)
-    return io.TextIOWrapper(stream, _encoding(b"".join(sample)), errors="replace")
+    return io.TextIOWrapper(stream, _encoding(first, b"".join(sample)), errors="replace")
 
 
 def normalise(text: str) -> str:

@@ -13,6 +13,7 @@ import typer
 
 from app.batch.read.discovery import InputFile, discover
 from app.batch.read.fields import Fields
+from app.batch.read.items import BadRow
 from app.batch.read.names import identifiers_in
 from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
@@ -92,8 +93,9 @@ def _build(builder: Builder, file: InputFile, arch: str, repair: bool) -> Result
         bundle = builder.build(script, arch, repair=repair)
         result = build_result(None, bundle, if_compiled=_what_was_built(bundle))
     result.source = printable(file.source)
-    if isinstance((ids := identifiers_in(Path(file.source).absolute())).problem, int):
-        result.problem_key = problem_key(ids.problem, ids.level)
+    with contextlib.suppress(BadRow):  # A build needs no problem. A report of it is the better for one.
+        if (ids := identifiers_in(Path(file.source).absolute())).problem is not None:
+            result.problem_key = problem_key(ids.problem, ids.level)
     return result
 
 

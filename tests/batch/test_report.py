@@ -134,3 +134,50 @@ def test_the_page_needs_no_other_file_and_draws_each_run(here):
         assert page.get_by_role("cell", name="<img src=x>").count() == 1
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         assert len(fetched) == 1
+
+
+def test_every_level_is_scored_and_kernelbenchs_files_say_which():
+    write([result(1, speedup=2), result("level2/1", "wrong_answer"), result("mine/a", speedup=2)], "a")
+    (scores,) = read_jsonl(report("a", "--json").stdout)
+    assert list(scores["problems"]) == ["1", "level2/1", "mine/a"]
+    assert row(report("a").stdout, "a: level2")[2] == "0/1"
+    assert row(report("a", "--by", "level").stdout, "fast_1")[::2] == ["1/1", "0/1", "1/1"]
+    assert list(read_jsonl(report("a/level2", "--json").stdout)[0]["problems"]) == ["level2/1"]
+    publish("my_level3_run")
+    assert "Problems that count: level3/1-3, 50." in report("my_level3_run").stdout
+
+
+def test_dtypes_and_references_are_never_mixed():
+    results = [result("a/1", reference_sha256=sha * 64) for sha in "bc"] + [
+        result("a/1", dtype="fp16", reference_sha256="b" * 64)
+    ]
+    Path("all.jsonl").write_text("".join(each.model_dump_json() + "\n" for each in results))
+    outcome = report("all.jsonl", "--json")
+    tried = {
+        run["run"]: [
+            key for key, tally in run["problems"].items() if tally["kernelbench"]["fast_p"]["0"]["count"]
+        ]
+        for run in read_jsonl(outcome.stdout)
+    }
+    assert tried == {"all, fp16": ["a/1"], "all, fp32": ["a/1+sha-bbbbbbbbbb", "a/1+sha-cccccccccc"]}
+    assert "More than one reference has the key a/1" in outcome.stderr
+    write(results[:1], "b")
+    write(results[1:2], "c")
+    assert "different references for a/1" in report("b", "c").stdout
+
+
+@pytest.mark.parametrize(("card", "warned"), [("NVIDIA H100", False), ("NVIDIA L40S", True)])
+def test_a_baseline_from_another_gpu_is_pointed_out(card, warned):
+    Path("run").mkdir()
+    Path("run/eval_results.json").write_text(json.dumps({1: THEIRS[1] | {"metadata": {"hardware": "H100"}}}))
+    Path("times.json").write_text(json.dumps({"level1": {"1_a.py": {"mean": 2, "hardware": card}}}))
+    assert ("Warning" in report("run", "--baseline", "times.json").stdout) == warned
+
+
+def test_a_run_that_was_only_built_has_a_compile_rate():
+    built = [result(1, verdict) for verdict in ("compiled", "compiled", "compiled", "compile_error")]
+    lines = (
+        each.model_copy(update={"problem": None, "problem_key": None}).model_dump_json() for each in built
+    )
+    Path("built.jsonl").write_text("\n".join(lines))
+    assert row(report("built.jsonl").stdout, "Compile rate") == ["3/4", "(75.0%)"]

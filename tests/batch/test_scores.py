@@ -94,3 +94,21 @@ def test_the_fragment_keeps_text_as_text_and_has_no_inline_style():
     html = render_scores({"<b>run</b>": scores, "empty": score([])})
     assert "&lt;script&gt;alert()" in html and "&lt;b&gt;run" in html
     assert not any(mark in html for mark in ("<script", "<b>", "<style", "style="))
+
+
+def test_best_of_k_fast_p_is_pass_at_k_for_the_samples_that_are_fast_enough():
+    best = scored(RUN).kernelbench.best_of_k_fast_p[2]
+    assert {p: mean.value for p, mean in best.items()} == {
+        "0": 0.75,
+        "0.5": 0.75,
+        "0.8": 0.75,
+        "1": 0.5,
+        "1.5": 0.5,
+        "2": 0.25,
+    }
+
+
+def test_one_problem_in_two_dtypes_is_two_problems():
+    scores = scored([result(2, speedup=2), result(2, "wrong_answer", dtype="fp16"), result(2, dtype="fp16")])
+    firsts = {key: counts(tally.kernelbench.fast_p["0"]) for key, tally in scores.problems.items()}
+    assert firsts == {"level1/2+fp16": (0, 1), "level1/2+fp32": (1, 1)}

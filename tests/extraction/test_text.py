@@ -36,10 +36,11 @@ def test_a_large_file_is_read_wherever_its_first_accent_is(encoding, word, start
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_needs_its_byte_order_mark(encoding):
-    assert decode_text(f"\ufeff{TEXT}".encode(encoding)) == TEXT
-    with pytest.raises(NotText, match="Save it as UTF-8"):
-        decode_text(TEXT.encode(encoding))
+@pytest.mark.parametrize("text", [TEXT, "import torch\n", "a = 1\n" * 5000 + "# 矩阵 🚀\n" * 5000], ids=len)
+def test_utf_16_is_read_with_and_without_its_byte_order_mark(encoding, text):
+    for data in (f"\ufeff{text}".encode(encoding), text.encode(encoding)):
+        same = decode_text(data) == open_text(io.BytesIO(data)).read() == text
+        assert same
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")))

@@ -7,7 +7,14 @@ from typing import Any
 from app.batch.read.items import BadRow, shown
 from app.batch.read.names import plain
 
-_STOP_FIELDS = ("finishreason", "stopreason", "donereason")
+_STOP_FIELDS = (
+    "finishreason",
+    "finishreasons",
+    "stopreason",
+    "stopreasons",
+    "donereason",
+    "incompletedetails",
+)
 _LENGTH_LIMITS = ("length", "maxtokens", "maxoutputtokens", "modellength", "modelcontextwindowexceeded")
 _TEXT_BLOCKS = (None, "text", "output_text", "message")
 _HOLDERS = ("message", "content", "parts", "output", "text")
@@ -20,11 +27,12 @@ class Answer:
     cut_off: bool = False
 
 
-def says_cut_off(fields: Mapping[str, Any]) -> bool:
-    """Whether a row, or a part of a response, says that the model ran out of tokens."""
+def says_cut_off(fields: Mapping[str, Any], place: int = -1) -> bool:
+    """Whether a row, or part of a response, says that the model ran out of tokens. In a list, at `place`."""
     for name, value in fields.items():
-        if plain(name) in (*_STOP_FIELDS, "incompletedetails"):
-            reason = value.get("type") or value.get("reason") if isinstance(value, dict) else value
+        if plain(name) in _STOP_FIELDS:
+            reason = value[min(place, len(value) - 1)] if isinstance(value, list) and value else value
+            reason = reason.get("type") or reason.get("reason") if isinstance(reason, dict) else reason
             if isinstance(reason, str) and plain(reason[:40]) in _LENGTH_LIMITS:
                 return True
         elif plain(name) in ("truncated", "istruncated") and str(value).lower() in ("true", "1", "1.0"):

@@ -30,7 +30,7 @@ class ProblemChoice:
 
     def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> Problem | Skipped:
         """Raises BadRow where the problem is in doubt."""
-        key = self.key_of(ids, folder, has_reference=bool(carried or self.reference))
+        key = self._key(ids, folder, has_reference=bool(carried or self.reference))
         if key and (self.problem not in (None, key) or key not in self.selection):
             return Skipped("for other problems")
         if self.reference:
@@ -41,17 +41,17 @@ class ProblemChoice:
             return NO_PROBLEM
         return self.catalog.find(key, folder) or Skipped("for problems that are not known", key)
 
-    def key_of(self, ids: Identifiers, folder: Path, has_reference: bool) -> str | None:
+    def _key(self, ids: Identifiers, folder: Path, has_reference: bool) -> str | None:
+        asked = level_and_number(self.problem or "")
         if ids.problem is None:
-            if ids.level and self.problem and suite_of(self.problem) != f"level{ids.level}":
-                return f"level{ids.level}/{self.problem.partition('/')[2]}"
-            return self.problem
+            return f"level{ids.level}/{asked[1]}" if asked and ids.level is not None else self.problem
         if isinstance(ids.problem, str):
             if ids.level is not None and suite_of(ids.problem).startswith("level"):
                 _agree(ids.level, ids.problem)
             return ids.problem
-        asked = level_and_number(self.problem or "")
-        level = ids.level if ids.level is not None else self.level or (asked[0] if asked else None)
+        # A bare --problem 2 does not say that the rows are of level 1.
+        default = self.level or (asked[0] if asked and asked[0] != 1 else None)
+        level = default if ids.level is None else ids.level
         if ids.title:
             levels = self.catalog.levels_with(ids.problem, ids.title, folder)
             if ids.level is None and len(levels) == 1:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from app.batch.read.answers import Answer, answers_in, batch_response, says_cut_off
@@ -62,14 +62,16 @@ class _Cells:
         return values
 
     def filled(self, names: tuple[str, ...]) -> list[Any]:
-        """Those that are not blank, then those in verl's extra_info or in metadata."""
         values = self.named(names)
-        for holder in _NESTED:
-            if isinstance(nested := self._plain.get(holder), dict):
-                values += _Cells(nested).named(names)
-        return [
-            value for value in values if value is not None and (not isinstance(value, str) or value.strip())
-        ]
+        return [value for value in values if (value.strip() if isinstance(value, str) else value is not None)]
+
+    def nested(self, names: tuple[str, ...]) -> list[Any]:
+        """Those in verl's extra_info or in metadata, which may hold anything under these names."""
+        holders = (self._plain.get(holder) for holder in _NESTED)
+        return [value for each in holders if isinstance(each, dict) for value in _Cells(each).filled(names)]
+
+    def anywhere(self, names: tuple[str, ...]) -> list[Any]:
+        return self.filled(names) + self.nested(names)
 
 
 class Fields:
@@ -117,8 +119,7 @@ class Fields:
         reference = self._reference(cells)
         paths = [value.strip() for value in cells.filled(self._names["path"]) if isinstance(value, str)]
         answers = self._answers(row, cells, None if "code" in self._chosen else response, bool(paths))
-        if says_cut_off(row):
-            answers = [replace(answer, cut_off=True) for answer in answers or [Answer("")]]
+        answers = _with_cuts(answers, row, response)
         ids = self._ids(cells, needed=reference is None)
         used = self._used if response is None else {*self._used, "result"}
         others = {name: value for name, value in row.items() if plain(name) not in used}
@@ -128,6 +129,8 @@ class Fields:
         """None at all if the code is in a file."""
         values = [("", response)] if response is not None else []
         values += [(name, value) for name in self._names["code"] for value in cells.named([name])]
+        if len(values) > 1:  # Beside a response, the messages are its prompt.
+            values = [(name, value) for name, value in values if name != "messages"] or values
         readable = [answers for name, value in values if (answers := _answers_under(name, value))]
         # Data sets often keep the reference under `code`, beside the model's `response`.
         for is_answer in (
@@ -151,21 +154,22 @@ class Fields:
             if not isinstance(value, str):
                 raise BadRow(f"the reference is not text: {shown(value)}")
             return value
-        truths = cells.filled(_GROUND_TRUTH)
+        truths = cells.anywhere(_GROUND_TRUTH) + cells.nested(self._names["reference"])
         return next((text for text in truths if isinstance(text, str) and "def get_inputs" in text), None)
 
     def _ids(self, cells: _Cells, needed: bool) -> Identifiers:
         """Every cell that names the problem has a say, and they must agree."""
         level, sample = (self._number(cells, role) for role in ("level", "sample"))
         said, faults = [], []
-        for place, cell in enumerate(cells.filled(self._names["problem"])):
+        own = cells.filled(self._names["problem"])
+        for place, cell in enumerate(own + cells.nested(self._names["problem"])):
             try:
                 found = identifiers_of(cell)
                 # A bare number in a second column counts something else, as task_id may.
                 said += [found] if not place or found.level or found.title else []
             except BadRow as fault:
-                faults += [] if place else [fault]
-        for cell in cells.filled(self._names["name"]):
+                faults += [fault] if own and not place else []
+        for cell in cells.anywhere(self._names["name"]):
             try:
                 said.append(identifiers_of(cell))
             except BadRow:
@@ -185,11 +189,30 @@ class Fields:
     def _turn(self, cells: _Cells) -> Turn | None:
         if (number := self._number(cells, "turn")) is None:
             return None
-        labels = cells.filled((*self._names["trajectory"], "model"))
+        labels = cells.anywhere((*self._names["trajectory"], "model"))
         return Turn(number, "\0".join(str(label)[:200] for label in labels if isinstance(label, str | int)))
 
     def _number(self, cells: _Cells, role: str) -> int | None:
-        return next((whole_number(role, cell) for cell in cells.filled(self._names[role])), None)
+        for cell in cells.filled(self._names[role]):
+            return whole_number(role, cell)
+        for cell in cells.nested(self._names[role]):
+            with contextlib.suppress(BadRow):
+                return whole_number(role, cell)
+        return None
+
+
+def _with_cuts(answers: list[Answer], row: dict[str, Any], response: object) -> list[Answer]:
+    """The length limit may be noted beside the text, or in a response that the kernel was taken from."""
+    holders = [row, *(value for value in row.values() if isinstance(value, dict))]
+    wholes = (answers_in(each) or [] for each in (response, *holders[1:]) if each is not None)
+    all_cut = any(whole and all(answer.cut_off for answer in whole) for whole in wholes)
+
+    def is_cut(place: int) -> bool:
+        return all_cut or any(says_cut_off(holder, place if len(answers) > 1 else -1) for holder in holders)
+
+    if not answers:
+        return [Answer("", cut_off=True)] if is_cut(0) else []
+    return [Answer(each.text, each.cut_off or is_cut(place)) for place, each in enumerate(answers)]
 
 
 def _answers_under(name: str, value: object) -> list[Answer] | None:
@@ -204,7 +227,7 @@ def _answers_under(name: str, value: object) -> list[Answer] | None:
 def _in_other_cells(cells: _Cells, said: list[Identifiers]) -> list[Identifiers]:
     """These may hold anything, so only what plainly names a problem is taken."""
     for name in _OTHER_IDS:
-        for cell in cells.filled((name,)):
+        for cell in cells.anywhere((name,)):
             if not isinstance(cell, str):
                 continue
             found = labelled_in(cell)

@@ -12,7 +12,7 @@ from app.batch.read.discovery import InputFile
 from app.batch.read.fields import Fields, Row
 from app.batch.read.items import BadRow, Generation, InputItem, Problem, Skipped, Unreadable
 from app.batch.read.metadata import metadata_of
-from app.batch.read.names import Identifiers, identifiers_in, labelled_in, plain
+from app.batch.read.names import Identifiers, identifiers_in, number_in, plain
 from app.batch.read.tables import READ_ERRORS, table_rows
 from app.errors import UsageError, describe
 from kerneljudge.request import TOO_LONG, is_too_long
@@ -66,9 +66,9 @@ class Inputs:
         if len(mistakes) == len(self._files):
             raise UsageError(mistakes[0])
         scripts = [file for file in self._files if file.kind == "script"]
-        unnamed = [file for file in scripts if self._ids(file).problem is None]
+        unnamed = [file for file in scripts if self._problem_of(file) is NO_PROBLEM]
         stuck = [file for file in unnamed if file.named or len(unnamed) == len(self._files)]
-        if stuck and not self._choice.has_default:
+        if stuck:
             raise UsageError(
                 f"Which problem does {stuck[0].source} solve? Give --problem N or --reference FILE, or put "
                 "the number in its name, as in problem2_tiled.py. `kerneljudge problems` lists them."
@@ -84,8 +84,10 @@ class Inputs:
 
     def _ids(self, file: InputFile) -> Identifiers:
         """The command line overrides the name of a script that is given by itself."""
-        ids = identifiers_in(Path(file.source).absolute())
-        return Identifiers(sample=ids.sample) if file.named and self._choice.has_default else ids
+        path = Path(file.source).absolute()
+        if file.named and self._choice.has_default:
+            return Identifiers(sample=number_in(path, "sample"))
+        return identifiers_in(path)
 
     def _problem_of(self, file: InputFile) -> Problem | Skipped | Unreadable:
         try:
@@ -110,24 +112,27 @@ class Inputs:
     def _table(self, file: InputFile) -> Iterator[InputItem]:
         assert file.kind != "script"
         path = Path(file.source).absolute()
-        level = labelled_in(path.parent.name).level if file.path.absolute() == path else None
-        whole = identifiers_in(Path(path.name)).completed_by(Identifiers(level))
+        name = Path(path.parent.name, path.name) if file.path.absolute() == path else Path(path.name)
         try:
             for place, values in table_rows(file.path, file.kind, self._fields):
                 source = f"{file.source}:{place}"
                 try:
                     if isinstance(values, BadRow):
                         raise values
-                    yield from self._row(source, self._fields.read(values), whole, file.path.parent)
+                    yield from self._row(source, self._fields.read(values), name, file.path.parent)
                 except BadRow as error:
                     yield Unreadable(source, str(error))
         except READ_ERRORS as error:
             yield Unreadable(file.source, describe(error))
 
-    def _row(self, source: str, row: Row, whole: Identifiers, folder: Path) -> list[InputItem]:
+    def _row(self, source: str, row: Row, table: Path, folder: Path) -> list[InputItem]:
         ids = row.ids.completed_by(identifiers_in(Path(row.path.replace("\\", "/")))) if row.path else row.ids
-        unstated = None if self._choice.problem else whole.problem
-        ids = ids.completed_by(Identifiers(self._choice.level or whole.level, unstated))
+        if ids.level is None and not self._choice.level and not isinstance(ids.problem, str):
+            ids = replace(ids, level=number_in(table, "level"))
+        if ids.problem is None and not self._choice.problem:
+            ids = replace(
+                ids, problem=number_in(table, "problem") or identifiers_in(Path(table.name)).problem
+            )
         problem = self._choose(ids, folder, self._reference(row, folder))
         if problem is NO_PROBLEM:
             raise BadRow("no problem number; give --problem N, or name the field with --field problem=NAME")
@@ -153,7 +158,7 @@ class Inputs:
         return row.reference
 
     def _metadata(self, row: Row) -> dict[str, object]:
-        metadata, dropped = metadata_of(row.others)
+        metadata, dropped = metadata_of(row.others, row.reference)
         for name in dropped:
             self._notice(f"The column {name} is left out of the results where it is too long.")
         for column, value in metadata.items():

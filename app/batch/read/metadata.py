@@ -11,10 +11,12 @@ MOST_BYTES = 8 << 10
 _DEEPEST = 3
 
 
-def metadata_of(columns: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def metadata_of(columns: Mapping[str, Any], reference: str | None) -> tuple[dict[str, Any], list[str]]:
     """The values that are kept, with dots in the names of nested ones, and the names that are too long."""
     kept, dropped, room = {}, [], MOST_BYTES
     for name, value in _flat(columns, "", _DEEPEST):
+        if reference and value is reference:
+            continue
         name = well_formed(name[:100])
         text = _as_json(value)
         if text is None or len(text) > LONGEST_VALUE or (size := len(json.dumps([name, text]))) > room:

@@ -1,6 +1,7 @@
 """The level, problem and sample that a file's name or a cell gives."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -32,9 +33,8 @@ class Identifiers:
     """The words after the number in a name such as 76_Gemm_Add_ReLU.py."""
 
     def completed_by(self, other: "Identifiers") -> "Identifiers":
-        return replace(
-            self, **{name: value for name, value in vars(other).items() if vars(self)[name] is None}
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Identifiers(*(theirs if own is None else own for own, theirs in pairs))
 
 
 @lru_cache(maxsize=1024)
@@ -44,16 +44,28 @@ def plain(name: str) -> str:
 
 
 def identifiers_in(path: Path) -> Identifiers:
-    """From names like problem2_tiled.txt or KernelBench's; else from the folder's, as in problem_2/a.py."""
-    own, folder = labelled_in(path.name), labelled_in(path.parent.name)
-    ids = own.completed_by(folder)
-    if folder.problem is not None:
-        ids = ids.completed_by(Identifiers(level=labelled_in(path.parent.parent.name).level))
+    """From names like problem2_tiled.txt or KernelBench's; else from the folder's, as in problem_2/a.py.
+
+    Raises BadRow for a name that gives two.
+    """
+    ids = Identifiers(number_in(path, "level"), number_in(path, "problem"), number_in(path, "sample"))
+    if ids.level is None and labelled_in(path.parent.name).problem is not None:
+        ids = replace(ids, level=number_in(path.parent, "level"))
     if ids.problem is None and path.stem.lower() in _built_in_names():
         return replace(ids, problem=_built_in_names()[path.stem.lower()])
     if ids.problem is None and ids.level and (titled := re.fullmatch(r"(\d{1,3})_(\d*[A-Z].*)", path.stem)):
         return replace(ids, problem=int(titled[1]), title=titled[2])
     return ids
+
+
+@lru_cache(maxsize=64)
+def number_in(path: Path, role: str) -> int | None:
+    """The level, problem or sample in a file's name, or else in its folder's."""
+    for name in (path.name, path.parent.name):
+        if (number := getattr(labelled_in(name), role)) is not None:
+            _check_one_each(name, {role} - {"sample"})
+            return int(number)
+    return None
 
 
 def labelled_in(name: str) -> Identifiers:
@@ -68,11 +80,13 @@ def identifiers_of(cell: object) -> Identifiers:
     """From a problem's cell: 17, level2/76, level1_problem_17, 76_Gemm_Add_ReLU.py or mine/softmax."""
     text = str(cell).strip().removesuffix(".py") if isinstance(cell, str | int | float) else ""
     if len(text) <= _LONGEST_NAME:
-        ids = labelled_in(text)
-        if ids.problem is not None and len(_LABELLED["problem"].findall(text)) <= 1:
-            return ids
-        if ids.level is None and text.count("/") == 1 and (key := _as_key(text)):
+        suite, slash, name = text.partition("/")
+        has_level = _LABELLED["level"].fullmatch(suite) or _LABELLED["level"].search(name)
+        if slash and not has_level and (key := _as_key(text)):
             return Identifiers(problem=key)
+        _check_one_each(text, ("level", "problem"))
+        if (ids := labelled_in(text)).problem is not None:
+            return ids
         rest = _LABELLED["sample"].sub("", _LABELLED["level"].split(text)[-1]).strip("-_/:. ")
         if ids.level is None and ids.sample is None:
             rest = text
@@ -87,6 +101,12 @@ def whole_number(role: str, cell: object) -> int:
     if isinstance(cell, str | int | float) and (number := _number(str(cell).strip())) is not None:
         return number
     raise BadRow(f"the {role} is {shown(cell)}, not a whole number")
+
+
+def _check_one_each(name: str, roles: Iterable[str]) -> None:
+    for role in roles:
+        if len(numbers := sorted(set(map(int, _LABELLED[role].findall(name))))) > 1:
+            raise BadRow(f"{shown(name)} gives the {role} as both {numbers[0]} and {numbers[1]}")
 
 
 def _number(text: str) -> int | None:

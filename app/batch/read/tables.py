@@ -12,7 +12,7 @@ from app.batch.read.fields import Fields
 from app.batch.read.items import BadRow
 from app.batch.read.json_rows import Rows, json_rows
 from app.batch.read.parquet_rows import parquet_rows
-from kerneljudge.text import NotText, open_text
+from kerneljudge.text import BINARY, NotText, open_text
 
 Format = Literal["json", "csv", "parquet"]
 FORMATS: Mapping[str, Format] = {
@@ -51,4 +51,6 @@ def table_rows(path: Path, format: Format | None = None, fields: Fields | None =
         if header:
             yield from csv_rows(text, header)
         elif first := next(filter(None, map(str.strip, text)), None):
-            raise BadRow(f"no header: {fields.no_code(first.split(','))}")
+            raise (
+                NotText(BINARY) if "\0" in first else BadRow(f"no header: {fields.no_code(first.split(','))}")
+            )
