@@ -12,6 +12,7 @@ from kerneljudge.problem_keys import problem_key
 Size = Literal["full", "v0", "small"]
 DeviceKind = Literal["cuda", "cpu"]
 Dtype = Literal["fp32", "fp16", "bf16"]
+Language = Literal["cuda", "triton", "cpp"]
 Precision = Literal["fp32", "tf32", "bf16"]
 
 PRECISIONS: tuple[Precision, ...] = ("fp32", "tf32", "bf16")

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
 
 from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPTS
-from kerneljudge.request import DeviceKind, Dtype, Size
+from kerneljudge.request import DeviceKind, Dtype, Language, Size
 from problems.instance import Reference
 from problems.matmul import Matmul
 from problems.signature import FLOAT_TYPES
-
-Language = Literal["cuda", "triton", "cpp"]
 
 DEVICE_OF: dict[Language, DeviceKind] = {"cuda": "cuda", "triton": "cuda", "cpp": "cpu"}
 

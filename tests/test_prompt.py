@@ -1,12 +1,16 @@
 """The prompt, and the commands that show the problems."""
 
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from kerneljudge.extract import NoScript, extract_script
-from problems import MATMULS, get_matmul
+from kerneljudge.store.database import Database
+from kerneljudge.store.problems import add_problem
+from problems import MATMULS, Reference, get_matmul
 from problems.prompt import prompt_for
+from tests.integrations.samples import DECOY, REFERENCE
 from tests.service.harness import KERNELJUDGE
 from worker.hardware.devices import find_devices
 
@@ -46,6 +50,41 @@ def test_an_echoed_prompt_is_never_taken_for_the_answer():
         with pytest.raises(NoScript):
             extract_script(prompt(problem.number))
         assert extract_script(f"{prompt(problem.number)}\n```python\n{answer}```").strip() == answer.strip()
+
+
+@pytest.mark.parametrize(
+    ("language", "shown"), [("cuda", "__global__"), ("triton", "tl.store"), ("cpp", "cpp_sources=source")]
+)
+def test_a_references_prompt_in_each_language(language, shown):
+    source = f'"""Use:\n```\nModel()\n```\n"""\n{REFERENCE}'
+    text = prompt_for(Reference(source), hardware=None, toolchain={}, language=language)
+    assert f"````python\n{source}````" in text and shown in text and "same seed" in text
+    assert ("cuDNN" in text) == (language != "cpp")
+    with pytest.raises(NoScript, match="example from the prompt"):
+        extract_script(text, source)
+    assert extract_script(f"{text}```python\n{DECOY}```", source) == DECOY
+
+
+@pytest.mark.parametrize("problem", [get_matmul(2), Reference(REFERENCE)])
+def test_a_half_dtype_has_no_precision_classes(problem):
+    text = prompt_for(problem, hardware=None, toolchain={}, dtype="bf16")
+    assert "against torch in bfloat16" in text and "tf32" not in text
+
+
+def test_the_prompt_command_takes_a_reference_or_an_added_problem(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELJUDGE_HOME", str(settings.home))
+    file = tmp_path / "reference.py"
+    file.write_text(REFERENCE, encoding="utf-16", newline="\r\n")
+    with closing(Database(settings)) as database:
+        database.migrate()
+        with database.transaction() as session:
+            add_problem(session, "level2/76", REFERENCE, title="Leaky", file_name="76_Leaky.py")
+    options = ["--language", "triton", "--dtype", "fp16"]
+    text = kerneljudge("prompt", "--reference", file, *options).stdout
+    assert text.startswith("Write a Triton kernel") and REFERENCE in text and "cast to float16" in text
+    assert kerneljudge("prompt", "level2/76", *options).stdout == text
+    file.write_text(DECOY)
+    assert kerneljudge("prompt", "--reference", file).returncode == 2
 
 
 def test_the_prompt_command():
