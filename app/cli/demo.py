@@ -9,20 +9,30 @@ from kerneljudge import Client, ClientError
 from kerneljudge.settings import Settings
 from worker.hardware.devices import find_devices
 
+REFERENCE = "reference.py"
+"""Scripts in a subfolder solve its reference. The others solve problem 2."""
+
 
 def submit_examples(url: str, folder: Path) -> None:
     has_gpu = find_devices()[0].kind == "cuda"
     print("Submitting the examples. The first build also sets up the fast path, in about 20 s.", flush=True)
     with Client(url, require_gpu=False, author="examples") as client:
         submitted = {}
-        for path in sorted(folder.glob("*.py")):
+        for path in [*sorted(folder.glob("*.py")), *sorted(folder.glob("*/*.py"))]:
+            if path.name == REFERENCE:
+                continue
             on_gpu = has_gpu and not path.name.startswith("cpu_")
-            submitted[path.name] = client.submit(
-                2, path.read_text(), device="cuda" if on_gpu else "cpu", size="full" if on_gpu else "small"
+            reference = None if path.parent == folder else path.with_name(REFERENCE).read_text()
+            submitted[str(path.relative_to(folder))] = client.submit(
+                None if reference else 2,
+                path.read_text(),
+                reference=reference,
+                device="cuda" if on_gpu else "cpu",
+                size="full" if on_gpu else "small",
             )
         for name, submission in submitted.items():
             result = client.wait(submission)
-            print(f"  {name:<22}{result.verdict:<15}{result.message}", flush=True)
+            print(f"  {name:<32}{result.verdict:<15}{result.message}", flush=True)
     print(f"The leaderboard is at {url} and the API's docs at {url}/docs. Ctrl-C stops it.", flush=True)
 
 

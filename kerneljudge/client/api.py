@@ -12,16 +12,18 @@ from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from kerneljudge.client.transport import Flow
 from kerneljudge.errors import ClientError, Refused, Unavailable, WaitTimeout
+from kerneljudge.problem_keys import problem_key
 from kerneljudge.wire import (
     MAX_PAGE,
     Accepted,
     BatchRequest,
     BatchView,
     Error,
+    ProblemView,
     SubmissionRequest,
     SubmissionView,
     WorkersView,
@@ -65,19 +67,27 @@ class Api:
     def workers(self) -> Flow[WorkersView]:
         return self._read(WorkersView, (yield from self._send("GET", "/v1/workers")))
 
-    def prompt(self, problem: int, query: Mapping[str, object]) -> Flow[str]:
-        return (yield from self._send("GET", f"/v1/problems/{problem:d}/prompt", query)).text
+    def problems(self, suite: str | None) -> Flow[list[ProblemView]]:
+        reply = yield from self._send("GET", "/v1/problems", {"all": "true", "suite": suite})
+        return self._read(RootModel[list[ProblemView]], reply).root
+
+    def prompt(self, problem: int | str, query: Mapping[str, object]) -> Flow[str]:
+        name = problem_key(problem) if isinstance(problem, str) else f"{problem:d}"
+        return (yield from self._send("GET", f"/v1/problems/{name}/prompt", query)).text
 
     def post(self, body: SubmissionRequest | BatchRequest, idempotency_key: str | None = None) -> Flow[str]:
         path = "/v1/batches" if isinstance(body, BatchRequest) else "/v1/submissions"
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex, "Content-Type": "application/json"}
-        content = body.model_dump_json(exclude_none=True).encode()
+        # Without defaults, so that an older server meets a newer field only when it is used.
+        content = body.model_dump_json(exclude_defaults=True).encode()
         return self._read(Accepted, (yield from self._send("POST", path, None, headers, content))).id
 
     def submission(self, id: str) -> Flow[SubmissionView]:
         wait = min(POLL_SECONDS, self.seconds_left)
-        path = f"/v1/submissions/{quote(id, safe='')}"
-        return self._read(SubmissionView, (yield from self._send("GET", path, wait=wait)))
+        return self._read(SubmissionView, (yield from self._send("GET", _submission_path(id), wait=wait)))
+
+    def cancel_submission(self, id: str) -> Flow[SubmissionView]:
+        return self._read(SubmissionView, (yield from self._send("DELETE", _submission_path(id))))
 
     def finished(self, batch: str, after: int, wait: float = POLL_SECONDS) -> Flow[BatchView]:
         """The batch's next results in the order of their finishing, waiting for one."""
@@ -146,6 +156,10 @@ class Api:
     @property
     def _shown(self) -> str:
         return str(httpx.URL(self.url).copy_with(userinfo=b""))
+
+
+def _submission_path(id: str) -> str:
+    return f"/v1/submissions/{quote(id, safe='')}"
 
 
 def _detail(reply: httpx.Response) -> str:

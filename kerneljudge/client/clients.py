@@ -1,33 +1,46 @@
 """Client and AsyncClient."""
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict
 
 import httpx
+from pydantic import BaseModel
 from typing_extensions import Self, Unpack  # For Python 3.10. It comes with pydantic.
 
 from kerneljudge.client.api import Api
 from kerneljudge.client.flows import Flows
-from kerneljudge.client.transport import run, run_async
-from kerneljudge.request import DeviceKind, GradeRequest, Precision, Size
+from kerneljudge.client.transport import Flow, T, run, run_async
+from kerneljudge.messages import text_in
+from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Language, Precision, Size
 from kerneljudge.result import Result
-from kerneljudge.wire import Submitter
+from kerneljudge.wire import ProblemView, Submitter
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_RETRIES = 7
 DEFAULT_HTTP_TIMEOUT = 60.0
 # Each waiting call holds a connection, so a cap would make the next call time out in the pool.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+_MISSING: Any = ...
+
+Problem = int | str | None
+Response = str | Mapping[str, Any] | BaseModel | Sequence[Mapping[str, Any] | BaseModel]
+"""Text, a chat message, a conversation whose last answer counts, or content blocks."""
+Requests = Iterable[GradeRequest | Mapping[str, Any]]
 
 
 class Options(TypedDict, total=False):
     """The grading options of GradeRequest."""
 
+    level: int | None
+    reference: str | None
+    dtype: Dtype
     size: Size
     device: DeviceKind | None
     precision: Precision
     repair: bool
     timeout: float
+    compile_baseline: bool
+    metadata: dict[str, Any] | None
 
 
 class _Configured:
@@ -52,35 +65,64 @@ class _Configured:
     def _connect(self) -> None:
         raise NotImplementedError
 
+    def __getstate__(self) -> Flows:
+        return self._flows
+
+    def __setstate__(self, flows: Flows) -> None:
+        self._flows = flows
+        self._connect()
+
 
 class Client(_Configured):
-    """Grades submissions on a kerneljudge server. Threads may share one."""
+    """Grades submissions on a kerneljudge server. Threads may share one, and it can be pickled."""
 
     def _connect(self) -> None:
         self._http = httpx.Client(limits=_LIMITS)
 
-    def prompt(self, problem: int, *, size: Size = "full", device: DeviceKind | None = None) -> str:
-        """The problem's prompt, which names the server's hardware and toolchain."""
-        return run(self._flows.prompt(problem, size, device), self._http)
+    def problems(self, suite: str | None = None) -> list[ProblemView]:
+        """The built-in and the added problems, or those of one suite."""
+        return run(self._flows.problems(suite), self._http)
 
-    def submit(self, problem: int, code: str, **options: Unpack[Options]) -> str:
-        """Queues a script or a raw response, and returns its id."""
-        return run(self._flows.submit(GradeRequest(problem=problem, code=code, **options)), self._http)
+    def prompt(
+        self,
+        problem: int | str,
+        *,
+        size: Size = "full",
+        device: DeviceKind | None = None,
+        dtype: Dtype = "fp32",
+        language: Language | None = None,
+    ) -> str:
+        """The problem's prompt, which names the server's hardware and toolchain."""
+        return run(
+            self._flows.prompt(problem, size=size, device=device, dtype=dtype, language=language), self._http
+        )
+
+    def submit(self, problem: Problem = None, code: Response = _MISSING, **options: Unpack[Options]) -> str:
+        """Queues a script, a raw response or chat messages, and returns the submission's id."""
+        return run(self._flows.submit(_request(problem, code, **options)), self._http)
 
     def wait(self, id: str, *, max_wait: float | None = None) -> Result:
         """The result of a submission. After WaitTimeout it may be waited for again."""
         return run(self._flows.wait(id, max_wait), self._http)
 
-    def grade(
-        self, problem: int, code: str, *, max_wait: float | None = None, **options: Unpack[Options]
-    ) -> Result:
-        """Submits and waits."""
-        request = GradeRequest(problem=problem, code=code, **options)
-        return run(self._flows.grade(request, max_wait), self._http)
+    def cancel(self, id: str) -> bool:
+        """False if the submission already has a result."""
+        return run(self._flows.cancel(id), self._http)
 
-    def grade_many(self, requests: Iterable[GradeRequest], *, max_wait: float | None = None) -> list[Result]:
+    def grade(
+        self,
+        problem: Problem = None,
+        code: Response = _MISSING,
+        *,
+        max_wait: float | None = None,
+        **options: Unpack[Options],
+    ) -> Result:
+        """Submits and waits. Give a problem, or a `reference`."""
+        return run(self._flows.grade(_request(problem, code, **options), max_wait), self._http)
+
+    def grade_many(self, requests: Requests, *, max_wait: float | None = None) -> list[Result]:
         """Results in the order of the requests. After WaitTimeout the rest is cancelled."""
-        return run(self._flows.grade_many(requests, max_wait), self._http)
+        return run(self._flows.grade_many(_requests(requests), max_wait), self._http)
 
     def close(self) -> None:
         self._http.close()
@@ -93,37 +135,75 @@ class Client(_Configured):
 
 
 class AsyncClient(_Configured):
-    """Client for asyncio: the same methods, awaited."""
+    """Client for asyncio: the same methods, awaited. Any number of event loops may use one."""
 
     def _connect(self) -> None:
-        self._http = httpx.AsyncClient(limits=_LIMITS)
+        self._tls = httpx.create_ssl_context()
 
-    async def prompt(self, problem: int, *, size: Size = "full", device: DeviceKind | None = None) -> str:
-        return await run_async(self._flows.prompt(problem, size, device), self._http)
+    async def _run(self, flow: Flow[T]) -> T:
+        # A connection belongs to the loop that opened it, so each call has its own.
+        async with httpx.AsyncClient(verify=self._tls) as http:
+            return await run_async(flow, http)
 
-    async def submit(self, problem: int, code: str, **options: Unpack[Options]) -> str:
-        request = GradeRequest(problem=problem, code=code, **options)
-        return await run_async(self._flows.submit(request), self._http)
+    async def problems(self, suite: str | None = None) -> list[ProblemView]:
+        return await self._run(self._flows.problems(suite))
+
+    async def prompt(
+        self,
+        problem: int | str,
+        *,
+        size: Size = "full",
+        device: DeviceKind | None = None,
+        dtype: Dtype = "fp32",
+        language: Language | None = None,
+    ) -> str:
+        return await self._run(
+            self._flows.prompt(problem, size=size, device=device, dtype=dtype, language=language)
+        )
+
+    async def submit(
+        self, problem: Problem = None, code: Response = _MISSING, **options: Unpack[Options]
+    ) -> str:
+        return await self._run(self._flows.submit(_request(problem, code, **options)))
 
     async def wait(self, id: str, *, max_wait: float | None = None) -> Result:
-        return await run_async(self._flows.wait(id, max_wait), self._http)
+        return await self._run(self._flows.wait(id, max_wait))
+
+    async def cancel(self, id: str) -> bool:
+        return await self._run(self._flows.cancel(id))
 
     async def grade(
-        self, problem: int, code: str, *, max_wait: float | None = None, **options: Unpack[Options]
+        self,
+        problem: Problem = None,
+        code: Response = _MISSING,
+        *,
+        max_wait: float | None = None,
+        **options: Unpack[Options],
     ) -> Result:
-        request = GradeRequest(problem=problem, code=code, **options)
-        return await run_async(self._flows.grade(request, max_wait), self._http)
+        return await self._run(self._flows.grade(_request(problem, code, **options), max_wait))
 
-    async def grade_many(
-        self, requests: Iterable[GradeRequest], *, max_wait: float | None = None
-    ) -> list[Result]:
-        return await run_async(self._flows.grade_many(requests, max_wait), self._http)
+    async def grade_many(self, requests: Requests, *, max_wait: float | None = None) -> list[Result]:
+        return await self._run(self._flows.grade_many(_requests(requests), max_wait))
 
     async def close(self) -> None:
-        await self._http.aclose()
+        """Nothing stays open between calls."""
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
+
+
+def _request(problem: Problem = None, code: Response = _MISSING, **options: Any) -> GradeRequest:
+    if code is _MISSING:
+        raise TypeError("Give the code to grade: grade(problem, code) or grade(reference=source, code=code).")
+    if (text := text_in(code)) is None:
+        raise ValueError(
+            f"The code must be text or chat messages, and this {type(code).__name__} is neither."
+        )
+    return GradeRequest(problem=problem, code=text, **options)
+
+
+def _requests(requests: Requests) -> list[GradeRequest]:
+    return [_request(**each) if isinstance(each, Mapping) else each for each in requests]

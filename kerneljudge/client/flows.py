@@ -1,30 +1,30 @@
 """What the clients do, as flows."""
 
 import logging
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kerneljudge.client.api import POLL_SECONDS, Api
+from kerneljudge.client.batches import batch_body, chunks
 from kerneljudge.client.transport import Flow
-from kerneljudge.errors import ClientError, NoWorker, WaitTimeout
-from kerneljudge.request import TOO_LONG, DeviceKind, GradeRequest, Size, is_too_long
-from kerneljudge.result import Result, Verdict
-from kerneljudge.wire import (
-    MAX_BATCH_BODY_BYTES,
-    MAX_BATCH_ITEMS,
-    BatchItem,
-    BatchRequest,
-    SubmissionRequest,
-    Submitter,
-    WorkersView,
-    names_gpu,
+from kerneljudge.errors import ClientError, NoWorker, Refused, WaitTimeout
+from kerneljudge.request import (
+    MAX_REFERENCE_BYTES,
+    REFERENCE_TOO_LONG,
+    TOO_LONG,
+    DeviceKind,
+    GradeRequest,
+    is_too_long,
 )
+from kerneljudge.result import Result, Verdict, result_for
+from kerneljudge.wire import ProblemView, SubmissionRequest, Submitter, WorkersView, names_gpu
 
 logger = logging.getLogger("kerneljudge.client")
 
 WORKER_PATIENCE_SECONDS = 300
-_ENVELOPE_BYTES = 1 << 16
+_REFUSED_ITEM = re.compile(r"HTTP \d+: items\[(\d+)\]: (.*)")
 
 
 def hardware_of(view: WorkersView, device: DeviceKind, gpu: str | None) -> list[str]:
@@ -73,8 +73,11 @@ class Flows:
         self._api, self._submitter, self._require_gpu = api, submitter, require_gpu
         self._seen: set[DeviceKind] = set()
 
-    def prompt(self, problem: int, size: Size, device: DeviceKind | None) -> Flow[str]:
-        return self._api.prompt(problem, {"size": size, "device": device, "gpu": self._submitter.gpu})
+    def problems(self, suite: str | None) -> Flow[list[ProblemView]]:
+        return self._api.problems(suite)
+
+    def prompt(self, problem: int | str, **query: object) -> Flow[str]:
+        return self._api.prompt(problem, query | {"gpu": self._submitter.gpu})
 
     def submit(self, request: GradeRequest) -> Flow[str]:
         return self._submit(self._api, request)
@@ -83,20 +86,30 @@ class Flows:
         return self._wait(self._within(max_wait), id)
 
     def grade(self, request: GradeRequest, max_wait: float | None) -> Flow[Result]:
-        if is_too_long(request.code):
-            return _too_long(request)
+        if refused := _past_a_limit(request):
+            return refused
         api = self._within(max_wait)
-        return (yield from self._wait(api, (yield from self._submit(api, request))))
+        try:
+            id = yield from self._submit(api, request)
+        except Refused as error:
+            if error.status != 413:
+                raise
+            # The code is within its limit, but not once it is JSON. A batch's body may be larger.
+            return (yield from self.grade_many([request], max_wait))[0]
+        return (yield from self._wait(api, id))
+
+    def cancel(self, id: str) -> Flow[bool]:
+        return (yield from self._api.cancel_submission(id)).status == "cancelled"
 
     def grade_many(self, requests: Iterable[GradeRequest], max_wait: float | None) -> Flow[list[Result]]:
         api, asked = self._within(max_wait), list(requests)
-        results = [_too_long(request) if is_too_long(request.code) else None for request in asked]
+        results = [_past_a_limit(request) for request in asked]
         try:
             items = {}
             for place, request in enumerate(asked):
                 if results[place] is None:
-                    items[place] = BatchItem(**dict((yield from self._placed(api, request))))
-            for chunk in _chunks(items):
+                    items[place] = yield from self._placed(api, request)
+            for chunk in chunks(items):
                 yield from self._grade_batch(api, chunk, results)
         except WaitTimeout as error:
             error.results = results
@@ -133,9 +146,30 @@ class Flows:
                 raise WaitTimeout(f"Submission {id} is still {view.status}. {view.waiting_for or ''}".strip())
             watch.see(view.waiting_for)
 
-    def _grade_batch(self, api: Api, items: dict[int, BatchItem], results: list[Result | None]) -> Flow[None]:
-        body = BatchRequest(items=list(items.values()), **dict(self._submitter))
-        places, batch = list(items), BatchPoller((yield from api.post(body)), WorkerWatch())
+    def _post_batch(
+        self, api: Api, items: dict[int, GradeRequest], results: list[Result | None]
+    ) -> Flow[str | None]:
+        """Moves what the server refuses from `items` to `results`. Raises if it refuses the whole call."""
+        while items:
+            try:
+                return (yield from api.post(batch_body(items, self._submitter)))
+            except Refused as error:
+                if not (named := _REFUSED_ITEM.match(str(error))):
+                    raise
+                task = _task_of(list(items.values())[int(named[1])])
+                for place in [place for place, request in items.items() if _task_of(request) == task]:
+                    results[place] = _not_graded(items.pop(place), named[2])
+                if all(result and result.fault for result in results):
+                    raise
+                logger.warning("Not graded: %s", named[2])
+        return None
+
+    def _grade_batch(
+        self, api: Api, items: dict[int, GradeRequest], results: list[Result | None]
+    ) -> Flow[None]:
+        if not (id := (yield from self._post_batch(api, items, results))):
+            return
+        places, batch = list(items), BatchPoller(id, WorkerWatch())
         try:
             while not batch.over:
                 for index, result in (yield from batch.poll(api)).items():
@@ -150,20 +184,17 @@ class Flows:
             raise
 
 
-def _too_long(request: GradeRequest) -> Result:
+def _past_a_limit(request: GradeRequest) -> Result | None:
     """A rollout that ran away is the model's failure, and must not take its batch with it."""
-    return Result(verdict=Verdict.INVALID, message=TOO_LONG, problem=request.problem, size=request.size)
+    if is_too_long(request.reference or "", MAX_REFERENCE_BYTES):
+        return _not_graded(request, REFERENCE_TOO_LONG)
+    return result_for(request, Verdict.INVALID, TOO_LONG) if is_too_long(request.code) else None
 
 
-def _chunks(items: dict[int, BatchItem]) -> Iterator[dict[int, BatchItem]]:
-    chunk: dict[int, BatchItem] = {}
-    room = MAX_BATCH_BODY_BYTES - _ENVELOPE_BYTES
-    for place, item in items.items():
-        size = len(item.model_dump_json().encode()) + 1
-        if size > room or len(chunk) == MAX_BATCH_ITEMS:
-            yield chunk
-            chunk, room = {}, MAX_BATCH_BODY_BYTES - _ENVELOPE_BYTES
-        chunk[place] = item
-        room -= size
-    if chunk:
-        yield chunk
+def _not_graded(request: GradeRequest, reason: str) -> Result:
+    return result_for(request, Verdict.INTERNAL_ERROR, reason, fault="reference")
+
+
+def _task_of(request: GradeRequest) -> GradeRequest:
+    """All that the server can refuse an item for."""
+    return request.model_copy(update={"code": "", "metadata": None})

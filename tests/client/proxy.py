@@ -12,7 +12,7 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, target, faults=()):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.target, self.faults, self.posts = target, list(faults), []
+        self.target, self.faults, self.posts, self.bodies = target, list(faults), [], []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -28,6 +28,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.posts.append((time.time(), self.headers["Idempotency-Key"]))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.bodies.append(body)
         fault = self.server.faults.pop(0) if self.server.faults else None
         if isinstance(fault, tuple):
             self._answer(httpx.Response(fault[0], headers=fault[1], text="<html>A balancer's page</html>"))

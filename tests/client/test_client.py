@@ -1,4 +1,6 @@
 import asyncio
+import json
+import pickle
 import re
 import socket
 import subprocess
@@ -7,6 +9,7 @@ import time
 from email.utils import formatdate
 
 import pytest
+from pydantic import create_model
 
 import kerneljudge
 from kerneljudge import (
@@ -19,9 +22,10 @@ from kerneljudge import (
     Unavailable,
     WaitTimeout,
 )
-from kerneljudge.client import flows
+from kerneljudge.client import batches, flows
 from tests.batch.helpers import ROOT, script
 from tests.client.proxy import Proxy
+from tests.integrations.samples import BROKEN_REFERENCE, DECOY, REFERENCE
 from tests.service.harness import Server
 
 SMALL = {"size": "small", "device": "cpu"}
@@ -75,7 +79,7 @@ def test_many_come_back_in_order_and_equal_rollouts_get_equal_results(client):
 
 
 def test_more_than_a_batch_holds_is_sent_as_several(server, monkeypatch):
-    monkeypatch.setattr(flows, "MAX_BATCH_ITEMS", 2)
+    monkeypatch.setattr(batches, "MAX_BATCH_ITEMS", 2)
     asked = [GradeRequest(problem=number, code="", **SMALL) for number in range(1, 6)]
 
     async def grade(url):
@@ -85,6 +89,93 @@ def test_more_than_a_batch_holds_is_sent_as_several(server, monkeypatch):
     with Proxy(server.url) as proxy:
         assert [result.problem for result in asyncio.run(grade(proxy.url))] == [1, 2, 3, 4, 5]
     assert len(proxy.posts) == 3
+
+
+def test_a_reference_with_its_options(client):
+    result = client.grade(reference=REFERENCE, code=DECOY, dtype="bf16", metadata={"a": None}, device="cpu")
+    assert (result.verdict, result.dtype, result.metadata) == ("correct", "bf16", {"a": None})
+    with pytest.raises(TypeError, match="Give the code"):
+        client.grade(reference=REFERENCE)
+
+
+def test_only_what_was_set_is_sent_and_each_reference_once(server):
+    with Proxy(server.url) as proxy, Client(proxy.url, require_gpu=False) as client:
+        client.submit(2, "", size="small")
+        asked = [{"reference": source, "code": ""} for source in (REFERENCE, BROKEN_REFERENCE, REFERENCE)]
+        digests = [result.reference_sha256 for result in client.grade_many(asked)]
+    single, batch = map(json.loads, proxy.bodies)
+    assert single == {"problem": 2, "code": "", "size": "small"}
+    assert batch == {
+        "items": [{"code": "", "reference_index": index} for index in (0, 1, 0)],
+        "references": [REFERENCE, BROKEN_REFERENCE],
+    }
+    assert digests == [GradeRequest(**each).reference_sha256 for each in asked]
+
+
+def test_a_reference_counts_once_towards_a_batchs_size(monkeypatch):
+    monkeypatch.setattr(batches, "MAX_BATCH_BODY_BYTES", 200_000)
+    asked = [GradeRequest(reference=letter * 100_000, code="") for letter in "aaabba"]
+    assert [list(chunk) for chunk in batches.chunks(dict(enumerate(asked)))] == [[0, 1, 2], [3, 4], [5]]
+
+
+def test_a_bad_item_costs_only_itself(client):
+    tasks = [{"problem": 99}, {"problem": 2}, {"reference": "#" * (1 << 19)}, {"problem": "level9/1"}] * 2
+    results = client.grade_many(
+        task | SMALL | {"code": "", "metadata": {"at": at}} for at, task in enumerate(tasks)
+    )
+    assert [result.metadata["at"] for result in results] == list(range(8))
+    assert [result.fault for result in results] == ["reference", None, "reference", "reference"] * 2
+    assert results[1].verdict == "invalid" and "no problem level9/1" in results[7].message
+    with pytest.raises(Refused, match="no problem 99"):
+        client.grade_many([GradeRequest(problem=99, code="", **SMALL)])
+
+
+def test_code_that_is_only_too_long_as_json_is_graded(client):
+    assert "empty" in client.grade(2, "\n" * (1 << 20), **SMALL).message
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        {"role": "assistant", "content": "answer"},
+        [
+            {"role": role, "content": text}
+            for role, text in [("assistant", "draft"), ("assistant", "answer"), ("user", "more")]
+        ],
+        [{"type": "thinking", "thinking": "draft"}, {"type": "text", "text": "answer"}],
+        create_model("Message", role=(str, "assistant"), content=(str, "answer"))(),
+    ],
+)
+def test_chat_messages_are_code(server, client, code):
+    assert server.http.get(f"/v1/submissions/{client.submit(2, code, **SMALL)}/code").text == "answer"
+
+
+def test_problems_and_prompts(client):
+    assert [problem.key for problem in client.problems()] == [f"level1/{number}" for number in range(1, 19)]
+    prompt = client.prompt("level1/2", dtype="fp16", language="triton")
+    assert prompt.startswith("Write a Triton kernel") and "contiguous float16" in prompt
+
+
+def test_a_client_can_be_pickled_after_use(server, client):
+    prompt = client.prompt(2)
+    with pickle.loads(pickle.dumps(client)) as copy:
+        assert copy.prompt(2) == prompt
+    assert asyncio.run(pickle.loads(pickle.dumps(AsyncClient(server.url))).prompt(2)) == prompt
+
+
+def test_an_async_client_outlives_its_event_loop(server):
+    client = AsyncClient(server.url, retries=0)
+    assert [asyncio.run(client.grade(2, "", **SMALL)).verdict for _ in range(2)] == ["invalid"] * 2
+
+
+def test_only_an_unfinished_submission_is_cancelled(client, idle):
+    done = client.submit(2, "", **SMALL)
+    assert client.wait(done).verdict == "invalid" and not client.cancel(done)
+    with Client(idle.url, key=idle.key, require_gpu=False) as waiting:
+        queued = waiting.submit(2, "")
+        assert waiting.cancel(queued)
+        with pytest.raises(ClientError, match="was cancelled"):
+            waiting.wait(queued)
 
 
 def test_a_server_without_a_gpu_is_refused_before_anything_is_submitted(server):
