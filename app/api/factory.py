@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
-from app import pages
+from app import kernelgym, pages
 from app.api import batches, errors, leaderboard, operations, problems, submissions
 from app.api.context import Service
 from app.api.request_checks import RequestChecks
@@ -48,6 +48,7 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
     for routes in (submissions, batches, problems, operations):
         api.include_router(routes.router, responses=common)
     api.include_router(leaderboard.router, responses=common | errors.documented(404))
+    api.include_router(kernelgym.router)
     pages.install(api)
     api.add_middleware(RequestChecks, keyless=not service.keys_required)
     return api

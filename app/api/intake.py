@@ -168,10 +168,14 @@ def _store(
     return created_id
 
 
+def receipt_token(caller: Caller, idempotency_key: str) -> str:
+    return hashlib.sha256(repr((caller.author, idempotency_key)).encode()).hexdigest()
+
+
 def _receipt_for(caller: Caller, request: Submitter, idempotency_key: str) -> dict[str, str]:
     body = request.model_dump_json(exclude_defaults=True)
     return {
-        "token": hashlib.sha256(repr((caller.author, idempotency_key)).encode()).hexdigest(),
+        "token": receipt_token(caller, idempotency_key),
         "request_digest": hashlib.sha256(body.encode()).hexdigest(),
         "created_id": "",
     }

@@ -39,7 +39,7 @@ class Watcher:
         self._loop: asyncio.Task[None] | None = None
         self._closed = False
 
-    async def submission_ended(self, submission_id: str, seconds: float) -> None:
+    async def submission_ended(self, submission_id: str, seconds: float | None) -> None:
         await self._wait(_Waiter(submission_id, None), seconds)
 
     async def batch_passed(self, batch_id: str, done: int, seconds: float) -> None:
@@ -49,7 +49,7 @@ class Watcher:
         """Ends every wait, so that no long poll holds up a shutdown. Safe in a signal handler."""
         self._closed = True
 
-    async def _wait(self, waiter: _Waiter, seconds: float) -> None:
+    async def _wait(self, waiter: _Waiter, seconds: float | None) -> None:
         self._waiters.add(waiter)
         if self._loop is None or self._loop.done():
             self._loop = asyncio.create_task(self._watch())

@@ -11,6 +11,8 @@ PARTS = (
     "client",
     "errors.py",
     "feedback.py",
+    "integrations",
+    "messages.py",
     "py.typed",
     "problem_keys.py",
     "request.py",

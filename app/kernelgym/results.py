@@ -1,0 +1,64 @@
+"""A result in KernelGYM's terms. Its clients put all of it into the next prompt, so it is short."""
+
+from typing import Any
+
+from app.kernelgym.bodies import TaskResult
+from kerneljudge.integrations.kernelbench import did_compile, error_of, metadata_of
+from kerneljudge.result import Result, Verdict
+
+_ERROR_CODES = {
+    Verdict.COMPILE_ERROR: "COMPILATION_ERROR",
+    Verdict.RUNTIME_ERROR: "RUNTIME_ERROR",
+    Verdict.TIMEOUT: "TIMEOUT_ERROR",
+    Verdict.OUT_OF_MEMORY: "RESOURCE_ERROR",
+    Verdict.INVALID: "VALIDATION_ERROR",
+}
+
+
+def task_result(task_id: str, result: Result, *, against_compile: bool) -> TaskResult:
+    if code := _not_judged(result):
+        message = result.unranked_reason if code == "WEAK_PROBLEM" else error_of(result)
+        return TaskResult(task_id=task_id, status="failed", error_code=code, error_message=message)
+    answer = TaskResult(
+        task_id=task_id,
+        status="completed" if did_compile(result) else "failed",
+        compiled=did_compile(result),
+        correctness=result.verdict is Verdict.CORRECT,
+        metadata=metadata_of(result),
+    )
+    if result.verdict in _ERROR_CODES:
+        answer.status = "timeout" if result.verdict is Verdict.TIMEOUT else answer.status
+        answer.error_code, answer.error_message = _ERROR_CODES[result.verdict], error_of(result)
+        answer.metadata = {name: answer.metadata[name] for name in ("verdict", "hardware")}
+    elif result.unranked_for == "library":
+        answer.decoy_kernel, answer.error_message = True, answer.metadata.pop("correctness_issue")
+    elif result.unranked_for == "disturbed":
+        answer.error_code, answer.metadata["error_during_performance"] = "DISTURBED", result.unranked_reason
+    elif result.ranked and result.runtime_ms:
+        answer.kernel_runtime = result.runtime_ms
+        answer.reference_runtime = result.baseline_compile_ms or result.baseline_fp32_ms
+        answer.speedup = result.speedup_vs_compile or result.speedup_vs_fp32 or 0.0
+        answer.metadata |= _profile(result, result.runtime_ms)
+        if against_compile and result.baseline_compile_ms is None:
+            answer.metadata["reference_backend_error"] = "torch.compile failed, so the reference ran eagerly."
+    return answer
+
+
+def _not_judged(result: Result) -> str | None:
+    """The error code of a result that says nothing about the kernel."""
+    if result.verdict is Verdict.INTERNAL_ERROR:
+        return "REFERENCE_ERROR" if result.fault == "reference" else "SYSTEM_ERROR"
+    if result.verdict is Verdict.COMPILED:
+        return "NO_GPU"
+    return "WEAK_PROBLEM" if result.unranked_for == "weak" else None
+
+
+def _profile(result: Result, runtime_ms: float) -> dict[str, Any]:
+    share = result.own_time_share
+    profile = {
+        "num_custom_kernels": result.own_kernels,
+        "num_total_kernels": result.total_kernels,
+        "custom_kernel_cuda_time_in_profiling_us": None if share is None else 1000 * runtime_ms * share,
+        "total_kernel_run_time_in_profiling_us": None if share is None else 1000 * runtime_ms,
+    }
+    return {name: round(value, 3) for name, value in profile.items() if value is not None}

@@ -1,0 +1,97 @@
+"""A task is a submission. Its task_id is an idempotency key, so each author has ids of their own."""
+
+from dataclasses import dataclass
+
+from fastapi import HTTPException
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from app.api.context import Service
+from app.api.intake import accept_submission, receipt_token
+from app.kernelgym.bodies import Task, TaskResult, TaskStatus
+from app.kernelgym.results import task_result
+from kerneljudge.store.access import Caller
+from kerneljudge.store.cancelling import cancel_submission
+from kerneljudge.store.submissions import find_submission, result_of
+from kerneljudge.store.tables import Receipt, Submission
+from kerneljudge.wire import SubmissionRequest
+
+_WITHOUT_RESULT: dict[str, TaskStatus] = {"queued": "pending", "cancelled": "cancelled"}
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """One caller's. Every method uses the database, and raises HTTPException."""
+
+    service: Service
+    caller: Caller
+
+    def accept(self, task: Task) -> str:
+        """The id of the task's submission, which is new only the first time."""
+        if task.force_refresh:
+            self._forget_if_ended(task.task_id)
+        try:
+            return accept_submission(self.service, self.caller, self._request(task), _key(task.task_id))
+        except HTTPException as error:
+            if error.status_code != 409:
+                raise
+            advice = "Use a new one, or force_refresh once that task has ended."
+            raise HTTPException(409, f"This task_id was already used for other code. {advice}") from None
+
+    def result(self, task_id: str, submission_id: str | None = None) -> TaskResult:
+        """So far. One who waited names the submission, since the task_id may have been used again."""
+        with self.service.database.session() as session:
+            submission = self._found(session, task_id, submission_id)
+            if result := result_of(session, submission):
+                return task_result(task_id, result, against_compile=bool(submission.compile_baseline))
+            status = _WITHOUT_RESULT.get(submission.status, "processing")
+            message = "The task was cancelled." if status == "cancelled" else None
+            return TaskResult(task_id=task_id, status=status, error_message=message)
+
+    def cancel(self, task_id: str) -> None:
+        with self.service.database.transaction() as session:
+            submission = self._found(session, task_id)
+            cancel_submission(session, submission)
+            if submission.status != "cancelled":
+                raise HTTPException(404, "The task already has a result, and cannot be cancelled.")
+
+    def _request(self, task: Task) -> SubmissionRequest:
+        reference, code = task.reference_code, task.kernel_code
+        if task.entry_point != "Model":
+            reference += f"\n\nModel = {task.entry_point}\n"
+            code += f"\n\nModelNew = {task.entry_point}New\n"
+        return SubmissionRequest(
+            reference=reference,
+            code=code,
+            compile_baseline=task.wants_compile,
+            # The protocol has no way to ask for it, and rollouts have no board to appear on.
+            private=self.caller.key_id is not None,
+            metadata={"task_id": task.task_id},
+        )
+
+    def _submission(self, session: Session, task_id: str) -> Submission | None:
+        receipt = session.get(Receipt, receipt_token(self.caller, _key(task_id)))
+        return find_submission(session, self.caller, receipt.created_id) if receipt else None
+
+    def _found(self, session: Session, task_id: str, submission_id: str | None = None) -> Submission:
+        if submission_id:
+            found = find_submission(session, self.caller, submission_id)
+        else:
+            found = self._submission(session, task_id)
+        if found is None:
+            raise HTTPException(404, "There is no such task.")
+        return found
+
+    def _forget_if_ended(self, task_id: str) -> None:
+        with self.service.database.transaction() as session:
+            earlier = self._submission(session, task_id)
+            if earlier and earlier.status in ("done", "cancelled"):
+                token = receipt_token(self.caller, _key(task_id))
+                session.execute(
+                    delete(Receipt).where(Receipt.token == token, Receipt.created_id == earlier.id)
+                )
+
+
+def _key(task_id: str) -> str:
+    """No Idempotency-Key header can hold a line break."""
+    return f"kernelgym\n{task_id}"
