@@ -7,6 +7,7 @@ complaint. No code or flag of a submission runs in this process.
 import inspect
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def write_files() -> None:
         os.makedirs(folder, exist_ok=True)
         try:
             os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
-            load = cpp_extension.load_inline
+            load: Callable[..., Any] = cpp_extension.load_inline
             if arguments.pop("separate_files", False):
                 load = cpp_extension.load
                 arguments = {
