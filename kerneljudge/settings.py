@@ -61,5 +61,10 @@ class Settings(BaseSettings):
         return self.cache_dir or self.home / "cache"
 
     @property
+    def database_file(self) -> Path:
+        """Used unless `database_url` names another."""
+        return self.home / "kerneljudge.db"
+
+    @property
     def scratch(self) -> Path:
         return self.home / "scratch"

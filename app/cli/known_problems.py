@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> "dict[str, AddedProblem]":
     """By key: all that were added, or those among `keys`. Creates and migrates nothing. Raises UsageError."""
     wanted = None if keys is None else {key for key in keys if not is_built_in(key)}
-    if wanted == set():
+    no_database = settings.database_url is None and not settings.database_file.exists()
+    if wanted == set() or no_database:
         return {}
     # Imported late: SQLAlchemy takes longer to load than most commands take to run.
     from sqlalchemy import exc, inspect

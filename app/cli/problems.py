@@ -7,12 +7,27 @@ from rich.console import Console
 from rich.markup import escape
 from rich.table import Column, Table
 
+from app.batch.terminal import printable, remark
+from app.cli.known_problems import added_problems
+from app.cli.problems_add import add
+from app.cli.problems_check import check
+from app.errors import UsageError
 from kerneljudge.request import Size
+from kerneljudge.settings import Settings
 from problems import MATMULS
 
+command = typer.Typer()
+command.command()(add)
+command.command()(check)
 
-def command(size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = "full") -> None:
-    """List the problems."""
+
+@command.callback(invoke_without_command=True)
+def list_all(
+    context: typer.Context, size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = "full"
+) -> None:
+    """List the problems, add some, or check a reference."""
+    if context.invoked_subcommand:
+        return
     table = Table(
         Column("#", justify="right"),
         "Problem",
@@ -26,4 +41,15 @@ def command(size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = 
         inputs += [str(problem.scalar)] * (problem.scalar is not None)
         table.add_row(str(problem.number), problem.title, escape(problem.reference), ", ".join(inputs))
     # In a pipe, each problem keeps to one line.
-    Console(width=None if Console().is_terminal else 200).print(table)
+    console = Console(width=None if Console().is_terminal else 200, emoji=False)
+    console.print(table)
+    try:
+        added = added_problems(Settings()).values()
+    except UsageError as error:
+        remark(str(error))
+        raise typer.Exit(1) from None
+    if added:
+        table = Table("Added", "Problem", "SHA-256", box=None, pad_edge=False)
+        for each in added:
+            table.add_row(each.key, escape(printable(each.title)), each.sha256[:12])
+        console.print("", table)

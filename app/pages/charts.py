@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from math import ceil
 
 from app.api.leaderboard import EntryView
-from app.pages.formats import figure, milliseconds, moment
+from app.formats import figure, milliseconds, moment
 from app.pages.peaks import PEAKS
 from app.report.plot import Axis, Plot, log_axis
 from kerneljudge.result import Result, Timing

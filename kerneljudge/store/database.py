@@ -29,7 +29,7 @@ class SchemaTooNew(RuntimeError):
 def sqlite_file(settings: Settings) -> Path | None:
     """None if the database is PostgreSQL."""
     url = make_url(settings.database_url or "sqlite://")
-    return Path(url.database or settings.home / "kerneljudge.db") if url.drivername == "sqlite" else None
+    return Path(url.database or settings.database_file) if url.drivername == "sqlite" else None
 
 
 class Database:

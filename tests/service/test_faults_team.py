@@ -1,5 +1,6 @@
 import contextlib
 import signal
+import time
 
 import psutil
 import pytest
@@ -43,10 +44,22 @@ def test_redis_down_and_restarted(deployment, redis):
 
 
 def test_redis_emptied(deployment, redis):
-    ids = [deployment.submit_and_catch("build"), deployment.api.submit(script())]
+    ids = [deployment.submit_and_catch("build")]
+    worker = deployment.hosts["build"].worker("build")
+
+    def message_waits():
+        # A read that the worker began before it was stopped still takes one message.
+        ids.append(deployment.api.submit(script()))
+        time.sleep(0.1)
+        return client.llen("build")
+
     with redis.client() as client:
-        eventually(lambda: client.llen("build"))
-        client.flushall()
+        worker.suspend()
+        try:
+            eventually(message_waits)
+            client.flushall()
+        finally:
+            worker.resume()
     deployment.is_graded_once_and_rightly(*ids)
 
 

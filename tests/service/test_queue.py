@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
+from kerneljudge.store.access import Caller
+from kerneljudge.store.batches import add_batch
 from kerneljudge.store.queue import jobs, workers
 from kerneljudge.store.tables import Job, StoredBundle, StoredResult
-from kerneljudge.wire import names_gpu
+from kerneljudge.wire import BatchRequest, names_gpu
 from tests.service.store_driver import H100, HOUR, result_for
 
 
@@ -202,3 +204,26 @@ def test_the_queue_and_the_client_agree_on_which_card_a_name_fits(asked, card):
     offered = workers.wants_of(None, gpu, default="any") in workers.Target("cuda", hardware, "9.0", "").offers
     assert offered == names_gpu(gpu, hardware)
     assert offered == any(card[start : start + len(asked)] == asked for start in range(len(card)))
+
+
+def order_of_runs(store, *batches):
+    """Builds everything, then runs it. Each code's first character is its reference."""
+    builder, run_worker = store.builder(), store.run_worker()
+    for codes in batches:
+        items = [{"reference": code[0], "code": code} for code in codes.split()]
+        store.do(add_batch, BatchRequest(items=items), Caller())
+    for lease in iter(lambda: store.lease(builder), None):
+        store.settle(lease, b"built")
+    codes, last = [], None
+    while last := store.lease(run_worker, last=last):
+        codes.append(last.request.code)
+    return " ".join(codes)
+
+
+def test_a_run_worker_stays_with_its_problem_up_to_a_bound(store, monkeypatch):
+    monkeypatch.setattr(jobs, "MOST_OVERTAKES", 2)
+    assert order_of_runs(store, "1a 2a 3a 1b 2b 1c 1d") == "1a 1b 1c 2a 2b 3a 1d"
+
+
+def test_staying_with_a_problem_takes_no_turn_from_another_batch(store):
+    assert order_of_runs(store, "1a 2a 1b", "2x 3x 1x") == "1a 1x 1b 2x 2a 3x"

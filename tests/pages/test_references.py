@@ -1,0 +1,99 @@
+"""Boards and pages for added problems, references that came with a request, and half dtypes."""
+
+from hashlib import sha256
+
+from kerneljudge.result import Mismatch
+from kerneljudge.store.problems import add_problem
+from tests.pages.filling import correct, failed, grade, queue, store
+from tests.pages.marks import on_both_databases
+from tests.pages.test_leaderboard import board, places
+from tests.pages.test_pages import words
+
+FIRST, EDITED = "class Model: '<i>first'\n", "class Model: 'edited'\n"
+OF_A_REFERENCE = {"tflops": None, "gbps": 100.0}
+
+
+def add(database, source=FIRST, key="level2/76"):
+    with database.transaction() as session:
+        add_problem(session, key, source, title="Gemm <i>Add", file_name="76_Gemm.py")
+
+
+def solve(database, ms, problem="level2/76", **request):
+    one = queue(database, problem, **request)
+    precision = None if "dtype" in request else "fp32"
+    grade(
+        database, one, correct(ms, precision=precision, dtype=request.get("dtype", "fp32"), **OF_A_REFERENCE)
+    )
+    return one
+
+
+@on_both_databases
+def test_each_reference_of_an_added_problem_has_its_own_board(client, database):
+    add(database)
+    add(database, key="level2/1")
+    solve(database, 1.0, model="early")
+    solve(database, 1.0, "level2/1", model="early")
+    solve(database, 0.1, model="own", reference=FIRST)
+    solve(database, 0.1, 1, model="own", reference=FIRST)
+    assert places(client, problem="level2/76") == [(1, "early")]
+    assert places(client, problem=1) == []
+    assert "early 2 /2" in words(client.get("/?suite=level2"))
+    assert "early" not in words(client.get("/"))
+
+    add(database, EDITED)
+    solve(database, 5.0, model="late")
+    earlier = {"reference_sha256": sha256(FIRST.encode()).hexdigest()}
+    assert places(client, problem="level2/76") == [(1, "late")]
+    assert places(client, problem="level2/76", **earlier) == [(1, "early")]
+    assert "has been replaced" in words(client.get("/problems/level2/76", params=earlier))
+    assert "early 1 /2" in words(client.get("/?suite=level2"))
+
+
+def test_half_dtypes_have_leagues_that_are_shown_only_when_asked(client, database):
+    for dtype in ("fp16", "bf16"):
+        one = queue(database, dtype=dtype, model=dtype)
+        grade(database, one, correct(1.0, precision=None, dtype=dtype))
+    assert (board(client)["league"], board(client)["leagues"]) == (None, [])
+    assert "dtype=fp16" in client.get("/").text
+    store(database, correct(2.0, precision="bf16"), model="class")
+    assert places(client, precision="bf16") == [(1, "class")]
+    assert [places(client, dtype=dtype) for dtype in ("fp16", "bf16")] == [[(1, "fp16")], [(1, "bf16")]]
+    assert "baseline in fp16" in words(client.get("/problems/2?dtype=fp16"))
+    assert "TFLOP/s in bf16" in words(client.get(f"/submissions/{one}"))
+
+
+def test_every_page_shows_a_references_results(client, database):
+    add(database)
+    scalar = Mismatch(trial="uniform", output=1, index=[], expected=1, got=2, wrong_share=1, heatmap=[[1]])
+    right = solve(database, 1.0, dtype="fp16")
+    wrong, broken, weak, waiting = (queue(database, None, reference=FIRST) for _ in range(4))
+    grade(database, wrong, failed(mismatch=scalar))
+    grade(database, broken, failed("internal_error", fault="reference"))
+    grade(database, weak, correct(1.0, weak=True, ranked=False, **OF_A_REFERENCE))
+    for path, shown in {
+        "/?suite=level2&dtype=fp16": "Gemm <i>Add",
+        "/problems/level2/76?dtype=fp16": "<i>first",
+        "/submissions": "level2/76 fp16",
+        f"/submissions/{right}": "against torch in fp16",
+        f"/submissions/{wrong}": "Output number 1",
+        f"/submissions/{broken}": "The reference does not work",
+        f"/submissions/{weak}": "a wrong answer could pass",
+        f"/submissions/{waiting}": "Its own reference",
+        f"/compare?a={weak}": right,
+        f"/compare?a={right}&b={weak}": "not on the same board",
+    }.items():
+        page = client.get(path)
+        assert shown in words(page) and "<i>Add" not in page.text and "None" not in words(page), path
+
+
+def test_the_form_takes_an_added_problem_a_reference_and_a_dtype(client, database):
+    add(database)
+    assert '<option value="level2/76" selected>' in client.get("/submit?problem=level2/76").text
+    fields = {"code": "pass", "problem": "level2/76", "dtype": "bf16"}
+    for reference, key in [("\r\n", "level2/76"), (EDITED, None)]:
+        path = client.post("/submit", data=fields | {"reference": reference}).url.path
+        view = client.get(f"/v1{path}").json()
+        assert (view["problem_key"], view["dtype"]) == (key, "bf16")
+        assert client.get(f"/v1{path}/reference").text == (FIRST if key else EDITED)
+    refused = client.post("/submit", data=fields | {"reference": EDITED, "timeout": "x"})
+    assert refused.status_code == 422 and "edited" in refused.text

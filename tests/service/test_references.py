@@ -1,0 +1,152 @@
+"""References, added problems, dtypes and metadata on their way through the API and the queue."""
+
+import json
+from hashlib import sha256
+
+from sqlalchemy import func, select
+
+from kerneljudge.request import MAX_METADATA_BYTES, MAX_REFERENCE_BYTES
+from kerneljudge.store.problems import add_problem
+from kerneljudge.store.regrading import queue_again, regradable
+from kerneljudge.store.tables import Source, StoredResult
+from tests.service.test_api import GOOD, post
+
+FIRST, EDITED = "class Model: ...\n", "class Model: 'edited'\n"
+
+
+def add(store, source=FIRST, key="level2/76"):
+    return store.do(add_problem, key, source, title="Gemm", file_name="76_Gemm.py")
+
+
+def submit(http, headers=None, **body):
+    return (
+        post(http, "/v1/submissions", {"code": "pass"} | body, **headers or {})
+        .raise_for_status()
+        .json()["id"]
+    )
+
+
+def test_a_request_reaches_the_worker_and_comes_back_whole(http, store):
+    asked = {"dtype": "bf16", "compile_baseline": True, "metadata": {"step": [1, {"é\0": None}]}}
+    one = submit(http, reference=FIRST, problem="mine/x", size="small", **asked)
+    request = store.grade_next(store.builder(), store.run_worker(), precision=None).request
+    assert (request.reference, request.problem_key) == (FIRST, "mine/x")
+    assert request.model_dump(include=set(asked)) == asked
+
+    view = http.get(f"/v1/submissions/{one}").json()
+    named = {"problem": 0, "problem_key": "mine/x", "size": "full", "dtype": "bf16"}
+    named |= {"reference_sha256": sha256(FIRST.encode()).hexdigest(), "metadata": asked["metadata"]}
+    assert named.items() <= view.items() and named.items() <= view["result"].items()
+    assert view["result"]["feedback"].startswith("Your code is correct.")
+    assert http.get(f"/v1/submissions/{one}/reference").text == FIRST
+    stored = json.loads(store.do(lambda session: session.scalar(select(StoredResult.data))))
+    assert not {"feedback", "metadata"} & set(stored)
+
+
+def test_a_key_means_the_reference_that_it_named_when_it_was_sent(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
+    assert [add(store), add(store)] == ["added", "unchanged"]
+    submit(http, level=2, problem=76)
+    assert add(store, EDITED) == "replaced"
+    submit(http, problem="level2/76")
+    assert [store.grade_next(builder, run_worker).request.reference for _ in "12"] == [FIRST, EDITED]
+    store.do(queue_again, store.do(regradable, []), same_gpu=True)
+    assert [store.grade_next(builder, run_worker).request.reference for _ in "12"] == [FIRST, EDITED]
+    assert add(store) == "replaced"
+    assert http.get("/v1/problems/level2/76").json()["reference"] == FIRST
+
+
+def test_a_batch_shares_references_and_keeps_problems_apart(http, store):
+    builder, run_worker = store.builder(), store.run_worker()
+    add(store)
+    items = [
+        {"reference_index": 0, "metadata": {"n": 0}},
+        {"reference": FIRST, "metadata": {"n": 1}},
+        {"reference_index": 1, "sample_id": 0},
+        {"reference_index": 1, "problem": "level2/76", "sample_id": 0},
+        {"problem": "level2/76", "sample_id": 0},
+        {"problem": "level2/76", "dtype": "fp16"},
+    ]
+    body = {"references": [FIRST, EDITED], "items": [{"code": "pass"} | item for item in items]}
+    path = "/v1/batches/" + post(http, "/v1/batches", body).raise_for_status().json()["id"]
+    graded = [store.grade_next(builder, run_worker).request.reference for _ in range(5)]
+    assert graded == [FIRST, EDITED, EDITED, FIRST, FIRST]
+
+    view = http.get(path).json()
+    assert view["status"] == "done"
+    assert [one["sample_id"] for one in view["submissions"]] == [0, 1, 0, 0, 0, 1]
+    assert [one["result"]["metadata"] for one in view["submissions"][:3]] == [{"n": 0}, {"n": 1}, None]
+    [past] = http.get(f"/v1/submissions/{view['submissions'][1]['id']}/results").json()
+    assert past["result"]["metadata"] == {"n": 1}
+    assert store.do(lambda session: session.scalar(select(func.count()).select_from(Source))) == 3
+
+
+def test_bad_requests_are_told_why(http, store):
+    add(store)
+    code, long = {"code": "pass"}, "é" * (MAX_REFERENCE_BYTES // 2 + 1)
+    same = [
+        code | {"problem": "level2/76", "sample_id": 1},
+        code | {"level": 2, "problem": 76, "sample_id": 1},
+    ]
+    for path, body, status, cause in [
+        ("submissions", code, 422, "Give a problem or a reference."),
+        ("submissions", code | {"problem": "level2/77"}, 422, "kerneljudge problems add"),
+        ("submissions", code | {"problem": "a b"}, 422, "A problem is a number, or a key"),
+        ("submissions", code | {"problem": 10**300, "reference": FIRST}, 422, "too long"),
+        ("submissions", code | {"reference": long}, 413, "256 KiB"),
+        ("submissions", GOOD | {"metadata": [1]}, 422, "metadata:"),
+        ("submissions", GOOD | {"metadata": {"a": "x" * MAX_METADATA_BYTES}}, 422, "16 KiB"),
+        ("submissions", GOOD | {"metadata": {"a": float("nan")}}, 422, "metadata: is not JSON"),
+        ("submissions", GOOD | {"metadata": {"a": json.loads("[" * 16 + "]" * 16)}}, 422, "16 levels"),
+        ("batches", {"items": [code]}, 422, "items[0]: Give a problem"),
+        ("batches", {"items": [code | {"reference_index": 0}]}, 422, "past the batch's 0 references"),
+        ("batches", {"items": [code | {"reference_index": 0, "reference": FIRST}]}, 422, "not both"),
+        ("batches", {"items": [GOOD], "references": [FIRST, long]}, 413, "references[1]: The reference"),
+        ("batches", {"items": same}, 422, "Sample 1 of problem level2/76 appears 2 times"),
+    ]:
+        answer = post(http, f"/v1/{path}", body)
+        assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
+    assert http.get("/v1/submissions?all=true").json()["submissions"] == []
+
+
+def test_a_private_submissions_reference_is_private(http, store):
+    ada, digest = store.key("ada"), sha256(FIRST.encode()).hexdigest()
+    one = submit(http, ada, reference=FIRST, problem="mine/x", private=True)
+    assert http.get(f"/v1/submissions/{one}/reference", headers=ada).text == FIRST
+    for path in (f"/v1/submissions/{one}/reference", f"/problems/mine/x?reference_sha256={digest}"):
+        assert http.get(path).status_code == 404
+    assert http.get(f"/v1/submissions?reference_sha256={digest}").json()["submissions"] == []
+    assert len(http.get("/v1/problems?all=true").json()) == 18
+
+
+def test_lists_hold_other_problems_and_dtypes_only_when_asked(http, store):
+    add(store)
+    add(store, key="level1/19")
+    plain, half = submit(http, problem=2), submit(http, problem=2, dtype="fp16")
+    added, labelled = submit(http, problem="level2/76"), submit(http, problem=2, reference=EDITED)
+    for query, ids in {
+        "": [plain],
+        "problem=2": [plain],
+        "dtype=fp16": [half],
+        "problem=level2/76": [added],
+        f"reference_sha256={sha256(EDITED.encode()).hexdigest()}": [labelled],
+        "all=true": [labelled, added, half, plain],
+    }.items():
+        assert [one["id"] for one in http.get(f"/v1/submissions?{query}").json()["submissions"]] == ids, query
+    for query, last, count in [
+        ("", "level1/18", 18),
+        ("all=true", "level2/76", 20),
+        ("suite=level1", "level1/19", 19),
+        ("suite=level2", "level2/76", 1),
+    ]:
+        listed = http.get(f"/v1/problems?{query}").json()
+        assert (listed[-1]["key"], len(listed)) == (last, count)
+
+
+def test_any_problem_has_a_prompt(http, store):
+    add(store, key="mine/prompt")
+    assert http.get("/v1/problems/mine/prompt").json()["file_name"] == "76_Gemm.py"
+    prompt = http.get("/v1/problems/mine/prompt/prompt?dtype=bf16&language=triton").text
+    assert FIRST in prompt and "bfloat16" in prompt and prompt.startswith("Write a Triton")
+    assert http.get("/v1/problems/level1/2/prompt").text == http.get("/v1/problems/2/prompt").text
+    assert "kerneljudge problems add" in http.get("/v1/problems/mine/other").json()["detail"]
