@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
+from starlette.convertors import StringConvertor, register_url_convertor
 
 from app.api.catalog import BUILT_IN, KnownProblem, added_problems, problem_or_404
 from app.api.context import SessionDep
@@ -18,6 +19,15 @@ from problems import Matmul
 from problems.prompt import DEVICE_OF, Language, prompt_for
 
 router = APIRouter(prefix="/v1/problems", tags=["problems"])
+
+
+class _Digits(StringConvertor):
+    """Tells 2/prompt from a key such as mine/prompt. Starlette's `int` raises on thousands of digits."""
+
+    regex = "[0-9]+"
+
+
+register_url_convertor("digits", _Digits())
 
 
 class PromptQuery(BaseModel):
@@ -94,7 +104,7 @@ def problem(number: int, session: SessionDep) -> ProblemView:
     return _view(session, problem_or_404(session, number))
 
 
-@router.get("/{number:int}/prompt", response_class=PlainTextResponse, responses=documented(404))
+@router.get("/{number:digits}/prompt", response_class=PlainTextResponse, responses=documented(404))
 def prompt(number: int, session: SessionDep, query: Annotated[PromptQuery, Query()]) -> str:
     """Get the text to hand to a model. It names the live workers' hardware and toolchain."""
     return current_prompt(session, problem_or_404(session, number), query)

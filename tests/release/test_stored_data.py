@@ -21,6 +21,7 @@ from kerneljudge.store.database import Database
 from kerneljudge.store.queue.workers import Target
 from kerneljudge.store.tables import Job
 from tests.batch.helpers import environment, kerneljudge, read_jsonl
+from tests.pages.filling import correct, store
 from tests.release.recorded import DATA, recorded, trimmed
 from tests.service.harness import Server
 from tests.service.servers import Postgres
@@ -87,6 +88,22 @@ def test_a_database_gives_the_answers_that_it_gave(engine, http):
         f"/submissions/{record['ids']['ranked']}",
     ):
         assert http.get(page).status_code == 200, page
+
+
+def test_results_gain_feedback_and_keep_their_league_beside_new_ones(engine, http):
+    view = http.get(f"/v1/submissions/{recorded(engine)['ids']['ranked']}").json()
+    old = view["result"]
+    assert old["feedback"].startswith("Your code is correct.")
+    assert old["problem_key"] == view["problem_key"] == f"level1/{view['problem']}"
+
+    same = {name: old[name] for name in ("problem", "size", "device", "hardware", "precision")}
+    new = store(http.app.state.service.database, correct(1e6, **same))
+    for rules, first in [(RULES_VERSION, new), (1, view["id"])]:
+        board = http.get(
+            "/v1/leaderboard", params={"problem": view["problem"], "rules_version": rules}
+        ).json()
+        assert board["entries"][0]["submission_id"] == first
+    assert "rules_version=1" in http.get("/").text
 
 
 def test_keys_keep_their_rights_and_limits(engine, http):
