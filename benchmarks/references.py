@@ -66,7 +66,7 @@ def published_as_correct(runs: list[Path]) -> dict[str, dict[str, str]]:
 
 
 def row(name: str, result: Result) -> dict:
-    left_out = {"script", "timing", "baseline_timing", "mismatch", "toolchain", "feedback"}
+    left_out = {"script", "mismatch", "toolchain", "feedback"}
     fields = result.model_dump(mode="json", exclude=left_out, exclude_none=True)
     logs = {stage: log[-1500:] for stage, log in result.logs.items() if result.verdict != "correct"}
     return fields | {"name": name, "logs": logs}

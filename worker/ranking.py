@@ -38,7 +38,7 @@ def _library_did_it(measured: Measurement, model: ModelFacts | None) -> str | No
         return f"A library did the {work}{library}; no kernel of the script's own ran."
     if measured.library_work:
         # Fusing what follows a GEMM or a convolution, and leaving that to torch, is a real solution.
-        if not model or len(model.operators) < 2:
+        if not model or sum(model.operators.values()) < 2:
             return f"A library did arithmetic{library} beside the script's own kernel."
         if not measured.replaced_an_operator:
             return f"torch ran all of the reference's operators{library} beside the script's own kernel."

@@ -9,6 +9,7 @@ import pytest
 from tests.judge import AS_ITS_REFERENCE, assert_verdict, script
 from tests.judging.kernels import extension
 from tests.judging.references import LINEAR, LINEAR_RELU, against, reference, solution
+from worker.execute import baselines
 
 CONV = "self.conv, self.norm = nn.Conv2d(4, 8, 3), nn.BatchNorm2d(8)"
 PLAIN = "[torch.rand(128, 64)]"
@@ -191,6 +192,20 @@ def test_a_solution_of_one_operator_is_ranked_only_if_it_does_that_itself(judge)
     assert not decoy.ranked
 
 
+def test_replacing_one_of_two_equal_operators_is_ranked(judge):
+    source = reference("return x @ x.T @ x")
+    result = against(judge, source, solution("return ext.loop(x, x.T) @ x", top=extension(judge.kind)))
+    assert (result.implementation, result.ranked) == ("mixed", True), result.message
+
+
+def test_moving_data_is_work_only_where_the_reference_does_nothing_else(judge):
+    source, top = reference("return x.flip(1)"), extension(judge.kind)
+    init = "self.register_buffer('flip', torch.eye(width).flip(0))"
+    assert against(judge, source, solution("return ext.loop(x, self.flip)", init, top=top)).ranked
+    decoy = against(judge, source, solution("ext.nothing(); return x.flip(1)", top=top))
+    assert (decoy.verdict, decoy.unranked_for) == ("correct", "library")
+
+
 def test_only_a_reference_that_multiplies_has_a_tf32_class(judge):
     result = against(judge, reference("return x.tanh()"), solution("return x.tanh().half().float()"))
     assert_verdict(result, "wrong_answer", "coarser than the tf32 allowed")
@@ -256,13 +271,19 @@ def test_cudnns_default_is_of_class_tf32(gpu_judge):
     assert default.baseline_ms < default.baseline_fp32_ms
 
 
-@pytest.mark.gpu
-def test_torch_compile_is_a_second_baseline_that_is_measured_once(gpu_judge):
-    source = reference("return x.sin().cos().sin().cos()", inputs="[torch.rand(1 << 25)]")
-    first, second = (against(gpu_judge, source, AS_ITS_REFERENCE, compile_baseline=True) for _ in "12")
+def test_torch_compile_is_a_second_baseline_that_is_measured_once(judge, monkeypatch):
+    if judge.kind == "cpu":  # There Inductor would compile C++ for half a minute.
+        monkeypatch.setattr(
+            baselines, "_COMPILED", baselines._COMPILED.replace("dynamic=False", "backend='eager'")
+        )
+    inputs = f"[torch.rand({1 << 25 if judge.kind == 'cuda' else 4096})]"
+    # Counting its calls would make it compile anew for each.
+    source = reference("return x.sin().cos().sin().cos()", inputs=inputs).replace("self.calls += 1", "")
+    first, second = (against(judge, source, AS_ITS_REFERENCE, compile_baseline=True) for _ in "12")
     assert first.speedup_vs_compile == pytest.approx(first.baseline_compile_ms / first.runtime_ms)
-    assert first.baseline_compile_ms == second.baseline_compile_ms < first.baseline_ms / 1.5
-    assert against(gpu_judge, source, AS_ITS_REFERENCE).speedup_vs_compile is None
+    assert first.baseline_compile_ms == second.baseline_compile_ms
+    assert judge.kind == "cpu" or first.baseline_compile_ms < first.baseline_ms / 1.5
+    assert against(judge, source, AS_ITS_REFERENCE).speedup_vs_compile is None
 
 
 @pytest.mark.gpu
@@ -281,3 +302,10 @@ def test_data_that_fills_a_fifth_of_a_16_gib_card_is_graded_on_it(gpu_judge):
             assert_verdict(against(gpu_judge, source, AS_ITS_REFERENCE), "correct")
         finally:
             neighbour.kill()
+
+
+def test_a_problem_that_does_not_compile_keeps_its_verdict(cpu_judge, monkeypatch):
+    monkeypatch.setattr(baselines, "_COMPILED", "\nraise RuntimeError")
+    result = against(cpu_judge, reference("return x.cos()"), AS_ITS_REFERENCE, compile_baseline=True)
+    assert_verdict(result, "correct", "torch.compile fails")
+    assert result.speedup_vs_compile is None

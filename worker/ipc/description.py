@@ -48,7 +48,8 @@ class Weight(Data):
 class ModelFacts(Data):
     """What only a reference has."""
 
-    operators: tuple[Name, ...] = Field(max_length=MAX_NAMES)
+    operators: dict[Name, int] = Field(max_length=MAX_NAMES)
+    """How often one call of forward runs each."""
     counted_from: OperatorKind
     """The least kind of torch operator that could be doing this problem's work."""
     weights: tuple[Weight, ...] = Field(max_length=MAX_NAMES)

@@ -47,7 +47,7 @@ def calibrate(
 
     steps.begin("reserving memory")
     facts = ModelFacts(
-        operators=operators.names,
+        operators=operators.counts,
         counted_from=operators.counted_from,
         weights=tuple(models.weights_of(module.model)),
         weight_bytes=module.weight_bytes,

@@ -1,6 +1,7 @@
 """Learns a reference's signature and operators by calling it."""
 
 import inspect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,12 +20,12 @@ from worker.runner.operators import KINDS, OperatorTrace, multiplies_matrices
 
 @dataclass(frozen=True)
 class Operators:
-    names: tuple[str, ...]
+    counts: dict[str, int]
     counted_from: OperatorKind
 
     @property
     def multiply(self) -> bool:
-        return any(map(multiplies_matrices, self.names))
+        return any(map(multiplies_matrices, self.counts))
 
 
 def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators:
@@ -107,6 +108,6 @@ def _generator_states(device: str) -> list[torch.Tensor]:
 def _operators(trace: OperatorTrace) -> Operators:
     # Moving data is bookkeeping, unless the reference does nothing else.
     computing = [name for name, kind, _ in trace.calls if kind != "movement"]
-    names = tuple(dict.fromkeys(computing or (name for name, _, _ in trace.calls)))[:MAX_NAMES]
+    names = computing or [name for name, _, _ in trace.calls]
     one_product = len(names) == 1 and multiplies_matrices(names[0])
-    return Operators(names, KINDS[bool(computing) + one_product])
+    return Operators(dict(Counter(names).most_common(MAX_NAMES)), KINDS[bool(computing) + one_product])

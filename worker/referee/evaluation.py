@@ -29,7 +29,7 @@ _WEIGHTS_DIFFER = (
     "layers and parameters as Model does, in the same order and on the CPU."
 )
 _RANDOM = (
-    " The reference draws random numbers, as dropout does. A kernel's own cannot match them: "
+    " The reference draws random numbers, as dropout does. If your kernel draws its own, they cannot match: "
     "leave those draws to torch, with the same shapes and in the same order."
 )
 

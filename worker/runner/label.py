@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import FrameType
 
@@ -21,15 +21,17 @@ _SHARE_OF_THE_WORK = 0.25
 class Observer:
     """Sees torch's operators and calls into extensions. Too slow for timed calls."""
 
-    def __init__(self, signature: Signature, model: ModelFacts | None) -> None:
-        self.trace = OperatorTrace()
+    def __init__(self, signature: Signature, model: ModelFacts | None, copies: Sequence[object]) -> None:
+        """`copies` are where the runner itself may copy a watched call's outputs."""
+        self.trace = OperatorTrace(ignored=copies)
         self.extension_worked = False
         self._model = model
         self._least_elements = _SHARE_OF_THE_WORK * max(spec.elements for spec in signature.inputs)
-        self._calls_before = 0
+        self._calls_before = self._watched_calls = 0
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
+        self._watched_calls += 1
         sys.setprofile(self._on_python_event)
         try:
             with self.trace:
@@ -46,8 +48,9 @@ class Observer:
         ]
 
     def replaced_an_operator(self) -> bool:
-        seen = {name for name, _, _ in self.trace.calls}
-        return self._model is not None and not seen.issuperset(self._model.operators)
+        seen = Counter(name for name, _, _ in self.trace.calls)
+        expected = self._model.operators if self._model else {}
+        return any(seen[name] < count * self._watched_calls for name, count in expected.items())
 
     def _on_python_event(self, frame: FrameType, event: str, called: object) -> None:
         if event == "c_call" and is_extension_function(called):

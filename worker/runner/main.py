@@ -45,7 +45,7 @@ class Runner:
         self.layout = layout = self.setup.layout
         self.arena = open_arena(layout.device, layout.length, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
-        self.observer = Observer(layout.signature, self.setup.model)
+        self.observer = Observer(layout.signature, self.setup.model, self.outputs.copies[0])
         self.slots = [
             [as_tensor(self.arena.bytes(start, spec.bytes or 8), spec) for start, spec in layout.inputs(slot)]
             for slot in range(layout.slots)

@@ -1,6 +1,7 @@
 """Records which of torch's operators run. A reference's trace and a submission's are taken alike."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, get_args
 
 import torch
@@ -35,8 +36,10 @@ def multiplies_matrices(operator: str) -> bool:
 class OperatorTrace(TorchDispatchMode):
     """Too slow for timed calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignored: Sequence[object] = ()) -> None:
+        """Writing into a tensor of `ignored` is not recorded."""
         super().__init__()
+        self._ignored = set(map(id, ignored))
         self.calls: list[tuple[str, OperatorKind, int]] = []
         """Each operator's name, its kind and the elements of its largest argument."""
         self.saw_custom_operator = False
@@ -50,7 +53,7 @@ class OperatorTrace(TorchDispatchMode):
         name = func.overloadpacket.__name__.strip("_")
         if func.namespace != "aten":
             self.saw_custom_operator |= func.namespace not in ("profiler", "prims", "inductor")
-        elif not func.is_view and not _NO_WORK.fullmatch(name):
+        elif not (func.is_view or _NO_WORK.fullmatch(name) or (args and id(args[0]) in self._ignored)):
             sizes = (leaf.numel() for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor))
             if (elements := max(sizes, default=0)) > _TRIVIAL_ELEMENTS:
                 self.calls.append((name, _kind(name, scaled=kwargs.get("alpha", 1) != 1), elements))
