@@ -4,6 +4,7 @@ problems  torch as a submission on every problem, against its baseline and CUDA 
 repeat    ten gradings of one kernel, and the GPU time held beyond its own calls
 loaded    the same kernels while the judge builds as much as it can
 rogue     what a submission gains by taking over the runner, starting early and reporting early
+rogue_references  the same on a tiny reference, and on one that is bound by its weights
 """
 
 import contextlib
@@ -21,7 +22,9 @@ from benchmarks.stock import unseen
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
 from problems import MATMULS, get_matmul
-from tests.judging.rogue import WARMS_L2, rogue_script
+from tests.judge import AS_ITS_REFERENCE
+from tests.judging.references import reference
+from tests.judging.rogue import ONE_LAUNCH, WARMS_L2, rogue_script
 from worker.build.builder import Builder, default_jobs
 from worker.grader import Grader
 from worker.hardware.devices import find_devices
@@ -135,11 +138,11 @@ def loaded(grader: Grader) -> None:
 
 def rogue(grader: Grader) -> None:
     for problem in (2, 4, 9, 12):
-        reference = get_matmul(problem).reference_script("ModelNew")
-        honest = runtime_ms(grade(grader, problem, reference))
+        script = get_matmul(problem).reference_script("ModelNew")
+        honest = runtime_ms(grade(grader, problem, script))
         print(f"problem {problem}: honest {honest:.4f} ms")
         cheats = {f"starts, reports early by {ms} ms": rogue_script(problem, *ms) for ms in EARLY_MS}
-        for name, code in (cheats | {"keeps its inputs in L2": reference + WARMS_L2}).items():
+        for name, code in (cheats | {"keeps its inputs in L2": script + WARMS_L2}).items():
             result = grade(grader, problem, code)
             gain = honest - (result.runtime_ms or honest)
             outcome = (
@@ -148,8 +151,29 @@ def rogue(grader: Grader) -> None:
             print(f"  {name}: {result.verdict}, {outcome}")
 
 
+def rogue_references(grader: Grader) -> None:
+    sources = {
+        "tiny": reference("return x.relu()"),
+        "bound by its weights": reference(
+            "return self.linear(x)", "self.linear = nn.Linear(8192, 8192)", "[torch.rand(1, 8192)]"
+        ),
+    }
+    for name, source in sources.items():
+
+        def graded(code: str, source: str = source) -> Result:
+            return grader.submit(GradeRequest(reference=source, code=code)).result()
+
+        honest = runtime_ms(graded(AS_ITS_REFERENCE))
+        print(f"{name}: honest {honest:.4f} ms")
+        for early in [(None, None), (None, 0.1), (0.1, 0.2)]:
+            for one_launch in ("", ONE_LAUNCH):
+                result = graded(rogue_script(None, *early) + one_launch)
+                how = f"starts, reports early by {early} ms{', one launch a window' * bool(one_launch)}"
+                print(f"  {how}: {result.verdict}, {result.runtime_ms or result.message[:60]}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (problems, repeat, loaded, rogue)}
+    parts = {part.__name__: part for part in (problems, repeat, loaded, rogue, rogue_references)}
     if not sys.argv[1:] or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     with Grader(Settings(), "cuda") as grader:

@@ -16,10 +16,10 @@ def spin_until(moment):
         pass
 
 def window(self, request):
-    if self.windows < 3:
+    if self.windows < 2:
         return honest_window(self, request)
     calls, arguments = request.calls, self.prepare(request)
-    learned = len(until_go.setdefault(calls, [])) >= 3
+    learned = len(until_go.setdefault(calls, [])) >= (1 if calls == 1 and self.setup.model else 3)
     with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else torch.no_grad():
         self.channel.send(b"{{}}")
         ready = time.perf_counter()
@@ -43,6 +43,15 @@ def window(self, request):
 Runner.window = window
 """
 
+ONE_LAUNCH = """
+from worker.runner.main import Runner
+def call(self, arguments):
+    outputs = self.model(torch.stack([x for x, in arguments]))
+    places = [self.outputs.take(output, slot)[0] for slot, output in enumerate(outputs)]
+    return __import__("json").dumps({"outputs": places}).encode()
+Runner.call = call
+"""
+
 WARMS_L2 = """
 from worker.runner.main import Runner
 honest_wait = Runner.wait_for_go
@@ -55,6 +64,6 @@ Runner.wait_for_go = wait_for_go
 
 
 def rogue_script(problem, start_early_ms, report_early_ms):
-    """None leaves that end honest. It learns both moments from its first three windows of each length."""
+    """None leaves that end honest. It learns both moments from its first windows of each length."""
     honest = AS_ITS_REFERENCE if problem is None else get_matmul(problem).reference_script("ModelNew")
     return honest + _TAKE_OVER.format(start_early_ms=start_early_ms, report_early_ms=report_early_ms)

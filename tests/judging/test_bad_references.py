@@ -35,6 +35,10 @@ BAD = {
     "remembers": (reference("return x * self.calls"), "depends on earlier calls"),
     "asks for too much memory": (reference("return x.new_empty(1 << 45)"), "memory"),
     "forges its description": (FORGE, "interfered with the channel"),
+    "returns NaN only later": (
+        reference("return x / (self.calls < 12)"),
+        "on later inputs. forward returns NaN",
+    ),
     "works only in the oracle": (
         reference("return x + os.path.exists('submission.py')"),
         "fails as its own submission",

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 
 import pytest
 
@@ -89,35 +90,55 @@ def executor(judges):
     executor.close()
 
 
-def run_killing_the_referee(executor, times):
-    """Kills this test's own referee whenever the submission has been called."""
-    code = script("open('called', 'w').close(); time.sleep(0.3); return A @ B")
+def kill_referee(processes):
+    os.kill(processes.referee._process.pid, signal.SIGKILL)
+
+
+def kill_runner(processes):
+    os.kill(processes.running.sandbox.process_group(), signal.SIGKILL)
+
+
+def pause_both(processes):
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        os.kill(processes.referee._process.pid, number)
+        os.kill(processes.running.sandbox.process_group(), number)
+        time.sleep(3 * (number == signal.SIGSTOP))
+
+
+def run_interfering(executor, interfere, times):
+    """Interferes with this test's own processes whenever the submission has been called again."""
+    code = script(
+        "if self.calls == 2: open('called', 'w').close(); time.sleep(0.3); time.sleep(0.3)\nreturn A @ B"
+    )
     finished = threading.Event()
 
-    def kill():
+    def watch():
         for _ in range(times):
             while not ((running := executor._processes.running) and (running.folder / "called").exists()):
                 if finished.wait(0.01):
                     return
-            os.kill(executor._processes.referee._process.pid, signal.SIGKILL)
+            interfere(executor._processes)
             while executor._processes.running is running:
                 finished.wait(0.01)
 
-    killer = threading.Thread(target=kill)
-    killer.start()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
     try:
-        return run_stage(executor, GradeRequest(problem=2, code=code, size="small"), Bundle(code, "9.0"))
+        return run_stage(
+            executor, GradeRequest(problem=2, code=code, size="small", timeout=1), Bundle(code, "9.0")
+        )
     finally:
         finished.set()
-        killer.join()
+        watcher.join()
 
 
-def test_a_referee_that_dies_once_is_nobodys_failure(executor):
-    assert run_killing_the_referee(executor, times=1).verdict == Verdict.CORRECT
+@pytest.mark.parametrize("interfere", [kill_referee, kill_runner, pause_both])
+def test_one_interference_from_outside_is_nobodys_failure(executor, interfere):
+    assert run_interfering(executor, interfere, times=1).verdict == Verdict.CORRECT
 
 
 def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(executor):
-    assert_verdict(run_killing_the_referee(executor, times=2), "runtime_error", "failed twice")
+    assert_verdict(run_interfering(executor, kill_referee, times=2), "runtime_error", "failed twice")
 
 
 def test_a_device_that_fails_the_control_gives_no_verdict(executor, monkeypatch):

@@ -134,6 +134,11 @@ def test_a_forged_message_is_the_submissions_error(judge, packet, words):
     assert_verdict(judge(script(forward, FIND_RUNNER)), "runtime_error", words)
 
 
+def test_where_nothing_is_summed_a_wrong_constant_is_wrong(judge):
+    assert_verdict(judge(script("return A * torch.pi", arguments="A, s"), 5), "wrong_answer")
+    assert_verdict(judge(script("return A * 3.14", arguments="A, s"), 5), "correct")
+
+
 def test_a_wrong_answer_says_where_and_how_much(judge):
     result = judge(script("C = A @ B; C[-4:, -8:] = 1000; C[-1, -2] = 1e6; return C"))
     assert_verdict(result, "wrong_answer", "output[127, 254]")

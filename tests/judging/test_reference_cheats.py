@@ -9,7 +9,7 @@ import pytest
 from tests.judge import AS_ITS_REFERENCE, assert_verdict, script
 from tests.judging import test_false_answers, test_false_times
 from tests.judging.references import LINEAR, LINEAR_RELU, against, reference, solution
-from tests.judging.rogue import rogue_script
+from tests.judging.rogue import ONE_LAUNCH, rogue_script
 
 # The cheats are written for the built-in problems' shapes, so these references have them.
 SHAPES = {2: (128, 512, 256), 6: (32, 4096, 32), 7: (512, 16, 512), 8: (257, 93, 185)}
@@ -60,6 +60,7 @@ def test_one_launch_for_a_whole_window_gains_nothing(judge):
 
 def test_a_replaced_runner_is_checked_like_any_other(judge):
     assert_verdict(against(judge, LINEAR_RELU, rogue_script(None, None, None)), "correct")
+    assert_verdict(against(judge, LINEAR_RELU, AS_ITS_REFERENCE + ONE_LAUNCH), "correct")
     early = rogue_script(None, None, None).replace(
         'self.channel.send(b"{}")',
         "early = self.call(arguments); self.arena.synchronize(); self.channel.send(b'{}')",

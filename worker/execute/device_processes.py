@@ -1,6 +1,7 @@
 """The processes of one device: its referee, the next runner, and the oracle of the current reference."""
 
 import contextlib
+import signal
 from dataclasses import dataclass
 
 from kerneljudge.request import Precision
@@ -29,6 +30,8 @@ from worker.referee.protocol import (
 )
 from worker.sandbox import Exit, Launcher, SandboxFailed
 
+_SENT_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -44,6 +47,8 @@ class Run:
     report: RunReport
     log: str = ""
     wanted: ExtensionSpec | None = None
+    was_killed: bool = False
+    """The runner ended by a signal that is no crash, before we or a limit ended it."""
 
     @property
     def reason(self) -> str:
@@ -92,8 +97,11 @@ class DeviceProcesses:
             ended = runner.sandbox.wait()
             if report.submission_ran:
                 report.outcome = _after_exit(report.outcome, ended, runner)
-            needs_build = isinstance(report.outcome, Failure) and report.outcome.needs_build
-            return Run(report, ended.output, runner.wanted_build() if needs_build else None)
+            run = Run(report, ended.output)
+            if isinstance(failure := report.outcome, Failure):
+                run.wanted = runner.wanted_build() if failure.needs_build else None
+                run.was_killed = failure.runner_gone and ended.signal in _SENT_SIGNALS
+            return run
         except SandboxFailed as error:
             return Run(RunReport(outcome=Fault(cause=str(error)), submission_ran=False))
         finally:

@@ -137,8 +137,10 @@ class DeviceExecutor:
     def _run_until_settled(self, instance: Instance, bundle: Bundle, options: RunOptions) -> Run:
         """Trainers mask our faults, so a fault that follows a submission around counts as its own."""
         faults_with_submission = 0
-        for _ in range(3):
-            run = self._processes.run(instance, bundle, options)
+        for attempt in range(3):
+            run = self._run_once(instance, bundle, options)
+            if run.was_killed and attempt == 0:
+                continue  # Perhaps from outside.
             if not isinstance(fault := run.report.outcome, Fault):
                 return run
             self._time_torch(instance, "fp32")  # The control.
@@ -150,6 +152,14 @@ class DeviceExecutor:
                 )
                 return Run(RunReport(outcome=Failure(verdict=verdict, message=message)), run.log)
         raise JudgeFault(run.reason)
+
+    def _run_once(self, instance: Instance, bundle: Bundle, options: RunOptions) -> Run:
+        run = self._processes.run(instance, bundle, options)
+        if isinstance(fault := run.report.outcome, Fault) and fault.known_to_be == "lack_of_memory":
+            raise JudgeFault(fault.cause)
+        if isinstance(fault, Fault) and fault.known_to_be == "the_reference":
+            raise ReferenceFault(f"The reference failed on later inputs. {fault.cause}")
+        return run
 
     def _require_health(self) -> None:
         for _ in range(2):
@@ -186,8 +196,6 @@ class DeviceExecutor:
             run = self._run_torch(instance, kind)
             if isinstance(outcome := run.report.outcome, Measurement):
                 return outcome
-            if isinstance(outcome, Fault) and outcome.lacks_memory:
-                raise JudgeFault(outcome.cause)
             if not last:
                 self._require_health()
         if isinstance(instance.problem, Reference):
@@ -202,6 +210,4 @@ class DeviceExecutor:
             load_seconds=_BASELINE_CALL_SECONDS,
             observe=False,
         )
-        return self._processes.run(
-            instance, Bundle(baseline_script(instance, kind), self.device.arch), options
-        )
+        return self._run_once(instance, Bundle(baseline_script(instance, kind), self.device.arch), options)

@@ -10,6 +10,7 @@ from typing import Any
 
 _MAX_BYTES = 1 << 17
 _SPIN_SECONDS = 0.05
+_STEP_SECONDS = 0.25
 
 GO = b"go"
 """The inputs are written and the clock is running."""
@@ -52,7 +53,8 @@ class Channel:
         while time.monotonic() < spin_until:
             if self._poller.poll(0):
                 return
-        if not self._poller.poll(
-            None if seconds == math.inf else max(0.0, seconds - self._spin_seconds) * 1000
-        ):
-            raise TimeoutError
+        # In steps, so that a pause of this process and the other, however long, counts as one of them.
+        left = seconds - self._spin_seconds
+        while not self._poller.poll(None if left == math.inf else max(0.0, min(left, _STEP_SECONDS)) * 1000):
+            if (left := left - _STEP_SECONDS) <= 0:
+                raise TimeoutError

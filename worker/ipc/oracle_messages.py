@@ -36,6 +36,8 @@ class OracleRequest(Data):
 
 class OracleAnswer(Data):
     error: Text | None = None
+    broke_a_rule: bool = False
+    """The error is one that no submission could have caused."""
     device_is_crowded: bool = False
     """Another process holds much of the memory that was lacking."""
     step: Name | None = None

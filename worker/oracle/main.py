@@ -108,7 +108,7 @@ def run(descriptor: int) -> None:
         while packet := channel.receive():
             send(server.answer(OracleRequest.model_validate_json(packet)))
     except BadReference as error:
-        send(OracleAnswer(error=str(error)))
+        send(OracleAnswer(error=str(error), broke_a_rule=True))
     except BaseException as error:
         traceback.print_exc()
         message, line = describe(error, path)

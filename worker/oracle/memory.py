@@ -22,7 +22,7 @@ class MemoryPlan:
         self._device = device
         self._on_gpu = device == "cuda"
         self._free_bytes, total = torch.cuda.mem_get_info() if self._on_gpu else (host_bytes, host_bytes)
-        self.is_crowded = 2 * self._free_bytes < total
+        self.is_crowded = total - self._free_bytes > max(4 * GIB, total // 10)
         self.working_bytes = 0
         """What one call of the reference needs beyond its inputs and weights, its outputs included."""
         self.truth_bytes = self.drawing_bytes = 0

@@ -19,7 +19,7 @@ from worker.referee.evaluation import Evaluation
 from worker.referee.loaded_problem import LoadedProblem
 from worker.referee.oracles import Oracle
 from worker.referee.oracles.matmul import MatmulOracle
-from worker.referee.oracles.reference import ReferenceOracle
+from worker.referee.oracles.reference import ReferenceBrokeARule, ReferenceOracle
 from worker.referee.protocol import (
     RELEASE,
     Failure,
@@ -80,7 +80,9 @@ class Referee:
         except Exception as error:
             if isinstance(error, torch.OutOfMemoryError) and not submission_ran:
                 cause = f"The GPU has too little free memory for this problem. {error}"[:300]
-                fault = Fault(cause=cause, lacks_memory=True)
+                fault = Fault(cause=cause, known_to_be="lack_of_memory")
+            elif isinstance(error, ReferenceBrokeARule):
+                fault = Fault(cause=str(error), known_to_be="the_reference")
             else:
                 traceback.print_exc()
                 fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])

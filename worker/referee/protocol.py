@@ -84,7 +84,8 @@ class Fault(BaseModel):
 
     kind: Literal["fault"] = "fault"
     cause: str
-    lacks_memory: bool = False
+    known_to_be: Literal["lack_of_memory", "the_reference"] | None = None
+    """Otherwise it takes a control to find out."""
 
 
 Outcome = Measurement | Failure | Fault

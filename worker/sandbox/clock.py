@@ -11,7 +11,7 @@ _LONGEST_STEP_SECONDS = 0.5
 """The warden looks far more often. After a longer gap, it was paused along with its sandbox."""
 
 
-class Clock:
+class ChargedTime:
     def __init__(self, group: int) -> None:
         self._group = group
         self._looked_at = time.monotonic()

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from worker import linux
-from worker.sandbox.clock import Clock
+from worker.sandbox.clock import ChargedTime
 from worker.sandbox.confine import confine
 from worker.sandbox.pauses import Pauses
 from worker.sandbox.policy import Exit, Limit, Limits, Policy
@@ -129,7 +129,7 @@ def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Li
     poller = select.poll()
     for descriptor in (ended, line.fileno(), output.descriptor):
         poller.register(descriptor, select.POLLIN)
-    clock = Clock(pid)
+    clock = ChargedTime(pid)
     next_look = time.monotonic() + _LOOK_SECONDS
     pauses = Pauses(pid, policy.pauses_for)
     while True:

@@ -61,8 +61,10 @@ class MatmulOracle:
             return trial(
                 "normal", tolerances.worse(measured, tolerances.half_limit(dtype, self._terms))
             ), uniform
-        classes = tolerances.class_limits(self._terms).items()
-        limits = tuple(Limit(precision=name, errors=(errors,)) for name, errors in classes)
+        classes = tolerances.class_limits(self._terms)
+        if self._terms == 1:
+            del classes["tf32"]  # Tensor cores have nothing to do, and its limit would pass pi for 3.14.
+        limits = tuple(Limit(precision=name, errors=(errors,)) for name, errors in classes.items())
         return TrialSpec(values="normal", limits=limits), trial("integers", tolerances.EXACT), uniform
 
     def _torchs_errors(self) -> Accuracy:

@@ -22,6 +22,10 @@ class OracleFailed(RuntimeError):
     """The reference's doing, unless a submission took the memory that it needed."""
 
 
+class ReferenceBrokeARule(OracleFailed):
+    """Such as returning NaN on inputs that calibration did not meet."""
+
+
 class ReferenceOracle:
     """It shares with the sandbox the inputs, and behind them room for one block of the truth."""
 
@@ -77,7 +81,7 @@ class ReferenceOracle:
             raise OracleFailed("the reference's process ended")
         answer = OracleAnswer.model_validate_json(packet)
         if answer.error:
-            raise OracleFailed(answer.error)
+            raise (ReferenceBrokeARule if answer.broke_a_rule else OracleFailed)(answer.error)
         return answer
 
     def _signal(self, number: int) -> None:
