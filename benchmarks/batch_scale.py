@@ -1,10 +1,11 @@
 """What `kerneljudge grade --out` spends outside grading, at 10,000 and 100,000 rows. Linear growth gives 10.
 
-    python -m benchmarks.batch_scale [--rows 10000 100000] [--format jsonl|csv|json]
+    python -m benchmarks.batch_scale [--rows 10000 100000] [--format jsonl|csv|json] [--references N]
 
 Every row is a different response of about 3 KB. The real command runs twice a size: from nothing, then
 resuming. So that only its own work is measured, the grader is replaced by one that hands back, at once, a
 result that was really graded at the start. The time to the first result is measured with the real grader.
+With --references, the rows carry that many references of 10 KB, each row another than the one before.
 """
 
 import argparse
@@ -22,21 +23,33 @@ from types import SimpleNamespace
 from unittest import mock
 
 from kerneljudge import GradeRequest, Result
+from problems import get_matmul
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "cpu_tiled.py"
 REAL = [sys.executable, "-P", "-m", "app.cli.main"]
 FLAGS = ["--device", "cpu", "--json"]
 
 
-def write_rows(path: Path, count: int) -> None:
+def carried(number: int, references: int) -> dict[str, object]:
+    if not references:
+        return {"problem_id": 2}
+    inputs = "def get_inputs():\n    return [torch.rand(64, 64), torch.rand(64, 64)]\n"
+    rest = f"def get_init_inputs():\n    return []\n# {number % references}\n" + "# padding\n" * 1000
+    return {"reference": f"{get_matmul(2).reference_script()}\n{inputs}{rest}"}
+
+
+def write_rows(path: Path, count: int, references: int) -> None:
     script, reasoning = EXAMPLE.read_text(), "Let me think about the tiles.\n" * 40
     rows = (
-        {"problem_id": 2, "response": f"<think>{reasoning}</think>\n```python\n{script}# {number}\n```"}
+        {
+            **carried(number, references),
+            "response": f"<think>{reasoning}</think>\n```python\n{script}# {number}\n```",
+        }
         for number in range(count)
     )
     with path.open("w") as file:
         if path.suffix == ".csv":
-            writer = csv.DictWriter(file, ["problem_id", "response"])
+            writer = csv.DictWriter(file, [*carried(0, references), "response"])
             writer.writeheader()
             writer.writerows(rows)
         elif path.suffix == ".jsonl":
@@ -86,12 +99,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs=2, default=[10_000, 100_000])
     parser.add_argument("--format", choices=["jsonl", "csv", "json"], default="jsonl")
+    parser.add_argument("--references", type=int, default=0)
     options = parser.parse_args()
     figures = []
     for rows in options.rows:
         with tempfile.TemporaryDirectory() as name:
             table, out, result = Path(name, f"rows.{options.format}"), Path(name, "out"), Path(name, "result")
-            write_rows(table, rows)
+            write_rows(table, rows, options.references)
             first, line = first_result(table)
             result.write_bytes(line)
             grade = (result, "grade", table, "--out", out, *FLAGS)

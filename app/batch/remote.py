@@ -47,17 +47,13 @@ def problems_on(url: str) -> dict[str, Problem]:
     """Those that were added to a server."""
     try:
         with httpx.Client() as http:
-            views = run(
-                replace(_api(url), retries=2)._send("GET", "/v1/problems", {"all": True}), http
-            ).json()
+            views = run(replace(_api(url), retries=2).problems(None), http)
     except ClientError as error:
         raise UsageError(f"--server: {error}") from None
     return {
-        view["key"]: Problem(
-            view["key"], view["reference"], view["reference_sha256"], view["file_name"], True
-        )
+        view.key: Problem(view.key, view.reference, view.reference_sha256, view.file_name, on_server=True)
         for view in views
-        if view.get("reference_sha256")
+        if view.key and view.reference_sha256
     }
 
 

@@ -13,7 +13,18 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.batch.helpers import COMMAND, ROOT, environment, kerneljudge, read_jsonl, script, write_jsonl
+from kerneljudge.store.database import Database
+from kerneljudge.store.problems import add_problem
+from tests.batch.helpers import (
+    COMMAND,
+    ROOT,
+    environment,
+    kerneljudge,
+    read_jsonl,
+    reference,
+    script,
+    write_jsonl,
+)
 from tests.service.harness import Server, eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -114,6 +125,31 @@ def test_a_bad_row_is_reported_and_the_rest_graded_from_a_pipe(settings, server)
     run = kerneljudge(settings, "grade", "-", "--server", server.url, "--json", input=rows)
     assert [row["problem"] for row in read_jsonl(run.stdout)] == [2, 6]
     assert run.returncode == 2 and "-:2: not graded: not JSON" in run.stderr
+
+
+def test_a_servers_problems_and_the_rows_own_references_are_graded_there(settings, server):
+    with (
+        contextlib.closing(Database(server.settings)) as database,
+        database.transaction() as session,
+    ):
+        add_problem(session, "level2/7", reference(), title="Relu", file_name="7_Relu.py")
+    rows = [{"problem_name": "7_Relu.py"}, {"problem": "level2/8"}, *[{"ref_code": reference("-x")}] * 2]
+    write_jsonl(
+        "rows.jsonl",
+        [row | {"n": n, "code": f"class ModelNew(Model): n = {n}"} for n, row in enumerate(rows)],
+    )
+    run = kerneljudge(
+        settings, "grade", "rows.jsonl", "--server", server.url, "--json", "--model", "refs", check=True
+    )
+    lines = read_jsonl(run.stdout)
+    assert [(line["verdict"], line["metadata"]["n"]) for line in lines] == [("correct", n) for n in (0, 2, 3)]
+    assert lines[0]["problem_key"] == "level2/7" and "Not known: level2/8." in run.stderr
+    listed = server.http.get("/v1/submissions", params={"model": "refs", "all": True}).json()["submissions"]
+    scores = server.http.get(f"/v1/batches/{listed[0]['batch_id']}").json()["scores"]["problems"]
+    assert {key: tally["samples"] for key, tally in scores.items()} == {
+        "level2/7": 1,
+        lines[1]["problem_key"]: 2,
+    }
 
 
 def test_a_terminal_gets_a_progress_bar(settings, server):

@@ -96,6 +96,7 @@ SAVED = {
     "scientific.csv": table(retyped("{:.2E}".format)),
     "pasted.csv": f"```csv\n{table()}```\n",
     "pasted.json": f"```json\n// A note\n{json.dumps(ROWS, indent=1)}\n```\n",
+    "pasted-bare.json": f"```json\n{json.dumps(ROWS, indent=1)}\n```",
     "pasted.jsonl": f"```json\n{lines()}```\n",
     "joined.csv": table(ROWS[:1]) + table(ROWS[1:]),
     "spreadsheet.txt": table(delimiter="\t"),

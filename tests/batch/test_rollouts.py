@@ -174,6 +174,12 @@ def test_a_problem_in_doubt_is_refused(cells, cause):
     assert cause in unreadable(read_rows(cells | {"code": CODE}))["a.jsonl:1"]
 
 
+def test_a_missing_level_is_not_level_1_among_rows_of_another():
+    entries = read_rows(*({"level": level, "problem": 8, "code": CODE} for level in (None, 2, "")))
+    assert generations(entries) == [("level2/8", None, CODE)]
+    assert all("gives no level" in reason for reason in unreadable(entries).values())
+
+
 def test_the_level_comes_from_the_row_then_the_option_then_the_folder():
     Path("my_level3_run").mkdir()
     write_jsonl(

@@ -34,6 +34,8 @@ _OTHER_IDS = ("problem_key", "name", "custom_id", "key")
 @dataclass(frozen=True)
 class Row:
     ids: Identifiers
+    level: int | None
+    """What its level's own column says."""
     answers: list[Answer]
     path: str | None
     """Where the code is, if the row does not hold it."""
@@ -120,10 +122,11 @@ class Fields:
         paths = [value.strip() for value in cells.filled(self._names["path"]) if isinstance(value, str)]
         answers = self._answers(row, cells, None if "code" in self._chosen else response, bool(paths))
         answers = _with_cuts(answers, row, response)
-        ids = self._ids(cells, needed=reference is None)
+        numbers = Identifiers(self._number(cells, "level"), sample=self._number(cells, "sample"))
+        ids = self._ids(cells, numbers, needed=reference is None)
         used = self._used if response is None else {*self._used, "result"}
         others = {name: value for name, value in row.items() if plain(name) not in used}
-        return Row(ids, answers, paths[0] if paths else None, reference, self._turn(cells), others)
+        return Row(ids, numbers.level, answers, next(iter(paths), None), reference, self._turn(cells), others)
 
     def _answers(self, row: dict[str, Any], cells: _Cells, response: object, has_path: bool) -> list[Answer]:
         """None at all if the code is in a file."""
@@ -157,9 +160,8 @@ class Fields:
         truths = cells.anywhere(_GROUND_TRUTH) + cells.nested(self._names["reference"])
         return next((text for text in truths if isinstance(text, str) and "def get_inputs" in text), None)
 
-    def _ids(self, cells: _Cells, needed: bool) -> Identifiers:
+    def _ids(self, cells: _Cells, ids: Identifiers, needed: bool) -> Identifiers:
         """Every cell that names the problem has a say, and they must agree."""
-        level, sample = (self._number(cells, role) for role in ("level", "sample"))
         said, faults = [], []
         own = cells.filled(self._names["problem"])
         for place, cell in enumerate(own + cells.nested(self._names["problem"])):
@@ -176,7 +178,6 @@ class Fields:
                 said.append(Identifiers(title=str(cell)[:200].removesuffix(".py")))
         if "problem" not in self._chosen:
             said = _in_other_cells(cells, said)
-        ids = Identifiers(level, sample=sample)
         for found in said:
             for role in ("level", "problem"):
                 if len(both := {getattr(ids, role), getattr(found, role)} - {None}) > 1:

@@ -35,6 +35,8 @@ class Inputs:
         self._files, self._fields, self._choice = files, fields, choice
         self._options = {plain(name): (name, value) for name, value in (options or {}).items()}
         self._first_named: tuple[object, object] | None = None
+        self._with_levels: set[str] = set()
+        """The tables whose first rows give a level other than 1."""
         self.notices: dict[str, None] = {}
         """What the user should know about how the input was read, each once."""
         self.columns: dict[str, None] = {}
@@ -54,7 +56,7 @@ class Inputs:
         mistakes = []
         for file in self._files:
             if file.kind != "script":
-                first = list(islice(self._table(file), _ROWS_CHECKED_FIRST))
+                first = list(islice(self._table(file, checking=True), _ROWS_CHECKED_FIRST))
                 faults = [item for item in first if isinstance(item, Unreadable)]
                 if not first:
                     mistakes.append(f"{file.source} has no rows.")
@@ -109,30 +111,40 @@ class Inputs:
             return problem
         return _from_file(Generation(file.source, problem, self._ids(file).sample, ""), file.path)
 
-    def _table(self, file: InputFile) -> Iterator[InputItem]:
+    def _table(self, file: InputFile, checking: bool = False) -> Iterator[InputItem]:
         assert file.kind != "script"
         path = Path(file.source).absolute()
         name = Path(path.parent.name, path.name) if file.path.absolute() == path else Path(path.name)
+        has_levels = file.source in self._with_levels
         try:
             for place, values in table_rows(file.path, file.kind, self._fields):
                 source = f"{file.source}:{place}"
                 try:
                     if isinstance(values, BadRow):
                         raise values
-                    yield from self._row(source, self._fields.read(values), name, file.path.parent)
+                    row = self._fields.read(values)
+                    has_levels |= row.level not in (None, 1)
+                    if checking and has_levels:
+                        self._with_levels.add(file.source)
+                    yield from self._row(source, row, self._row_ids(row, name, has_levels), file.path.parent)
                 except BadRow as error:
                     yield Unreadable(source, str(error))
         except READ_ERRORS as error:
             yield Unreadable(file.source, describe(error))
 
-    def _row(self, source: str, row: Row, table: Path, folder: Path) -> list[InputItem]:
+    def _row_ids(self, row: Row, table: Path, has_levels: bool) -> Identifiers:
+        """What the row leaves out comes from its file's name, then the options, then the table's name."""
         ids = row.ids.completed_by(identifiers_in(Path(row.path.replace("\\", "/")))) if row.path else row.ids
-        if ids.level is None and not self._choice.level and not isinstance(ids.problem, str):
-            ids = replace(ids, level=number_in(table, "level"))
         if ids.problem is None and not self._choice.problem:
-            ids = replace(
-                ids, problem=number_in(table, "problem") or identifiers_in(Path(table.name)).problem
-            )
+            problem = number_in(table, "problem") or identifiers_in(Path(table.name)).problem
+            ids = replace(ids, problem=problem)
+        if ids.level is not None or self._choice.level or isinstance(ids.problem, str):
+            return ids
+        if (level := number_in(table, "level")) is None and has_levels and ids.problem and not ids.title:
+            raise BadRow("it gives no level, and other rows are not of level 1; give --level N")
+        return replace(ids, level=level)
+
+    def _row(self, source: str, row: Row, ids: Identifiers, folder: Path) -> list[InputItem]:
         problem = self._choose(ids, folder, self._reference(row, folder))
         if problem is NO_PROBLEM:
             raise BadRow("no problem number; give --problem N, or name the field with --field problem=NAME")

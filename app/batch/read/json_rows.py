@@ -21,7 +21,7 @@ _TWO_NUMBERS = (
 _DEEPEST = 5
 _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?://|```)[^\n\[\]]*\n)*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?://|```)[^\n\[\]]*\n|```\Z)*")
 _DOCUMENT = re.compile(r"\s*(?:(?://|```).*\n\s*)*(?:\[|\{[ \t]*\n|\{[^\n]*[\[{,][ \t]*\n\s*[\"\]])")
 
 
