@@ -6,6 +6,7 @@ from typing import Any
 
 from app.batch.read.items import BadRow, shown
 from app.batch.read.names import plain
+from kerneljudge.messages import text_in
 
 _STOP_FIELDS = (
     "finishreason",
@@ -16,8 +17,6 @@ _STOP_FIELDS = (
     "incompletedetails",
 )
 _LENGTH_LIMITS = ("length", "maxtokens", "maxoutputtokens", "modellength", "modelcontextwindowexceeded")
-_TEXT_BLOCKS = (None, "text", "output_text", "message")
-_HOLDERS = ("message", "content", "parts", "output", "text")
 _DEEPEST = 8
 
 
@@ -69,31 +68,10 @@ def answers_in(value: object) -> list[Answer] | None:
     answers = []
     for choice in choices:
         cut_off = isinstance(choice, dict) and says_cut_off(choice)
-        if (text := _text(choice, _DEEPEST)) is None and not cut_off:
+        if (text := text_in(choice)) is None and not cut_off:
             return None
         answers.append(Answer(text or "", cut_off))
     return answers
-
-
-def _text(value: object, depth: int) -> str | None:
-    """Of a string, a message, a conversation or content blocks. A model that gave nothing gave ""."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    if depth and isinstance(value, dict):
-        if value.get("thought") or value.get("type") not in _TEXT_BLOCKS:
-            return "" if depth < _DEEPEST else None  # Reasoning or a tool's call, and so no answer.
-        # Parquet gives every block the fields of all the others, as nulls.
-        held = [value[name] for name in _HOLDERS if name in value]
-        return _text(next(filter(None, held), None), depth - 1) if held else None
-    if not depth or not isinstance(value, list):
-        return None
-    if len(value) > 1 and not all(isinstance(part, dict) for part in value):
-        return None
-    if len(value) > 1 and all(part.get("role") for part in value):
-        spoken = [message for message in value if message["role"] in ("assistant", "model")]
-        return _text((spoken or value)[-1], depth - 1)
-    texts = [_text(part, depth - 1) for part in value]
-    return None if texts and all(text is None for text in texts) else "".join(filter(None, texts))
 
 
 def _failed(error: object) -> BadRow:
