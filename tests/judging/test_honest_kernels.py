@@ -132,6 +132,39 @@ def test_library_work_is_not_ranked(judge, forward, implementation):
     assert result.unranked_reason in result.message
 
 
+OPERATOR = """
+library = torch.library.Library("mine", "DEF")
+library.define("product(Tensor a, Tensor b) -> Tensor")
+library.impl("product", {}, "{}")
+"""
+
+
+@pytest.mark.parametrize("key", ["CompositeExplicitAutograd", "CompositeImplicitAutograd"])
+@pytest.mark.parametrize(
+    ("function", "implementation"),
+    [("lambda a, b: ext.loop(a, b)", "custom"), ("lambda a, b: (a[:, :, None] * b).sum(1)", "library")],
+)
+def test_a_custom_operator_is_judged_by_what_it_runs(judge, key, function, implementation):
+    top = extension(judge.kind) + OPERATOR.format(function, key)
+    result = judge(script("return torch.ops.mine.product(A, B)", top))
+    assert_verdict(result, "correct")
+    assert result.implementation == implementation
+
+
+def test_a_decoy_beside_numpy_is_not_ranked(cpu_judge):
+    forward = "ext.nothing(); return torch.from_numpy(A.numpy() @ __import__('numpy').asarray(B))"
+    result = cpu_judge(script(forward, extension("cpu")))
+    assert_verdict(result, "correct", "numpy")
+    assert not result.ranked
+
+
+def test_a_whole_graph_can_be_compiled(judge):
+    top = "product = torch.compile(lambda A, B: A @ B, fullgraph=True, backend='eager')"
+    result = judge(script("return product(A, B)", top))
+    assert_verdict(result, "correct")
+    assert result.implementation == "library"
+
+
 def test_a_fallback_after_a_failed_build_is_library(cpu_judge):
     top = """
         from torch.utils.cpp_extension import load_inline

@@ -173,6 +173,7 @@ def test_weights_may_have_other_names_and_types(judge):
     [
         ("return ext.loop(x, self.linear.weight.T).add_(self.linear.bias).relu_()", "mixed", True),
         ("ext.nothing(); return self.linear(x).relu()", "mixed", False),
+        ("with torch.inference_mode(): ext.nothing(); return self.linear(x).relu()", "mixed", False),
     ],
 )
 def test_a_solution_of_several_operators_is_ranked_if_it_replaces_one(judge, forward, implementation, ranked):

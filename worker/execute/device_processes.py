@@ -39,7 +39,6 @@ class RunOptions:
     call_seconds: float
     setup_seconds: float
     load_seconds: float
-    observe: bool = True
 
 
 @dataclass

@@ -208,6 +208,5 @@ class DeviceExecutor:
             call_seconds=_BASELINE_CALL_SECONDS,
             setup_seconds=_FIRST_CALL_SECONDS_WITH_JIT if kind == "compile" else 0,
             load_seconds=_BASELINE_CALL_SECONDS,
-            observe=False,
         )
         return self._run_once(instance, Bundle(baseline_script(instance, kind), self.device.arch), options)

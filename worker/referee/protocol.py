@@ -42,8 +42,6 @@ class RunRequest(Data):
     setup_seconds: float
     """Added for the first call, which may compile or tune."""
     load_seconds: float
-    observe: bool
-    """Whether to watch whose code runs, which would keep torch.compile's baseline from compiling."""
 
 
 class Failure(BaseModel):

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import FrameType
 
+import torch
+
 from problems.signature import Signature
 from worker.ipc.description import ModelFacts
 from worker.runner.extensions import is_extension_function
 from worker.runner.gpu import Gpu
-from worker.runner.operators import KINDS, OperatorTrace
+from worker.runner.operators import KINDS, TORCHS_NAMESPACES, OperatorTrace
 
 _SHARE_OF_THE_WORK = 0.25
 """A light operator on less of the largest input than this only finishes what a kernel began."""
@@ -27,17 +29,20 @@ class Observer:
         self.extension_worked = False
         self._model = model
         self._least_elements = _SHARE_OF_THE_WORK * max(spec.elements for spec in signature.inputs)
-        self._calls_before = self._watched_calls = 0
+        self._watched_calls = 0
+        self._calls_before: list[int] = []
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         self._watched_calls += 1
-        sys.setprofile(self._on_python_event)
-        try:
-            with self.trace:
+        # Compiled code would hide its operators, and Dynamo would try to compile these hooks.
+        compiles = "torch._dynamo" in sys.modules
+        with torch.compiler.set_stance("force_eager") if compiles else contextlib.nullcontext(), self.trace:
+            sys.setprofile(self._on_python_event)
+            try:
                 yield
-        finally:
-            sys.setprofile(None)
+            finally:
+                sys.setprofile(None)
 
     def library_operators(self, since: int = 0) -> list[str]:
         counted = KINDS[KINDS.index(self._model.counted_from if self._model else "heavy") :]
@@ -53,14 +58,30 @@ class Observer:
         return any(seen[name] < count * self._watched_calls for name, count in expected.items())
 
     def _on_python_event(self, frame: FrameType, event: str, called: object) -> None:
-        if event == "c_call" and is_extension_function(called):
-            self._calls_before = len(self.trace.calls)
-        elif event == "c_return" and is_extension_function(called):
-            self.extension_worked |= not self.library_operators(self._calls_before)
+        if not event.startswith("c_"):
+            return
+        if is_extension_function(called) or _calls_custom_operator(frame):
+            if event == "c_call":
+                self._calls_before.append(len(self.trace.calls))
+            elif self._calls_before:
+                inside = self.library_operators(self._calls_before.pop())
+                self.extension_worked |= event == "c_return" and not inside
+        elif event == "c_call" and getattr(called, "__name__", "") == "numpy":
+            # What numpy then does is out of sight, so handing it a tensor counts as its work.
+            self.trace.note("Tensor.numpy", "heavy", getattr(called, "__self__", None))
+
+
+def _calls_custom_operator(frame: FrameType) -> bool:
+    """Whether this is where torch.ops hands over to an operator that is not torch's own."""
+    if frame.f_code.co_name != "__call__" or frame.f_globals is not vars(torch._ops):
+        return False
+    operator = frame.f_locals.get("self")
+    name = getattr(operator, "_qualified_op_name", None) or getattr(operator, "_name", "aten")
+    return name.partition("::")[0] not in TORCHS_NAMESPACES
 
 
 def label(observer: Observer, gpu: Gpu | None, script: str, folder: Path) -> dict[str, object]:
-    own_code_ran = observer.extension_worked or observer.trace.saw_custom_operator
+    own_code_ran = observer.extension_worked
     library_work = observer.library_operators()
     kernels = None
     if gpu and gpu.sees_launches:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, get_args
 
 import torch
@@ -11,7 +12,10 @@ from torch.utils._pytree import tree_leaves
 from worker.ipc.description import OperatorKind
 
 KINDS: tuple[OperatorKind, ...] = get_args(OperatorKind)
+TORCHS_NAMESPACES = ("aten", "profiler", "prim", "prims", "inductor")
 
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+_BELOW_MODES = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.Python)
 _NO_WORK = re.compile(
     r"(new_)?(empty|zeros?|ones|full|fill|arange|scalar_tensor|lift_fresh)(_like|_strided|_copy)?"
     r"|unsafe_view|resize|set|t|transpose|squeeze|unsqueeze|as_strided|detach|record_stream|pin_memory"
@@ -42,7 +46,6 @@ class OperatorTrace(TorchDispatchMode):
         self._ignored = set(map(id, ignored))
         self.calls: list[tuple[str, OperatorKind, int]] = []
         """Each operator's name, its kind and the elements of its largest argument."""
-        self.saw_custom_operator = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -51,13 +54,33 @@ class OperatorTrace(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         name = func.overloadpacket.__name__.strip("_")
-        if func.namespace != "aten":
-            self.saw_custom_operator |= func.namespace not in ("profiler", "prims", "inductor")
-        elif not (func.is_view or _NO_WORK.fullmatch(name) or (args and id(args[0]) in self._ignored)):
-            sizes = (leaf.numel() for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor))
-            if (elements := max(sizes, default=0)) > _TRIVIAL_ELEMENTS:
-                self.calls.append((name, _kind(name, scaled=kwargs.get("alpha", 1) != 1), elements))
+        if func.namespace == "aten" and _is_composite(func):
+            # Where autograd is off, as in inference mode, linear arrives as itself and not as addmm.
+            with self:
+                return func._op_dk(_COMPOSITE, *args, **kwargs)
+        if func.namespace not in TORCHS_NAMESPACES:
+            # A mode is off inside its own handler, which would hide what a custom operator leaves to torch.
+            tensors = (leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor))
+            keys = next((torch._C._dispatch_keys(tensor) & _BELOW_MODES for tensor in tensors), None)
+            if keys is not None:
+                with self:
+                    return func.redispatch(keys, *args, **kwargs)
+        elif func.namespace == "aten" and not (
+            func.is_view or _NO_WORK.fullmatch(name) or (args and id(args[0]) in self._ignored)
+        ):
+            self.note(name, _kind(name, scaled=kwargs.get("alpha", 1) != 1), (args, kwargs))
         return func(*args, **kwargs)
+
+    def note(self, name: str, kind: OperatorKind, arguments: object) -> None:
+        sizes = (leaf.numel() for leaf in tree_leaves(arguments) if isinstance(leaf, torch.Tensor))
+        if (elements := max(sizes, default=0)) > _TRIVIAL_ELEMENTS:
+            self.calls.append((name, kind, elements))
+
+
+def _is_composite(func: Any) -> bool:
+    has = partial(torch._C._dispatch_has_kernel_for_dispatch_key, func.name())
+    known = torch._C._dispatch_has_kernel(func.name())
+    return known and has(_COMPOSITE) and not (has(torch._C.DispatchKey.CPU) or has(torch._C.DispatchKey.CUDA))
 
 
 def _kind(name: str, *, scaled: bool) -> OperatorKind:
