@@ -47,7 +47,7 @@ def list_all(
         added = added_problems(Settings()).values()
     except UsageError as error:
         remark(str(error))
-        raise typer.Exit(1) from None
+        return
     if added:
         table = Table("Added", "Problem", "SHA-256", box=None, pad_edge=False)
         for each in added:
