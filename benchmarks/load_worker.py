@@ -9,7 +9,7 @@ import signal
 import sys
 
 from kerneljudge.logs import configure_logs
-from kerneljudge.result import Result, Verdict
+from kerneljudge.result import Result, Verdict, result_for
 from kerneljudge.settings import Settings
 from kerneljudge.store.queue.jobs import Lease
 from kerneljudge.store.tables import Worker
@@ -25,11 +25,10 @@ class InstantHandler:
     def handle(self, lease: Lease) -> Result | bytes:
         if lease.stage == "build":
             return os.urandom(BUNDLE_BYTES)
-        return Result(
+        return result_for(
+            lease.request,
             verdict=Verdict.CORRECT,
             message="Nothing was graded.",
-            problem=lease.request.problem,
-            size=lease.request.size,
             device="cuda",
             hardware=HARDWARE,
             precision="fp32",
