@@ -32,14 +32,14 @@ def command(
     size: Annotated[Size, typer.Option(help="The size that the answer will be graded at.")] = "full",
     dtype: Annotated[Dtype, typer.Option(help="The dtype that the answer will be graded in.")] = "fp32",
     language: Annotated[Language | None, typer.Option(help="What to ask for. Default: cuda.")] = None,
-    device: Annotated[DeviceKind | None, typer.Option(help="cpu asks for C++ instead of CUDA.")] = None,
+    device: Annotated[DeviceKind, typer.Option(help="cpu asks for C++ instead of CUDA.")] = "cuda",
 ) -> None:
     """Print the text to hand to a model. It names this machine's GPU and toolchain."""
     if (problem is None) == (reference is None):
         raise typer.BadParameter("Give either a problem or --reference.")
     language = language or ("cpp" if device == "cpu" else "cuda")
-    if device not in (None, DEVICE_OF[language]):
-        raise typer.BadParameter(f"--language {language} needs --device {DEVICE_OF[language]}.")
+    if device == "cpu" and language != "cpp":
+        raise typer.BadParameter(f"--language {language} needs a GPU, and the device is the CPU.")
     asked = _read(reference) if reference else _named(str(problem))
     device = DEVICE_OF[language]
     local = find_devices("cpu" if device == "cpu" else None)[0]

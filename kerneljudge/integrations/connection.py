@@ -1,5 +1,6 @@
 """The server that the environment names, for callers whose signatures have no place for one."""
 
+import atexit
 import os
 from functools import lru_cache
 
@@ -22,4 +23,6 @@ def device() -> DeviceKind:
 @lru_cache(maxsize=1)
 def _client(url: str, key: str | None, process: int) -> Client:
     """One for each process, since a forked one must not share its parent's connections."""
-    return Client(url, key=key)
+    connected = Client(url, key=key)
+    atexit.register(connected.close)
+    return connected
