@@ -32,8 +32,10 @@ def task(task_id, code, **fields):
     return {"task_id": task_id, "reference_code": REFERENCE, "kernel_code": code, **ignored, **fields}
 
 
-def submissions(server, key):
-    listed = server.http.get("/v1/submissions?all=true", headers={"Authorization": f"Bearer {key}"})
+def submissions(server, author, key):
+    listed = server.http.get(
+        f"/v1/submissions?all=true&author={author}", headers={"Authorization": f"Bearer {key}"}
+    )
     return listed.json()["submissions"]
 
 
@@ -99,7 +101,7 @@ def test_a_task_id_is_graded_once_and_is_its_authors_alone(server):
                 stranger.get("/status/same").status_code == stranger.delete("/tasks/same").status_code == 404
             )
             assert "No script" in evaluate(stranger, task("same", "Sorry."))["error_message"]
-        assert [each["private"] for each in submissions(server, first)] == [True]
+        assert [each["private"] for each in submissions(server, "once", first)] == [True]
         assert "No script" in evaluate(gym, task("same", "Sorry.", force_refresh=True))["error_message"]
         assert gym.delete("/tasks/same").status_code == 404
 
