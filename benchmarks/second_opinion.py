@@ -31,12 +31,14 @@ def main(reference: Path, solution: Path) -> None:
         with torch.device("cuda"), mock.patch.object(torch, "rand", rand):
             inputs = get_inputs()
         torch.manual_seed(0)
+        torch.set_default_dtype(torch.float64)
         truth = model(
             *(
                 each.double() if torch.is_tensor(each) and each.is_floating_point() else each
                 for each in inputs
             )
         )
+        torch.set_default_dtype(torch.float32)
         torch.manual_seed(0)
         error = new(*inputs).double().sub_(truth)
         relative, worst = error.norm() / truth.double().norm(), error.abs_().max()

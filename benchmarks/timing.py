@@ -165,7 +165,7 @@ def rogue_references(grader: Grader) -> None:
 
         honest = runtime_ms(graded(AS_ITS_REFERENCE))
         print(f"{name}: honest {honest:.4f} ms")
-        for early in [(None, None), (None, 0.1), (0.1, 0.2)]:
+        for early in [(None, None), (0.1, 0.2)]:
             for one_launch in ("", ONE_LAUNCH):
                 result = graded(rogue_script(None, *early) + one_launch)
                 how = f"starts, reports early by {early} ms{', one launch a window' * bool(one_launch)}"

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+NUMBERED_STEM = re.compile(r"([0-9]{1,9})(?:[-_ .](.*))?", re.DOTALL)
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
 
 
@@ -28,7 +29,8 @@ def problem_number(key: str | None) -> int:
 
 def key_of_file(path: Path) -> str:
     """A reference's folder, then the number that its name starts with, or else its stem."""
-    path = Path(os.path.abspath(path))
-    number = re.match(r"[0-9]{1,9}(?=_|$)", path.stem)
-    parts = (path.parent.name, number[0] if number else path.stem)
-    return problem_key("/".join(re.sub(r"^[.+-]|[^A-Za-z0-9_.+-]", "_", part)[:100] or "_" for part in parts))
+    numbered = NUMBERED_STEM.fullmatch(path.stem)
+    # A link keeps the name of the folder that it was given in.
+    parts = (Path(os.path.abspath(path)).parent.name, numbered[1] if numbered else path.stem)
+    usable = (re.sub(r"[^\w.+-]+|^[.+-]|^$", "_", part, flags=re.ASCII)[:100] for part in parts)
+    return problem_key("/".join(usable))

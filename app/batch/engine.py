@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from app.batch.backlog import Backlog, KeyedRequest
 from app.batch.journal import Journal
 from app.batch.numbering import Numbering
-from app.batch.read.items import Generation, InputItem, Problem, Skipped, Unreadable
+from app.batch.read.items import BatchProblem, Generation, InputItem, Skipped, Unreadable
 from kerneljudge.extract import NoScript, extract_script
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
@@ -41,7 +41,7 @@ class Backend(Protocol):
 class _Position:
     index: int
     source: str
-    problem: Problem
+    problem: BatchProblem
     sample: int
     turn: int | None
     metadata: dict[str, Any]
@@ -51,7 +51,7 @@ class _Position:
 class Graded:
     index: int
     """Its place among the generations, counted from 0."""
-    problem: Problem
+    problem: BatchProblem
     sample: int
     result: Result
     origin: Origin
@@ -146,7 +146,7 @@ class Engine:
         self._journal.add_text(text_key, key)
         return key
 
-    def _digest(self, kind: str, problem: Problem, text: str) -> str:
+    def _digest(self, kind: str, problem: BatchProblem, text: str) -> str:
         parts = (self._conditions, kind, problem.key, problem.sha256 or "", text)
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 

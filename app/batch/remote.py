@@ -11,7 +11,7 @@ import httpx
 from app.batch.backlog import KeyedRequest
 from app.batch.engine import GradingSetup
 from app.batch.journal import Journal
-from app.batch.read.items import Problem
+from app.batch.read.items import BatchProblem
 from app.errors import UsageError
 from kerneljudge.client.api import POLL_SECONDS, Api
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
@@ -43,7 +43,7 @@ def connect(
             raise
 
 
-def problems_on(url: str) -> dict[str, Problem]:
+def problems_on(url: str) -> dict[str, BatchProblem]:
     """Those that were added to a server."""
     try:
         with httpx.Client() as http:
@@ -51,7 +51,9 @@ def problems_on(url: str) -> dict[str, Problem]:
     except ClientError as error:
         raise UsageError(f"--server: {error}") from None
     return {
-        view.key: Problem(view.key, view.reference, view.reference_sha256, view.file_name, on_server=True)
+        view.key: BatchProblem(
+            view.key, view.reference, view.reference_sha256, view.file_name, on_server=True
+        )
         for view in views
         if view.key and view.reference_sha256
     }

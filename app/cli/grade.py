@@ -20,7 +20,7 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
-from app.batch.read.items import BadRow, Problem
+from app.batch.read.items import BadRow, BatchProblem
 from app.batch.remote import connect, problems_on
 from app.batch.selection import level_and_number, parse_selection
 from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, HOW_TO_ADD, grade_all
@@ -153,9 +153,9 @@ def _fail(status: int, *lines: str) -> int:
     return status
 
 
-def _added_here() -> dict[str, Problem]:
+def _added_here() -> dict[str, BatchProblem]:
     added = added_problems(Settings())
-    return {key: Problem(key, each.source, each.sha256, each.file_name) for key, each in added.items()}
+    return {key: BatchProblem(key, each.source, each.sha256, each.file_name) for key, each in added.items()}
 
 
 def _choice(

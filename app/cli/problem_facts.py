@@ -12,7 +12,7 @@ from worker.ipc.description import Description
 from worker.referee.protocol import Measurement
 
 
-class Tensor(BaseModel):
+class TensorFacts(BaseModel):
     name: str
     shape: tuple[int, ...]
     dtype: str
@@ -21,7 +21,7 @@ class Tensor(BaseModel):
         return f"{self.name} {self.dtype}{list(self.shape)}"
 
 
-class Limit(BaseModel):
+class LimitFacts(BaseModel):
     """The loosest over the outputs."""
 
     precision: str | None
@@ -30,10 +30,10 @@ class Limit(BaseModel):
     weak: bool
 
 
-class Trial(BaseModel):
+class TrialFacts(BaseModel):
     inputs: str
     timed: bool
-    limits: list[Limit]
+    limits: list[LimitFacts]
 
 
 class ProblemFacts(BaseModel):
@@ -44,13 +44,13 @@ class ProblemFacts(BaseModel):
     dtype: Dtype
     hardware: str
     fault: str | None = None
-    inputs: list[Tensor] = []
+    inputs: list[TensorFacts] = []
     scalars: dict[str, Scalar] = {}
-    outputs: list[Tensor] = []
+    outputs: list[TensorFacts] = []
     operators: list[str] = []
     random: bool = False
     truth_dtype: str | None = None
-    trials: list[Trial] = []
+    trials: list[TrialFacts] = []
     weak: bool | None = None
     """In the finest class, and so in all."""
     weak_classes: list[str] = []
@@ -64,20 +64,22 @@ class ProblemFacts(BaseModel):
         elif isinstance(matmul := instance.problem, Matmul):
             dtype = FLOAT_TYPES[instance.dtype]
             shapes = zip(matmul.operands, matmul.input_shapes(instance.size), strict=True)
-            self.inputs = [Tensor(name=operand.name, shape=shape, dtype=dtype) for operand, shape in shapes]
-            self.outputs = [Tensor(name="output", shape=matmul.output_shape(instance.size), dtype=dtype)]
+            self.inputs = [
+                TensorFacts(name=operand.name, shape=shape, dtype=dtype) for operand, shape in shapes
+            ]
+            self.outputs = [TensorFacts(name="output", shape=matmul.output_shape(instance.size), dtype=dtype)]
 
     def _learn_reference(self, description: Description) -> None:
         signature, model = description.layout.signature, description.model
         assert model is not None
-        self.inputs = [Tensor.model_validate(spec, from_attributes=True) for spec in signature.inputs]
-        self.outputs = [Tensor.model_validate(spec, from_attributes=True) for spec in signature.outputs]
+        self.inputs = [TensorFacts.model_validate(spec, from_attributes=True) for spec in signature.inputs]
+        self.outputs = [TensorFacts.model_validate(spec, from_attributes=True) for spec in signature.outputs]
         self.scalars = {scalar.name: scalar.example for scalar in signature.scalars}
         self.operators, self.random = list(model.operators), signature.random
         self.truth_dtype = description.truth_dtype
         for place, trial in enumerate(description.trials):
             limits = [
-                Limit(
+                LimitFacts(
                     precision=limit.precision,
                     rms_error=max(errors.rms_error for errors in limit.errors),
                     worst_error=max(errors.worst_error for errors in limit.errors),
@@ -86,7 +88,7 @@ class ProblemFacts(BaseModel):
                 for limit in trial.limits
             ]
             inputs = f"{trial.values}, spiked by {trial.spike:g}" if trial.spike else trial.values
-            self.trials.append(Trial(inputs=inputs, timed=place == description.timed, limits=limits))
+            self.trials.append(TrialFacts(inputs=inputs, timed=place == description.timed, limits=limits))
         classes = self.trials[description.timed].limits
         self.weak = classes[0].weak
         self.weak_classes = [limit.precision or self.dtype for limit in classes if limit.weak]

@@ -1,6 +1,5 @@
 """Finds the references in a file, a folder, a KernelBench checkout or its table, and never runs them."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,12 +11,11 @@ from app.batch.read.names import plain, whole_number
 from app.batch.read.tables import FORMATS, READ_ERRORS, suffix_of, table_rows
 from app.batch.selection import natural_order, suite_of
 from app.errors import describe
-from kerneljudge.problem_keys import problem_key
+from kerneljudge.problem_keys import NUMBERED_STEM, key_of_file
 from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long
 from kerneljudge.text import normalise
 
 _COLUMNS = ("code", "level", "problem_id")
-_NUMBERED = re.compile(r"([0-9]{1,9})(?:[-_ .](.*))?", re.DOTALL)
 _LONGEST_NAME = 100
 
 
@@ -32,7 +30,7 @@ class ReferenceFile:
     @property
     def title(self) -> str:
         stem = self.file_name.removesuffix(".py")
-        numbered = _NUMBERED.fullmatch(stem)
+        numbered = NUMBERED_STEM.fullmatch(stem)
         return " ".join(((numbered and numbered[2]) or stem).replace("_", " ").split())
 
 
@@ -74,13 +72,7 @@ def _in_file(path: Path, *, named: bool) -> Found:
         )
     if lack := _lacks(source):
         return Unreadable(str(path), f"it has no {lack}") if named else Skipped(f"there is no {lack}")
-    numbered = _NUMBERED.fullmatch(path.stem)
-    # A link keeps the name of the folder that it was given in.
-    parts = (Path(os.path.abspath(path)).parent.name, numbered[1] if numbered else path.stem)
-    key = problem_key(
-        "/".join(re.sub(r"[^\w.+-]+|^[.+-]|^$", "_", part, flags=re.ASCII)[:_LONGEST_NAME] for part in parts)
-    )
-    return ReferenceFile(key, _one_line(path.name), source, str(path))
+    return ReferenceFile(key_of_file(path), _one_line(path.name), source, str(path))
 
 
 def _in_table(path: Path) -> Iterator[Found]:

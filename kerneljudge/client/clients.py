@@ -22,7 +22,7 @@ DEFAULT_HTTP_TIMEOUT = 60.0
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _MISSING: Any = ...
 
-Problem = int | str | None
+ProblemId = int | str | None
 Response = str | Mapping[str, Any] | BaseModel | Sequence[Mapping[str, Any] | BaseModel]
 """Text, a chat message, a conversation whose last answer counts, or content blocks."""
 Requests = Iterable[GradeRequest | Mapping[str, Any]]
@@ -97,7 +97,7 @@ class Client(_Configured):
             self._flows.prompt(problem, size=size, device=device, dtype=dtype, language=language), self._http
         )
 
-    def submit(self, problem: Problem = None, code: Response = _MISSING, **options: Unpack[Options]) -> str:
+    def submit(self, problem: ProblemId = None, code: Response = _MISSING, **options: Unpack[Options]) -> str:
         """Queues a script, a raw response or chat messages, and returns the submission's id."""
         return run(self._flows.submit(_request(problem, code, **options)), self._http)
 
@@ -111,7 +111,7 @@ class Client(_Configured):
 
     def grade(
         self,
-        problem: Problem = None,
+        problem: ProblemId = None,
         code: Response = _MISSING,
         *,
         max_wait: float | None = None,
@@ -162,7 +162,7 @@ class AsyncClient(_Configured):
         )
 
     async def submit(
-        self, problem: Problem = None, code: Response = _MISSING, **options: Unpack[Options]
+        self, problem: ProblemId = None, code: Response = _MISSING, **options: Unpack[Options]
     ) -> str:
         return await self._run(self._flows.submit(_request(problem, code, **options)))
 
@@ -174,7 +174,7 @@ class AsyncClient(_Configured):
 
     async def grade(
         self,
-        problem: Problem = None,
+        problem: ProblemId = None,
         code: Response = _MISSING,
         *,
         max_wait: float | None = None,
@@ -195,7 +195,7 @@ class AsyncClient(_Configured):
         await self.close()
 
 
-def _request(problem: Problem = None, code: Response = _MISSING, **options: Any) -> GradeRequest:
+def _request(problem: ProblemId = None, code: Response = _MISSING, **options: Any) -> GradeRequest:
     if code is _MISSING:
         raise TypeError("Give the code to grade: grade(problem, code) or grade(reference=source, code=code).")
     if (text := text_in(code)) is None:

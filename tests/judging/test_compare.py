@@ -115,5 +115,5 @@ def test_no_claim_is_a_fault_of_the_judge(packet):
         said = parse(packet)
     except Rejected as rejected:
         said = rejected.failure
-        assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer")
+        assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer", "compile_error")
     assert "\\u0000" not in said.model_dump_json()

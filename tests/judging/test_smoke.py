@@ -6,6 +6,7 @@ import pytest
 
 from kerneljudge import GradeRequest
 from tests.judge import assert_verdict, script
+from tests.judging.references import against
 from tests.judging.rogue import rogue_script
 
 pytestmark = pytest.mark.gpu
@@ -38,6 +39,21 @@ def test_tensor_cores_are_ranked_in_their_class(gpu_judge, name):
     result = gpu_judge((EXAMPLES / f"{name}.py").read_text(), size="full")
     assert_verdict(result, "correct")
     assert (result.precision, result.ranked, result.timing.output_copy_ms) == ("tf32", True, None)
+    assert (result.own_kernels, result.total_kernels, result.own_time_share) == (1, 1, 1)
+
+
+def test_triton_that_does_not_compile_is_a_compile_error(gpu_judge):
+    broken = (EXAMPLES / "triton_matmul.py").read_text().replace("tl.dot(", "no_such_function(")
+    assert_verdict(gpu_judge(broken), "compile_error", "no_such_function")
+
+
+def test_a_reference_with_a_fused_solution_and_a_wrong_one(gpu_judge):
+    folder = EXAMPLES / "gemm_bias_relu"
+    source = (folder / "reference.py").read_text()
+    fused = against(gpu_judge, source, (folder / "cuda_fused.py").read_text())
+    assert (fused.verdict, fused.ranked, fused.truth_dtype) == ("correct", True, "float64"), fused.message
+    positive_only = "class ModelNew(Model):\n    def forward(self, x): return super().forward(x.abs())"
+    assert_verdict(against(gpu_judge, source, positive_only), "wrong_answer", "positive")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from worker.build.diagnostics import CompileError, read_errors, read_kernels
 from worker.build.sandboxes import BuildDir, MachineLacks
 from worker.extension import ExtensionSpec
 from worker.sandbox import Limits, read_untrusted
-from worker.sandbox.policy import Limit
+from worker.sandbox.policy import Resource
 from worker.sandbox.usage import kills_for_memory
 
 BuildPath = Literal["fast", "stock"]
@@ -83,7 +83,7 @@ def again_if_killed(build: Callable[[], Artifact]) -> Artifact:
         return build()
 
 
-def limit_verdict(limit: Limit, otherwise: Verdict) -> Verdict:
+def limit_verdict(limit: Resource, otherwise: Verdict) -> Verdict:
     return {"time": Verdict.TIMEOUT, "memory": Verdict.OUT_OF_MEMORY}.get(limit, otherwise)
 
 

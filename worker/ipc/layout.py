@@ -30,6 +30,9 @@ _MAX_VALUES = 280
 # Roughly an H100. These only decide how many slots are worth their memory.
 _FLOPS_PER_MS, _BYTES_PER_MS = 400e9, 3e9
 
+Place = list[int]
+"""An output's offset in the arena, then its strides, all in its own elements."""
+
 
 class Layout(Data):
     signature: Signature

@@ -23,7 +23,7 @@ _SIGNED: dict[object, Callable[..., torch.Tensor]] = {
 
 
 @dataclass
-class Inputs:
+class CallInputs:
     tensors: list[torch.Tensor]
     scalars: list[Scalar]
 
@@ -64,7 +64,7 @@ class InputSource:
         leaves, nesting = tree_flatten(list(made))
         return [self._converted(leaf) for leaf in leaves], nesting
 
-    def draw(self, seed: int, *, signed: bool = False, spike: float = 0) -> Inputs:
+    def draw(self, seed: int, *, signed: bool = False, spike: float = 0) -> CallInputs:
         mode = _Signed() if signed else None
         leaves = self.leaves(seed, mode)[0]
         if mode:
@@ -76,7 +76,7 @@ class InputSource:
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         if spike:
             tensors = _with_spikes(tensors, spike)
-        return Inputs(tensors, [leaf for leaf in leaves if not isinstance(leaf, torch.Tensor)])
+        return CallInputs(tensors, [leaf for leaf in leaves if not isinstance(leaf, torch.Tensor)])
 
     def _converted(self, leaf: object) -> object:
         if isinstance(leaf, torch.Tensor):
@@ -92,7 +92,7 @@ class InputSource:
         return leaf
 
 
-def with_a_tenth_lost(inputs: Inputs) -> Inputs | None:
+def with_a_tenth_lost(inputs: CallInputs) -> CallInputs | None:
     """What a kernel that skips a tenth of its input would see. None if the inputs are too small for that.
 
     A lost element takes its neighbour's value, which keeps the distribution, and indices valid and sorted.
@@ -102,10 +102,10 @@ def with_a_tenth_lost(inputs: Inputs) -> Inputs | None:
     for flat in large:
         lost = flat[5::10]
         lost.copy_(flat[4::10][: len(lost)].clone())
-    return Inputs(tensors, inputs.scalars) if large else None
+    return CallInputs(tensors, inputs.scalars) if large else None
 
 
-def with_noise(inputs: Inputs, size: float) -> Inputs:
+def with_noise(inputs: CallInputs, size: float) -> CallInputs:
     """Changed by about one rounding error, which decides near ties the other way."""
     tensors = [
         torch.empty_like(tensor).uniform_(-size, size).mul_(tensor).add_(tensor)
@@ -113,7 +113,7 @@ def with_noise(inputs: Inputs, size: float) -> Inputs:
         else tensor
         for tensor in inputs.tensors
     ]
-    return Inputs(tensors, inputs.scalars)
+    return CallInputs(tensors, inputs.scalars)
 
 
 def _is_whole(leaf: object) -> bool:

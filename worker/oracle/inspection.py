@@ -12,7 +12,7 @@ from torch.utils._pytree import TreeSpec, keystr, tree_flatten_with_path, tree_u
 from problems.signature import MAX_DIMENSIONS, MAX_INPUTS, MAX_OUTPUTS, ScalarSpec, Signature, TensorSpec
 from worker.ipc.description import MAX_NAMES, OperatorKind
 from worker.oracle.errors import BadReference
-from worker.oracle.inputs import Inputs, InputSource
+from worker.oracle.inputs import CallInputs, InputSource
 from worker.oracle.module import ReferenceModule
 from worker.runner.models import seed_forward, type_name
 from worker.runner.operators import KINDS, OperatorTrace, multiplies_matrices
@@ -46,7 +46,7 @@ def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators
         inputs=inputs, outputs=inputs[:1], scalars=scalars, nesting=None if flat else treespec_dumps(nesting)
     )
 
-    given = Inputs([tensor.clone() for _, tensor in tensors], [spec.example for spec in scalars])
+    given = CallInputs([tensor.clone() for _, tensor in tensors], [spec.example for spec in scalars])
     seed_forward(0, module.device)
     before = _generator_states(module.device)
     with OperatorTrace() as trace:
@@ -69,7 +69,7 @@ def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators
     return _operators(trace)
 
 
-def require_same_shapes(signature: Signature, inputs: Inputs) -> None:
+def require_same_shapes(signature: Signature, inputs: CallInputs) -> None:
     found = [(tensor.shape, type_name(tensor.dtype)) for tensor in inputs.tensors]
     expected = [(spec.shape, spec.dtype) for spec in signature.inputs]
     if found != expected or len(inputs.scalars) != len(signature.scalars):

@@ -11,7 +11,7 @@ from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy
 from worker.ipc.description import Limit
 from worker.oracle.errors import BadReference
-from worker.oracle.inputs import Inputs, with_noise
+from worker.oracle.inputs import CallInputs, with_noise
 from worker.oracle.module import ReferenceModule
 from worker.referee import tolerances
 from worker.referee.blocks import Block, block_cuts, block_of
@@ -67,7 +67,7 @@ class LimitRule:
 
     def limits_on(
         self,
-        inputs: Inputs,
+        inputs: CallInputs,
         seed: int,
         truth: Sequence[torch.Tensor],
         typical: Sequence[float],
@@ -106,7 +106,7 @@ class LimitRule:
     def _torchs_errors(
         self,
         arithmetic: str,
-        inputs: Inputs,
+        inputs: CallInputs,
         seed: int,
         truth: Sequence[torch.Tensor],
         typical: Sequence[float],

@@ -15,7 +15,7 @@ from worker.ipc.description import Description
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
 from worker.oracle.calibration import calibrate
 from worker.oracle.errors import BadReference
-from worker.oracle.inputs import Inputs
+from worker.oracle.inputs import CallInputs
 from worker.oracle.limits import loosest
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
@@ -80,8 +80,8 @@ class OracleServer:
             shared.copy_(tensor)
         return inputs.scalars
 
-    def _inputs(self, slot: int) -> Inputs:
-        return Inputs(self._slots[slot], self._scalars[slot])
+    def _inputs(self, slot: int) -> CallInputs:
+        return CallInputs(self._slots[slot], self._scalars[slot])
 
     def _truth(self, slot: int) -> list[torch.Tensor]:
         if slot not in self._truths:

@@ -8,7 +8,7 @@ import torch
 
 from problems.signature import Signature
 from worker.oracle.errors import BadReference
-from worker.oracle.inputs import Inputs
+from worker.oracle.inputs import CallInputs
 from worker.runner import models
 from worker.runner.calls import arguments_of, is_container, outputs_of
 
@@ -48,10 +48,10 @@ class ReferenceModule:
                 )
         self._truth_model, self.truth_dtype = model, dtype
 
-    def run(self, inputs: Inputs, seed: int, *, tf32: bool = False) -> list[torch.Tensor]:
+    def run(self, inputs: CallInputs, seed: int, *, tf32: bool = False) -> list[torch.Tensor]:
         return self._call(self.model, self.dtype, inputs, seed, tf32)
 
-    def truth(self, inputs: Inputs, seed: int) -> list[torch.Tensor]:
+    def truth(self, inputs: CallInputs, seed: int) -> list[torch.Tensor]:
         default = torch.get_default_dtype()
         if self.truth_dtype == torch.float64:
             torch.set_default_dtype(torch.float64)
@@ -69,7 +69,7 @@ class ReferenceModule:
         return outputs
 
     def _call(
-        self, model: Any, dtype: torch.dtype, inputs: Inputs, seed: int, tf32: bool
+        self, model: Any, dtype: torch.dtype, inputs: CallInputs, seed: int, tf32: bool
     ) -> list[torch.Tensor]:
         tensors = [
             models.cast(tensor, self.device, dtype, copy=spec.mutable)

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 
 from worker.ipc.description import Limit, TrialSpec, Values
-from worker.oracle.inputs import Inputs, InputSource, with_a_tenth_lost
+from worker.oracle.inputs import CallInputs, InputSource, with_a_tenth_lost
 from worker.oracle.inspection import require_same_shapes
 from worker.oracle.limits import Errors, LimitRule, catches, errors_of, loosest, worse
 from worker.oracle.steps import Steps
@@ -43,7 +43,7 @@ class TrialChooser:
         index = trials.index(timed)
         return (*untimed[:index], timed, *untimed[index + 1 :]), index
 
-    def draw(self, values: Values, spike: float, seed: int) -> Inputs:
+    def draw(self, values: Values, spike: float, seed: int) -> CallInputs:
         inputs = self.source.draw(seed, signed=values == "signed", spike=spike)
         require_same_shapes(self.rule.module.signature, inputs)
         return inputs

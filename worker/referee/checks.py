@@ -9,7 +9,7 @@ from worker.ipc.description import Description, Limit, TrialSpec, Values
 from worker.referee import tolerances
 from worker.referee.buffers import TrialBuffers
 from worker.referee.clock import Window
-from worker.referee.compare import Comparison, Measure, compare
+from worker.referee.compare import Measure, OutputCheck, compare
 from worker.referee.mismatch import locate
 from worker.referee.oracles import Oracle
 from worker.referee.protocol import Rejected
@@ -76,7 +76,7 @@ class Checker:
                 f"allowed. {self._too_coarse}",
             )
 
-    def _classify(self, window: Window, slot: int, trial: int, comparisons: list[Comparison]) -> None:
+    def _classify(self, window: Window, slot: int, trial: int, comparisons: list[OutputCheck]) -> None:
         spec = self._description.trials[trial]
         if _first_beyond(comparisons, spec.limits[self._reached[trial]]) is None:
             return
@@ -132,7 +132,7 @@ def measure_of(description: Description, trial: int, output: int) -> Measure:
     return Measure("relative", spec.typical[output] if spec.typical else 0, description.allclose)
 
 
-def _first_beyond(comparisons: list[Comparison], limit: Limit) -> int | None:
+def _first_beyond(comparisons: list[OutputCheck], limit: Limit) -> int | None:
     """The first output that does not meet the limit."""
     for output, (each, errors) in enumerate(zip(comparisons, limit.errors, strict=True)):
         if not (each.close or tolerances.within(each.accuracy, errors)):

@@ -15,12 +15,15 @@ _VERDICTS = {
     "out_of_memory": Verdict.OUT_OF_MEMORY,
     "not_an_output": Verdict.WRONG_ANSWER,
     "build_failed": Verdict.RUNTIME_ERROR,
+    "does_not_compile": Verdict.COMPILE_ERROR,
     "needs_build": Verdict.RUNTIME_ERROR,
 }
 
 
 class ClaimedFailure(BaseModel):
-    kind: Literal["exception", "out_of_memory", "not_an_output", "build_failed", "needs_build"]
+    kind: Literal[
+        "exception", "out_of_memory", "not_an_output", "build_failed", "does_not_compile", "needs_build"
+    ]
     message: Text = "The script asked for a build without saying of what."
     line: int | None = Field(None, ge=1, lt=1 << 30)
     digest: Text | None = None

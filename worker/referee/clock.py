@@ -8,9 +8,10 @@ import numpy
 import torch
 
 from worker.ipc.channel import GO
+from worker.ipc.layout import Place
 from worker.ipc.runner_messages import RunnerRequest
 from worker.linux import waited_for_cpu_ms
-from worker.referee.buffers import Place, TrialBuffers
+from worker.referee.buffers import TrialBuffers
 from worker.referee.claims import RunnerChannel, broken_protocol, parse
 
 _PREPARE_SECONDS = 30.0

@@ -34,7 +34,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutputCheck:
     accuracy: Accuracy
     finished: bool
     """Whether the sample agrees with the output."""
@@ -44,7 +44,7 @@ class Comparison:
 
 def compare(
     blocks: Iterable[Block], output: torch.Tensor, measure: Measure, sample: Sample | None = None
-) -> Comparison:
+) -> OutputCheck:
     """The runner can still write to `output`, so each block is read once, into a private copy."""
     rows, start = [], 0
     no = torch.zeros((), dtype=torch.float64, device=output.device)
@@ -74,7 +74,7 @@ def compare(
             scatter=math.sqrt(scatter_square / scale),
             worst_error=float(columns[0].max()),
         )
-    return Comparison(accuracy, not columns[1].any(), bool(measure.allclose) and not columns[2].any())
+    return OutputCheck(accuracy, not columns[1].any(), bool(measure.allclose) and not columns[2].any())
 
 
 def element_errors(

@@ -9,6 +9,8 @@ from pathlib import Path
 import torch
 
 _MAX_KERNELS = 256
+_RUNNERS_FILLS = re.compile(rb"FillFunctorI[ia]E")
+"""The runner itself fills only int32 and int8 tensors, between calls."""
 
 
 class _Kernel(ctypes.Structure):
@@ -30,7 +32,7 @@ class Gpu:
         )
         # Unsplit blocks keep a temporary from carving up the block that the next output needs.
         torch._C._accelerator_setAllocatorSettings("max_split_size_mb:21")
-        self._token = torch.zeros(1, device="cuda")
+        self._token = torch.zeros(1, dtype=torch.int32, device="cuda")
         torch.cuda.synchronize()
 
     def open_heap(self, heap: torch.Tensor, output_bytes: list[int]) -> None:
@@ -81,7 +83,7 @@ class Gpu:
             self._native.collect_profile()
         times: Counter[str] = Counter()
         for each in (_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value]:
-            if self.launched_graph or not each.captured:
+            if (self.launched_graph or not each.captured) and not _RUNNERS_FILLS.search(each.name):
                 times[each.name.decode(errors="replace")] += each.nanoseconds
         return times
 

@@ -168,6 +168,9 @@ def _failure(error: BaseException, script: Path) -> dict[str, Any]:
     message, line = describe(error, script)
     if isinstance(error, extensions.BuildFailed):
         return {"kind": "build_failed", "message": message, "line": line, "digest": error.digest}
+    # Triton compiles at the first call. It is known by name, since importing it takes time.
+    if any(kind.__module__ == "triton.compiler.errors" for kind in type(error).__mro__):
+        return {"kind": "does_not_compile", "message": message, "line": line}
     exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
         words in message for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
     )

@@ -8,11 +8,8 @@ from torch.multiprocessing.reductions import StorageWeakRef
 
 from problems.signature import TensorSpec
 from worker.ipc.arena import Arena, as_tensor, fill_with_nan
-from worker.ipc.layout import Layout
+from worker.ipc.layout import Layout, Place
 from worker.runner.calls import is_container, outputs_of
-
-Place = list[int]
-"""Where the referee finds an output: its offset, then its strides."""
 
 
 class NotAnOutput(Exception):

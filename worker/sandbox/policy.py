@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kerneljudge.settings import Settings
 
 MIB = 1 << 20
-Limit = Literal["time", "memory", "processes", "disk", "output"]
+Resource = Literal["time", "memory", "processes", "disk", "output"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Limits:
     def of(cls, settings: Settings, seconds: float) -> Limits:
         return cls(seconds, settings.sandbox_memory_mb * MIB, settings.sandbox_disk_mb * MIB)
 
-    def describe(self, limit: Limit) -> str:
+    def describe(self, limit: Resource) -> str:
         return {
             "time": f"{self.seconds:g} s",
             "memory": f"{self.memory_bytes // MIB} MiB of host memory",
@@ -62,7 +62,7 @@ class Policy:
 class Exit:
     code: int | None
     signal: int | None
-    limit: Limit | None
+    limit: Resource | None
     """The limit that it was killed for."""
     output: str
     """stdout and stderr together, with the middle cut out when they are long."""

@@ -7,13 +7,13 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from worker.sandbox.policy import Limit, Policy
+from worker.sandbox.policy import Policy, Resource
 
 _MAX_FILES = 20_000
 _BLOCK_BYTES = 512
 
 
-def exceeded_limit(group: int, policy: Policy) -> Limit | None:
+def exceeded_limit(group: int, policy: Policy) -> Resource | None:
     tasks = memory = 0
     unlinked: dict[tuple[int, int], int] = {}
     for pid in members(group):

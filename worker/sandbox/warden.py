@@ -24,7 +24,7 @@ from worker import linux
 from worker.sandbox.clock import ChargedTime
 from worker.sandbox.confine import confine
 from worker.sandbox.pauses import Pauses
-from worker.sandbox.policy import Exit, Limit, Limits, Policy
+from worker.sandbox.policy import Exit, Limits, Policy, Resource
 from worker.sandbox.usage import exceeded_limit
 
 _LOOK_SECONDS = 0.05
@@ -124,7 +124,7 @@ def _become_sandbox(
         os._exit(code & 0xFF)
 
 
-def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Limit | None:
+def _watch(pid: int, policy: Policy, line: socket.socket, output: _Output) -> Resource | None:
     ended = linux.pidfd_open(pid)
     poller = select.poll()
     for descriptor in (ended, line.fileno(), output.descriptor):

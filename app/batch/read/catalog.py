@@ -6,7 +6,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from app.batch.read.items import BadRow, Problem
+from app.batch.read.items import BadRow, BatchProblem
 from app.batch.read.names import plain
 from app.batch.selection import hash_tag, level_and_number, unnamed_key, variant_key
 from app.errors import describe
@@ -16,24 +16,24 @@ from kerneljudge.text import NotText, normalise, read_script
 from problems import MATMULS
 
 BUILT_IN = {
-    (key := problem_key(each.number)): Problem(key, file_name=each.kernelbench_file) for each in MATMULS
+    (key := problem_key(each.number)): BatchProblem(key, file_name=each.kernelbench_file) for each in MATMULS
 }
 
 
 class Catalog:
-    def __init__(self, added: Callable[[], Mapping[str, Problem]] = dict) -> None:
+    def __init__(self, added: Callable[[], Mapping[str, BatchProblem]] = dict) -> None:
         """`added` is called once, and only if a problem is not built in."""
         self._added = cache(added)
         self._checkout_around = cache(self._find_checkout)
         self._files_in = cache(_checkout_files)
         self._from_checkout = cache(self._read_from_checkout)
         self._sources: dict[str, tuple[str, str]] = {}
-        self._carried: dict[tuple[str | None, str], Problem] = {}
+        self._carried: dict[tuple[str | None, str], BatchProblem] = {}
         self._first_sha256: dict[str, str | None] = {}
         self.shared_keys: set[str] = set()
         """Those that stood for more than one reference."""
 
-    def find(self, key: str, folder: Path) -> Problem | None:
+    def find(self, key: str, folder: Path) -> BatchProblem | None:
         """`folder` is where the generation lies. A checkout around it comes before what was added."""
         if key in BUILT_IN:
             return self._distinct(BUILT_IN[key])
@@ -55,7 +55,7 @@ class Catalog:
         found = (level_and_number(key) for key, name in names.items() if _has_title(name, title))
         return sorted(each[0] for each in found if each and each[1] == number)
 
-    def carried(self, source: str, key: str | None, file_name: str | None = None) -> Problem:
+    def carried(self, source: str, key: str | None, file_name: str | None = None) -> BatchProblem:
         """However many rows repeat a source, it is held once."""
         if is_too_long(source, MAX_REFERENCE_BYTES):
             raise BadRow(REFERENCE_TOO_LONG.rstrip("."))
@@ -64,18 +64,20 @@ class Catalog:
             self._sources[source] = (clean, sha256(clean.encode()).hexdigest())
         source, digest = self._sources[source]
         if (key, digest) not in self._carried:
-            problem = Problem(key or unnamed_key(digest), source, digest, file_name)
+            problem = BatchProblem(key or unnamed_key(digest), source, digest, file_name)
             self._carried[key, digest] = self._distinct(problem)
         return self._carried[key, digest]
 
-    def _distinct(self, problem: Problem) -> Problem:
+    def _distinct(self, problem: BatchProblem) -> BatchProblem:
         """A key stays with the first reference that had it, so that results never mix."""
         if self._first_sha256.setdefault(problem.key, problem.sha256) == problem.sha256:
             return problem
         self.shared_keys.add(problem.key)
         if problem.reference is None:
             raise BadRow(f"earlier rows gave {problem.key} a reference of their own, and this one gives none")
-        return Problem(variant_key(problem.key, hash_tag(problem.sha256)), problem.reference, problem.sha256)
+        return BatchProblem(
+            variant_key(problem.key, hash_tag(problem.sha256)), problem.reference, problem.sha256
+        )
 
     def _checkout(self, folder: Path) -> Mapping[str, Path]:
         checkout = self._checkout_around(folder)
@@ -88,11 +90,11 @@ class Catalog:
                 return above / "KernelBench"
         return None
 
-    def _read_from_checkout(self, key: str, file: Path) -> Problem:
+    def _read_from_checkout(self, key: str, file: Path) -> BatchProblem:
         source = read_reference(file)
         digest = sha256(source.encode()).hexdigest()
         added = self._added().get(key)
-        return added if added and added.sha256 == digest else Problem(key, source, digest, file.name)
+        return added if added and added.sha256 == digest else BatchProblem(key, source, digest, file.name)
 
 
 def read_reference(file: Path) -> str:

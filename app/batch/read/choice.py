@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.batch.read.catalog import Catalog
-from app.batch.read.items import BadRow, Problem, Skipped
+from app.batch.read.items import BadRow, BatchProblem, Skipped
 from app.batch.read.names import Identifiers
 from app.batch.selection import UNNAMED, Selection, level_and_number, suite_of
 from kerneljudge.problem_keys import problem_key
@@ -18,7 +18,7 @@ class ProblemChoice:
     catalog: Catalog = field(default_factory=Catalog)
     problem: str | None = None
     """The problem of whatever names none, and a filter on the rest."""
-    reference: Problem | None = None
+    reference: BatchProblem | None = None
     """What everything is graded against."""
     level: int | None = None
     """The level of whatever names none."""
@@ -28,7 +28,7 @@ class ProblemChoice:
     def has_default(self) -> bool:
         return bool(self.problem or self.reference)
 
-    def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> Problem | Skipped:
+    def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> BatchProblem | Skipped:
         """Raises BadRow where the problem is in doubt."""
         key = self._key(ids, folder, has_reference=bool(carried or self.reference))
         if key and (self.problem not in (None, key) or key not in self.selection):

@@ -10,7 +10,7 @@ from app.batch.read.catalog import read_reference
 from app.batch.read.choice import NO_PROBLEM, ProblemChoice
 from app.batch.read.discovery import InputFile
 from app.batch.read.fields import Fields, Row
-from app.batch.read.items import BadRow, Generation, InputItem, Problem, Skipped, Unreadable
+from app.batch.read.items import BadRow, BatchProblem, Generation, InputItem, Skipped, Unreadable
 from app.batch.read.metadata import metadata_of
 from app.batch.read.names import Identifiers, identifiers_in, number_in, plain
 from app.batch.read.tables import READ_ERRORS, table_rows
@@ -80,7 +80,7 @@ class Inputs:
         """For each item, whether it is a generation; quicker than reading them."""
         for file in self._files:
             if file.kind == "script":
-                yield isinstance(self._problem_of(file), Problem)
+                yield isinstance(self._problem_of(file), BatchProblem)
             else:
                 yield from (isinstance(item, Generation) for item in self._table(file))
 
@@ -91,13 +91,13 @@ class Inputs:
             return Identifiers(sample=number_in(path, "sample"))
         return identifiers_in(path)
 
-    def _problem_of(self, file: InputFile) -> Problem | Skipped | Unreadable:
+    def _problem_of(self, file: InputFile) -> BatchProblem | Skipped | Unreadable:
         try:
             return self._choose(self._ids(file), file.path.parent)
         except BadRow as error:
             return Unreadable(file.source, str(error))
 
-    def _choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> Problem | Skipped:
+    def _choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> BatchProblem | Skipped:
         problem = self._choice.choose(ids, folder, carried)
         if problem is self._choice.reference and ids.problem is not None:
             self._first_named = self._first_named or (ids.level, ids.problem)
@@ -107,7 +107,7 @@ class Inputs:
 
     def _script(self, file: InputFile) -> InputItem:
         problem = self._problem_of(file)
-        if not isinstance(problem, Problem):
+        if not isinstance(problem, BatchProblem):
             return problem
         return _from_file(Generation(file.source, problem, self._ids(file).sample, ""), file.path)
 

@@ -9,7 +9,7 @@ class BadRow(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class BatchProblem:
     """What a generation is graded against. All its generations share one, and so one copy of its source."""
 
     key: str
@@ -32,7 +32,7 @@ class Turn:
 @dataclass(frozen=True, slots=True)
 class Generation:
     source: str
-    problem: Problem
+    problem: BatchProblem
     sample: int | None
     code: str
     refusal: str | None = None

@@ -16,7 +16,7 @@ from kombu.utils import json
 from kerneljudge.files import replacing
 
 
-class Channel(virtual.Channel):
+class FolderChannel(virtual.Channel):
     do_restore = False
 
     def _folder(self, queue: str) -> Path:
@@ -53,6 +53,6 @@ class Channel(virtual.Channel):
 
 
 class Transport(virtual.Transport):
-    Channel = Channel
+    Channel = FolderChannel
     driver_type = driver_name = "folder"
     polling_interval = 0.01

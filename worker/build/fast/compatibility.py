@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worker.build.fast.declarations import LITERAL, WORD, Declared, scan
-from worker.build.fast.header_diff import CUDA, EXTENSION, IMPLICIT, STAGE_OF_HEADER, HeaderDiff, Name
+from worker.build.fast.header_diff import CUDA, EXTENSION, IMPLICIT, STAGE_OF_HEADER, HeaderDiff, HeaderName
 
 _MAX_CHARACTERS = 200_000
 _MAX_DIRECTIVES = 1000
@@ -80,7 +80,7 @@ def check_thin_compatible(
     for macro in macros & diff.expansion_words:
         raise NeedsStockBuild(f"the macro {macro} would reach into torch's macros")
 
-    def lacking(names: dict[str, Name], words: Iterable[str]) -> list[tuple[str, Name]]:
+    def lacking(names: dict[str, HeaderName], words: Iterable[str]) -> list[tuple[str, HeaderName]]:
         found = ((word, names[word]) for word in sorted(words) if word in names)
         return [(word, name) for word, name in found if name.stage <= last and name.thin_stage > last]
 

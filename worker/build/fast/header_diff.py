@@ -40,7 +40,7 @@ def probe_source(implicit: list[str], *, cuda: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
-class Name(NamedTuple):
+class HeaderName(NamedTuple):
     stage: int
     header: str
     """The system header that declares it. Empty if it is torch's or Python's own."""
@@ -51,9 +51,9 @@ class Name(NamedTuple):
 class Listing:
     """The names in one preprocessed text."""
 
-    macros: dict[str, Name] = field(default_factory=dict)
+    macros: dict[str, HeaderName] = field(default_factory=dict)
     macro_bodies: dict[str, str] = field(default_factory=dict)
-    names: dict[str, dict[str, Name]] = field(default_factory=dict)
+    names: dict[str, dict[str, HeaderName]] = field(default_factory=dict)
     """By namespace."""
     headers: dict[str, int] = field(default_factory=dict)
 
@@ -64,10 +64,12 @@ class Listing:
         # gcc follows the links in a system header's path where that makes it shorter.
         prefixes = tuple(str(path) for folder in private for path in (folder, folder.resolve()))
         origins = [""]
-        first_defined: dict[str, Name] = {}
+        first_defined: dict[str, HeaderName] = {}
         for item in scan(preprocessed):
             if isinstance(item, Declared):
-                listing.names.setdefault(item.namespace, {}).setdefault(item.name, Name(stage, origins[-1]))
+                listing.names.setdefault(item.namespace, {}).setdefault(
+                    item.name, HeaderName(stage, origins[-1])
+                )
             elif marker := _LINE_MARKER.match(item):
                 if marker[2] == "2":
                     del origins[max(1, len(origins) - 1) :]
@@ -81,7 +83,7 @@ class Listing:
             elif directive := _DIRECTIVE.match(item):
                 verb, name, body = directive.groups()
                 if verb == "define":
-                    listing.macros[name] = first_defined.setdefault(name, Name(stage, origins[-1]))
+                    listing.macros[name] = first_defined.setdefault(name, HeaderName(stage, origins[-1]))
                     listing.macro_bodies[name] = body
                 elif verb == "undef":
                     listing.macros.pop(name, None)
@@ -102,11 +104,11 @@ class Listing:
 
 
 class HeaderDiff(BaseModel):
-    macros: dict[str, Name]
-    global_names: dict[str, Name]
-    std_names: dict[str, Name]
+    macros: dict[str, HeaderName]
+    global_names: dict[str, HeaderName]
+    std_names: dict[str, HeaderName]
     """These three hold the names that torch's headers bring sooner than the thin ones."""
-    thin_only: dict[str, Name]
+    thin_only: dict[str, HeaderName]
     """The macros and global names that the thin headers bring sooner, with the two stages exchanged."""
     library_names: set[str]
     """Names in torch's namespaces, which a call can find through its arguments."""
@@ -142,7 +144,7 @@ class HeaderDiff(BaseModel):
         return any(f" {word} " in part for part in self.words[: stage + 1])
 
 
-def _sooner(stock: dict[str, Name], thin: dict[str, Name]) -> dict[str, Name]:
+def _sooner(stock: dict[str, HeaderName], thin: dict[str, HeaderName]) -> dict[str, HeaderName]:
     staged = {
         name: found._replace(thin_stage=thin[name].stage if name in thin else NEVER)
         for name, found in stock.items()
