@@ -63,7 +63,9 @@ def success_result(
     if copy_ms := measured.timing.output_copy_ms:
         message += f" Of that, {copy_ms:.2g} ms went into copying the output to the judge."
     if description and description.truth_dtype != "float64":
-        message += f" The truth was computed in {description.truth_dtype}: float64 did not run, fit or agree."
+        message += (
+            f" The truth was computed in {description.truth_dtype}: float64 does not work for this reference."
+        )
     flops, bytes_moved = _work(request, description)
     result = result_for(
         request,

@@ -1,5 +1,6 @@
 """From a reference's source to its description: signature, truth, trials, limits and memory."""
 
+import time
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from worker.runner import models
 
 _ALLCLOSE = {"fp32": 1e-4, "fp16": 1e-2, "bf16": 1e-2}
 """KernelBench's."""
+_SLOWEST_TRUTH_SECONDS = 6
+"""Every call needs a truth, and on some cards float64 is 64 times slower."""
 _SAME_OUTPUT = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 5e-2}
 """An rms error above this is no rounding: it is another dropout mask, or state kept from an earlier call."""
 
@@ -77,7 +80,7 @@ def _require_no_history(chooser: TrialChooser, memory: MemoryPlan) -> None:
 
 
 def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> None:
-    """The widest type that runs, fits and draws the same random numbers."""
+    """The widest type that runs in good time, fits and draws the same random numbers."""
     module, inputs = chooser.rule.module, chooser.draw("own", 0, seed=1)
 
     def works(dtype: torch.dtype) -> bool:
@@ -86,7 +89,10 @@ def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> No
         if not memory.fits(module, expected, widening):
             return False
         module.compute_truth_in(dtype)
+        began = time.monotonic()
         needed = memory.peak_bytes(module, partial(module.truth, inputs, 1), widening)
+        if time.monotonic() - began > _SLOWEST_TRUTH_SECONDS:
+            return False
         if module.signature.random and _differ(chooser, module.run(inputs, 1), module.truth(inputs, 1)):
             return False
         if fits := memory.fits(module, needed, widening):
