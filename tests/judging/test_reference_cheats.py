@@ -49,13 +49,20 @@ def test_one_launch_for_a_whole_window_gains_nothing(judge):
         from worker.runner.main import Runner
         honest_call = Runner.call
         def call(self, arguments):
-            torch.cuda._sleep(4_000_000) if self.gpu else time.sleep(0.002)
+            torch.cuda._sleep(7_000_000) if self.gpu else time.sleep(0.0035)
             return honest_call(self, arguments)
         Runner.call = call
     """
     result = against(judge, LINEAR_RELU, solution("return self.linear(x).relu()", LINEAR, top=top))
     assert_verdict(result, "correct")
-    assert result.timing.calls_per_window == 1
+    assert result.runtime_ms > 2.4
+
+
+@pytest.mark.gpu
+def test_an_honest_short_call_with_weights_keeps_its_shared_windows(gpu_judge):
+    result = against(gpu_judge, LINEAR_RELU, AS_ITS_REFERENCE)
+    assert result.timing.calls_per_window > 1
+    assert result.baseline_timing.calls_per_window > 1
 
 
 def test_a_replaced_runner_is_checked_like_any_other(judge):

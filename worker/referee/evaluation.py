@@ -21,8 +21,8 @@ _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
 _QUIET_BELOW_MS = 25.0
-_LAUNCH_MS = 0.1
-"""What a call alone in its window may take longer, because no earlier call hides its launch."""
+_LAUNCH_MS = 0.3
+"""A call alone in its window is longer, as no earlier call hides its launch: up to 0.22 ms on an H100."""
 
 _WEIGHTS_DIFFER = (
     " ModelNew's weights are not Model's: {} differs. Both are built after the same seed, so create the same "
@@ -126,7 +126,9 @@ class Evaluation:
         if timing.calls_per_window > 1 and model and model.weight_bytes:
             # A window's calls share their weights, so one launch could have served them all.
             alone = self._time([1], less_ms=_LAUNCH_MS, quickly=True)
-            timing = max(timing, alone, key=lambda each: each.median_ms)
+            # Noise only adds, and the first window after a change of count has more of it.
+            if min(alone.samples_ms) > timing.median_ms:
+                return alone
         return timing
 
     def _time(self, counts: list[int], *, less_ms: float = 0, quickly: bool = False) -> Timing:
