@@ -12,7 +12,7 @@ _MOST_CHARACTERS = 64 << 20
 @dataclass(frozen=True, slots=True)
 class KeyedRequest:
     key: str
-    sample: int
+    sample: int | None
     request: GradeRequest
 
 

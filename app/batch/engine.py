@@ -97,7 +97,9 @@ class Engine:
             self._waiting[key].append(place)
         else:
             self._waiting[key] = [place]
-            self._backlog.put(KeyedRequest(key, place.sample, self._request(generation)))
+            # A trajectory's turns share a sample's number, and a server takes each number once.
+            sample = place.sample if place.turn is None else None
+            self._backlog.put(KeyedRequest(key, sample, self._request(generation)))
 
     def _request(self, generation: Generation) -> GradeRequest:
         problem = generation.problem

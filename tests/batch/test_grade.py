@@ -127,6 +127,24 @@ def test_a_bad_row_is_reported_and_the_rest_graded_from_a_pipe(settings, server)
     assert run.returncode == 2 and "-:2: not graded: not JSON" in run.stderr
 
 
+def test_the_turns_of_a_trajectory_are_graded_on_a_server(settings, server):
+    codes = [
+        "no script",
+        "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(_, A, B): return A @ B",
+    ]
+    rows = (
+        json.dumps({"problem": 2, "uid": "a", "turn": turn, "code": code}) for turn, code in enumerate(codes)
+    )
+    run = kerneljudge(
+        settings, "grade", "-", "--server", server.url, "--json", input="\n".join(rows), check=True
+    )
+    results = [
+        (each["sample_id"], each["turn"], each["verdict"])
+        for each in map(json.loads, run.stdout.splitlines())
+    ]
+    assert results == [(0, 0, "invalid"), (0, 1, "correct")]
+
+
 def test_a_servers_problems_and_the_rows_own_references_are_graded_there(settings, server):
     with (
         contextlib.closing(Database(server.settings)) as database,

@@ -166,7 +166,8 @@ class Builder:
         units = self.assets.torch_flags().units(spec) if any(error.unit for error in artifact.errors) else {}
         diagnostics = [locate(error, spec, units, script) for error in artifact.errors]
         first = diagnostics[0]
-        message = f"{f'Line {first.line}: ' if first.line else ''}{first.message.rstrip('.')}."
+        message = f"Line {first.line}: {first.message}" if first.line else first.message
+        message = message if message.endswith("?") else f"{message.rstrip('.')}."
         if advice and any(cause in first.message for cause in _CURED_BY_REPAIR):
             message += f" {advice}"
         return BuildFailure(artifact.verdict, message, diagnostics)
