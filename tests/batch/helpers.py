@@ -6,7 +6,7 @@ from pathlib import Path
 
 from app.batch.engine import Graded
 from app.batch.read.catalog import BUILT_IN
-from app.batch.read.items import Problem
+from app.batch.read.items import BatchProblem
 from kerneljudge import Result, Verdict
 from kerneljudge.problem_keys import problem_key, problem_number
 from kerneljudge.result import Timing
@@ -76,6 +76,6 @@ def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):
 def graded(results):
     keys = [each.problem_key for each in results]
     return [
-        Graded(i, BUILT_IN.get(key, Problem(key)), keys[:i].count(key), each, "graded")
+        Graded(i, BUILT_IN.get(key, BatchProblem(key)), keys[:i].count(key), each, "graded")
         for i, (key, each) in enumerate(zip(keys, results, strict=True))
     ]

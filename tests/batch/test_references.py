@@ -8,7 +8,7 @@ import pytest
 from app.batch.engine import Engine
 from app.batch.journal import open_journal
 from app.batch.read.catalog import Catalog
-from app.batch.read.items import Generation, Problem, Skipped
+from app.batch.read.items import BatchProblem, Generation, Skipped
 from app.batch.remote import _item
 from kerneljudge import GradeRequest, Verdict
 from kerneljudge.problem_keys import key_of_file
@@ -44,7 +44,7 @@ def test_a_run_inside_a_checkout_finds_its_references_and_keeps_the_built_in_one
 
 
 def test_an_added_problem_is_found_by_its_key():
-    added = Problem("mine/relu", reference(), "abc")
+    added = BatchProblem("mine/relu", reference(), "abc")
     write_jsonl("a.jsonl", [{"problem": "mine/relu", "code": SAME}])
     assert read("a.jsonl", catalog=Catalog(lambda: {added.key: added}))[0].problem is added
 

@@ -19,7 +19,7 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import USUAL_NAMES, Fields
 from app.batch.read.inputs import CUT_OFF, Inputs
-from app.batch.read.items import Problem, Skipped, Unreadable
+from app.batch.read.items import Skipped, Unreadable
 from app.batch.selection import parse_selection, written
 from app.batch.session import grade_all
 from app.batch.write.out_folder import OutFolder

@@ -25,7 +25,7 @@ from worker.sandbox import Launcher, warm_launcher
 _BASELINE_CALL_SECONDS = 120.0
 _FIRST_CALL_SECONDS = 3.0
 _FIRST_CALL_SECONDS_WITH_JIT = 120.0
-_COMPILES_AT_FIRST_CALL = re.compile(r"\btriton\b|\bcompile\b")
+_COMPILES_AT_FIRST_CALL = re.compile(r"\b(triton|tilelang|compile)\b|\bcutlass\.cute\b")
 _IDLE_SECONDS = 30
 _FAULT_SECONDS = 3600
 """How long a bad reference is not tried again. A missing package may have been installed by then."""
