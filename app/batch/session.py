@@ -25,6 +25,7 @@ _UNREADABLE_SHOWN = 100
 def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json: bool) -> int:
     skipped, unknown, unreadable = Counter[str](), set[str](), 0
     bad_references, told = Counter[str](), set[str]()
+    others = set[str]()
     with ExitStack() as stack:
         stream = JsonStream(sys.stdout.buffer) if as_json else None
         outputs = [output for output in (files, stream) if output]
@@ -44,10 +45,13 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
             elif isinstance(event, Skipped):
                 skipped[event.reason] += 1
                 unknown.update([event.unknown_key] if event.unknown_key else [])
+                others.update([event.other_key] if event.other_key else [])
             elif (unreadable := unreadable + 1) <= _UNREADABLE_SHOWN:
                 remark(f"{event.source}: not graded: {event.reason}.")
     _tell(inputs, told)
     _summarise(display, skipped, unreadable, engine.samples)
+    if others and not display.verdicts:
+        remark(f"The input has {written(others)[:500]}. Without --level, a bare number is of level 1.")
     if unknown:
         remark(f"Not known: {written(unknown)[:500]}. {HOW_TO_ADD}")
     if bad_references:

@@ -111,7 +111,8 @@ def command(
                 compile_baseline=compile_baseline,
             )
             fields = Fields(field or [])
-            files = discover(paths, fields, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            spool = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            files = discover(paths, fields, spool, reference)
             catalog = Catalog(partial(problems_on, server) if server else _added_here)
             choice = _choice(catalog, problem, reference, level, problems, files[0].path.parent)
             inputs = Inputs(files, fields, choice, options.model_dump(include=_ROW_OPTIONS) | {"size": size})

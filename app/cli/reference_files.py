@@ -29,7 +29,7 @@ class ReferenceFile:
 
     @property
     def title(self) -> str:
-        stem = self.file_name.removesuffix(".py")
+        stem = re.sub(r"(?i)\.py$", "", self.file_name)
         numbered = NUMBERED_STEM.fullmatch(stem)
         return " ".join(((numbered and numbered[2]) or stem).replace("_", " ").split())
 

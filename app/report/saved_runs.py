@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from app.batch.read.names import plain
 from app.batch.read.tables import READ_ERRORS, open_table
+from app.batch.selection import short_name
 from app.errors import UsageError, describe
 from app.report import SampleSummary
 from app.report.grouping import NO_VALUE, level_of
@@ -82,8 +83,10 @@ def read_results(file: Path, folder: Path, by: Sequence[str]) -> SavedRun:
 
 
 def _column(line: _ResultLine, summary: SampleSummary, name: str) -> object:
-    if name in ("level", "turn"):
-        return line.turn if name == "turn" else level_of(summary.problem)
+    # A result's own `problem` is 0 for all but level 1.
+    own = {"level": level_of(summary.problem), "problem": short_name(summary.problem), "turn": line.turn}
+    if name in own:
+        return own[name]
     wanted = plain(name.removeprefix("metadata."))
     for whole in (True, False):  # extra_info.split is also split.
         for column, value in (line.metadata or {}).items():

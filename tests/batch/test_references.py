@@ -8,8 +8,13 @@ import pytest
 from app.batch.engine import Engine
 from app.batch.journal import open_journal
 from app.batch.read.catalog import Catalog
+from app.batch.read.choice import ProblemChoice
+from app.batch.read.discovery import discover
+from app.batch.read.fields import Fields
+from app.batch.read.inputs import Inputs
 from app.batch.read.items import BatchProblem, Generation, Skipped
 from app.batch.remote import _item
+from app.batch.selection import parse_selection
 from kerneljudge import GradeRequest, Verdict
 from kerneljudge.problem_keys import key_of_file
 from kerneljudge.result import result_for
@@ -56,6 +61,39 @@ def test_rows_share_one_copy_of_the_reference_that_they_carry(column):
     assert keys([unnamed, named]) == [f"reference/sha-{unnamed.problem.sha256[:10]}", "level1/30"]
     assert unnamed.problem.reference is named.problem.reference and named.problem.reference == reference()
     assert named.metadata == {}
+
+
+def test_a_selection_also_holds_for_references_that_name_no_problem():
+    write_jsonl(
+        "a.jsonl", [{"reference": reference(), "code": SAME, **more} for more in ({}, {"problem": 30})]
+    )
+    unnamed, named = keys(read("a.jsonl"))
+    for key in (unnamed, named):
+        assert keys(read("a.jsonl", selection=parse_selection(key))) == [key]
+
+
+def test_a_run_that_is_skipped_whole_says_which_problems_it_has(settings):
+    write_files({f"r/level_2_problem_{number}_sample_0_kernel.py": SAME for number in (7, 8)})
+    run = kerneljudge(settings, "grade", "r", "--problems", "7", "--device", "cpu")
+    assert "The input has level2/7-8." in run.stderr
+
+
+def test_a_reference_among_its_solutions_is_not_one_of_them(here):
+    write_files({"op/reference.py": reference(), "op/a.py": SAME})
+    found = discover([Path("op")], Fields(), here, reference=here / "op/reference.py")
+    assert [file.source for file in found] == ["op/a.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "told"), [("level_2_problem_7", True), ("problem8", True), ("problem7", False), ("a", False)]
+)
+def test_a_script_is_never_graded_as_another_problem_in_silence(here, name, told):
+    write_files({f"{name}.py": SAME})
+    files = discover([Path(f"{name}.py")], Fields(), here)
+    inputs = Inputs(files, Fields(), ProblemChoice(problem="level1/7"))
+    inputs.check()
+    assert keys(inputs) == ["level1/7"]
+    assert ["graded as level1/7" in notice for notice in inputs.notices] == [True] * told
 
 
 def test_two_references_never_share_a_key():

@@ -142,6 +142,8 @@ def test_every_level_is_scored_and_kernelbenchs_files_say_which():
     assert list(scores["problems"]) == ["1", "level2/1", "mine/a"]
     assert row(report("a").stdout, "a: level2")[2] == "0/1"
     assert row(report("a", "--by", "level").stdout, "fast_1")[::2] == ["1/1", "0/1", "1/1"]
+    groups = [each["run"] for each in read_jsonl(report("a", "--by", "problem", "--json").stdout)]
+    assert groups == ["a, problem=1", "a, problem=level2/1", "a, problem=mine/a"]
     assert list(read_jsonl(report("a/level2", "--json").stdout)[0]["problems"]) == ["level2/1"]
     publish("my_level3_run")
     assert "Problems that count: level3/1-3, 50." in report("my_level3_run").stdout

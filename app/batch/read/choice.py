@@ -11,6 +11,7 @@ from app.batch.selection import UNNAMED, Selection, level_and_number, suite_of
 from kerneljudge.problem_keys import problem_key
 
 NO_PROBLEM = Skipped("with no problem number in the name")
+_OTHER = "for other problems"
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,22 @@ class ProblemChoice:
         """Raises BadRow where the problem is in doubt."""
         key = self._key(ids, folder, has_reference=bool(carried or self.reference))
         if key and (self.problem not in (None, key) or key not in self.selection):
-            return Skipped("for other problems")
-        if self.reference:
-            return self.reference
-        if carried:
-            return self.catalog.carried(carried, key, self._file_name(ids, key, folder))
+            return Skipped(_OTHER, other_key=key)
+        problem = self.reference
+        if carried and not problem:
+            problem = self.catalog.carried(carried, key, self._file_name(ids, key, folder))
+        if problem:
+            return problem if key or problem.key in self.selection else Skipped(_OTHER, other_key=problem.key)
         if key is None:
             return NO_PROBLEM
         return self.catalog.find(key, folder) or Skipped("for problems that are not known", key)
+
+    def overrides(self, ids: Identifiers) -> bool:
+        """Whether `problem` is not the one that a file's name gives."""
+        if self.problem is None or ids.problem is None:
+            return False
+        asked = level_and_number(self.problem)
+        return asked is None or asked != (ids.level or asked[0], ids.problem)
 
     def _key(self, ids: Identifiers, folder: Path, has_reference: bool) -> str | None:
         asked = level_and_number(self.problem or "")

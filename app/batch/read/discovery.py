@@ -1,5 +1,6 @@
 """Turns the paths on the command line into the files to read, and refuses what cannot work."""
 
+import os
 import re
 import shutil
 import sys
@@ -38,13 +39,18 @@ class InputFile:
     """Given by itself on the command line, and not found in a folder."""
 
 
-def discover(paths: Sequence[Path], fields: Fields, spool: Path) -> list[InputFile]:
-    """Pipes are copied into `spool`, because every input is read twice: to count it, and to grade it."""
+def discover(
+    paths: Sequence[Path], fields: Fields, spool: Path, reference: Path | None = None
+) -> list[InputFile]:
+    """Pipes are copied into `spool`, because every input is read twice: to count it, and to grade it.
+
+    `reference` may lie among its solutions, and is not one of them.
+    """
     files: list[InputFile] = []
     for number, path in enumerate(dict.fromkeys(paths)):
         try:
             if path.is_dir() and str(path) != "-":
-                files += _in_folder(path)
+                files += _in_folder(path, reference)
                 continue
             if suffix_of(path) in _UNSUPPORTED:
                 raise UsageError(
@@ -83,7 +89,7 @@ def _kind(path: Path, fields: Fields) -> Kind:
     return "csv" if header and len(fields.roles(header.names)) > 1 else "script"
 
 
-def _in_folder(folder: Path) -> list[InputFile]:
+def _in_folder(folder: Path, reference: Path | None) -> list[InputFile]:
     """KernelBench's kernels if there are any, else the scripts and responses, else the tables."""
     inside = _listed(folder)
     for role in ("level", "problem"):
@@ -91,6 +97,8 @@ def _in_folder(folder: Path) -> list[InputFile]:
             # A folder such as my_level2_run is a run of its own.
             if child.is_dir() and (role == "problem" or re.fullmatch(r"level[-_]?\d+", child.name)):
                 inside += _listed(child)
+    if reference:
+        inside = [path for path in inside if os.path.realpath(path) != os.path.realpath(reference)]
     # A broken link is kept and reported, or its problem would silently count as failed.
     files = sorted((path for path in inside if path.is_file() or not path.exists()), key=natural_order)
     chosen = (

@@ -68,6 +68,10 @@ class Inputs:
         if len(mistakes) == len(self._files):
             raise UsageError(mistakes[0])
         scripts = [file for file in self._files if file.kind == "script"]
+        if overridden := next(filter(self._is_overridden, scripts), None):
+            self._notice(
+                f"{overridden.source} is named for another problem, and is graded as {self._choice.problem}."
+            )
         unnamed = [file for file in scripts if self._problem_of(file) is NO_PROBLEM]
         stuck = [file for file in unnamed if file.named or len(unnamed) == len(self._files)]
         if stuck:
@@ -90,6 +94,12 @@ class Inputs:
         if file.named and self._choice.has_default:
             return Identifiers(sample=number_in(path, "sample"))
         return identifiers_in(path)
+
+    def _is_overridden(self, file: InputFile) -> bool:
+        try:
+            return file.named and self._choice.overrides(identifiers_in(Path(file.source).absolute()))
+        except BadRow:  # The name gives two problems, and the command line settles it.
+            return False
 
     def _problem_of(self, file: InputFile) -> BatchProblem | Skipped | Unreadable:
         try:

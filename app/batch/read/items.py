@@ -47,6 +47,8 @@ class Skipped:
 
     reason: str
     unknown_key: str | None = None
+    other_key: str | None = field(default=None, compare=False)
+    """Its problem, where that was not asked for."""
 
 
 @dataclass(frozen=True, slots=True)
