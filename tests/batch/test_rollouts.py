@@ -19,7 +19,7 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import USUAL_NAMES, Fields
 from app.batch.read.inputs import CUT_OFF, Inputs
-from app.batch.read.items import Skipped, Unreadable
+from app.batch.read.items import BatchProblem, Skipped, Unreadable
 from app.batch.selection import parse_selection, written
 from app.batch.session import grade_all
 from app.batch.write.out_folder import OutFolder
@@ -35,8 +35,8 @@ pytestmark = pytest.mark.usefixtures("here")
 
 CODE, DRAFT = script(), script("A")
 ADDED = {
-    "level2/8": Problem("level2/8", reference(), "a", "8_Conv3d_Divide.py"),
-    "mine/problem_3": Problem("mine/problem_3", reference(), "b", "problem_3.py"),
+    "level2/8": BatchProblem("level2/8", reference(), "a", "8_Conv3d_Divide.py"),
+    "mine/problem_3": BatchProblem("mine/problem_3", reference(), "b", "problem_3.py"),
 }
 
 
