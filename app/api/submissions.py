@@ -70,6 +70,7 @@ def submissions(
 ) -> SubmissionList:
     """List submissions, newest first. Unless others are asked for, those to built-in problems in fp32."""
     key = None if problem is None else str(problem)
+    everything = everything or batch_id is not None
     other_problem = reference_sha256 or (key and not is_built_in(key))
     rows = list_submissions(
         session,

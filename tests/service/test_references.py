@@ -75,6 +75,7 @@ def test_a_batch_shares_references_and_keeps_problems_apart(http, store):
     view = http.get(path).json()
     assert view["status"] == "done"
     assert len(view["scores"]["problems"]) == 5
+    assert len(http.get(f"/v1/submissions?batch_id={view['id']}").json()["submissions"]) == len(items)
     assert [one["sample_id"] for one in view["submissions"]] == [0, 1, 0, 0, 0, 1]
     assert [one["result"]["metadata"] for one in view["submissions"][:3]] == [{"n": 0}, {"n": 1}, None]
     [past] = http.get(f"/v1/submissions/{view['submissions'][1]['id']}/results").json()
