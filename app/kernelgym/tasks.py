@@ -1,5 +1,6 @@
 """A task is a submission. Its task_id is an idempotency key, so each author has ids of their own."""
 
+import re
 from dataclasses import dataclass
 
 from fastapi import HTTPException
@@ -59,7 +60,8 @@ class Tasks:
         reference, code = task.reference_code, task.kernel_code
         if task.entry_point != "Model":
             reference += f"\n\nModel = {task.entry_point}\n"
-            code += f"\n\nModelNew = {task.entry_point}New\n"
+            # A line added at the end would miss a fenced script, and make a script of any other text.
+            code = re.sub(rf"\b{task.entry_point}New\b", "ModelNew", code)
         return SubmissionRequest(
             reference=reference,
             code=code,

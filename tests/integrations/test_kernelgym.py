@@ -120,9 +120,9 @@ def test_keys_and_their_limits_hold(server):
 def test_a_batch_with_another_entry_point_and_a_bad_task(gym):
     renamed = {"reference_code": REFERENCE.replace("Model", "Leaky"), "entry_point": "Leaky"}
     tasks = [
-        task("b1", RIGHT.replace("ModelNew", "LeakyNew"), **renamed),
+        task("b1", f"Here:\n```python\n{RIGHT.replace('ModelNew', 'LeakyNew')}```", **renamed),
         task("b1", ""),
-        task("b2", "\ud800"),
+        task("b2", "\ud800", **renamed),
     ]
     body = json.dumps({"batch_id": "b", "tasks": tasks})
     answer = gym.post("/evaluate/batch", content=body, headers={"Content-Type": "application/json"}).json()
