@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kerneljudge.client.api import POLL_SECONDS, Api
@@ -31,6 +31,12 @@ def hardware_of(view: WorkersView, device: DeviceKind, gpu: str | None) -> list[
     """The models of that kind of device that live workers hold."""
     names = {w.hardware for w in view.workers if w.role == "run" and w.device == device and w.hardware}
     return sorted(name for name in names if not gpu or device == "cpu" or names_gpu(gpu, name))
+
+
+class ItemsRefused(Refused):
+    """Every item of a call was refused for a fault of its own. `results` says which."""
+
+    results: Sequence[Result] = ()
 
 
 class WorkerWatch:
@@ -101,13 +107,17 @@ class Flows:
     def cancel(self, id: str) -> Flow[bool]:
         return (yield from self._api.cancel_submission(id)).status == "cancelled"
 
-    def grade_many(self, requests: Iterable[GradeRequest], max_wait: float | None) -> Flow[list[Result]]:
-        api, asked = self._within(max_wait), list(requests)
-        results = [_past_a_limit(request) for request in asked]
+    def grade_many(
+        self, asked: Sequence[GradeRequest | ValueError], max_wait: float | None
+    ) -> Flow[list[Result]]:
+        api = self._within(max_wait)
+        results = [
+            _malformed(each) if isinstance(each, ValueError) else _past_a_limit(each) for each in asked
+        ]
         try:
             items = {}
             for place, request in enumerate(asked):
-                if results[place] is None:
+                if results[place] is None and not isinstance(request, ValueError):
                     items[place] = yield from self._placed(api, request)
             for chunk in chunks(items):
                 yield from self._grade_batch(api, chunk, results)
@@ -159,8 +169,10 @@ class Flows:
                 task = _task_of(list(items.values())[int(named[1])])
                 for place in [place for place, request in items.items() if _task_of(request) == task]:
                     results[place] = _not_graded(items.pop(place), named[2])
-                if all(result and result.fault for result in results):
-                    raise
+                if all(result and result.verdict is Verdict.INTERNAL_ERROR for result in results):
+                    refusal = ItemsRefused(str(error), error.status)
+                    refusal.results = [result for result in results if result]
+                    raise refusal from None
                 logger.warning("Not graded: %s", named[2])
         return None
 
@@ -189,6 +201,11 @@ def _past_a_limit(request: GradeRequest) -> Result | None:
     if is_too_long(request.reference or "", MAX_REFERENCE_BYTES):
         return _not_graded(request, REFERENCE_TOO_LONG)
     return result_for(request, Verdict.INVALID, TOO_LONG) if is_too_long(request.code) else None
+
+
+def _malformed(error: ValueError) -> Result:
+    logger.warning("Not graded: %s", error)
+    return Result(verdict=Verdict.INTERNAL_ERROR, message=str(error), problem=0, size=None)
 
 
 def _not_graded(request: GradeRequest, reason: str) -> Result:

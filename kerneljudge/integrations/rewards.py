@@ -1,8 +1,9 @@
 """One reward, in the forms that TRL and verl call. The server is the one in KERNELJUDGE_URL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from kerneljudge.client.flows import ItemsRefused, logger
 from kerneljudge.integrations import connection
 from kerneljudge.result import Result, Verdict
 
@@ -28,8 +29,7 @@ def kernel_reward(completions: Sequence[Any], **columns: Any) -> list[float | No
     known = (*_REFERENCE_COLUMNS, *_PROBLEM_COLUMNS, "level", *_OPTIONS)
     given = {name: columns[name] for name in known if name in columns}
     rows = [{name: cells[at] for name, cells in given.items()} for at in range(len(completions))]
-    results = connection.client().grade_many(map(_request, completions, rows))
-    return [reward_of(result) for result in results]
+    return [reward_of(result) for result in _grade(map(_request, completions, rows))]
 
 
 def compute_score(
@@ -55,7 +55,16 @@ def compute_score_batch(
     for solution, truth, extra in zip(solution_strs, ground_truths, extra_infos, strict=True):
         named = {"reference" if "\n" in str(truth) else "problem": truth}
         requests.append(_request(solution, {**options, **_filled(extra or {}), **_filled(named)}))
-    return [_score(result) for result in connection.client().grade_many(requests)]
+    return [_score(result) for result in _grade(requests)]
+
+
+def _grade(requests: Iterable[Mapping[str, Any]]) -> Sequence[Result]:
+    """A call often holds one problem's rollouts alone, and an unknown one must not end the training."""
+    try:
+        return connection.client().grade_many(requests)
+    except ItemsRefused as refusal:
+        logger.warning("Not graded: %s", refusal)
+        return refusal.results
 
 
 def _filled(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -130,6 +130,22 @@ def test_a_bad_item_costs_only_itself(client):
         client.grade_many([GradeRequest(problem=99, code="", **SMALL)])
 
 
+def test_a_malformed_item_costs_only_itself(client):
+    good = {"problem": 2, "code": ""} | SMALL
+    bad = [good | {"metadata": {"log": "x" * 20_000}}, good | {"problem": "19_ReLU.py"}]
+    results = client.grade_many([bad[0], good, bad[1]])
+    assert [result.verdict for result in results] == ["internal_error", "invalid", "internal_error"]
+    assert "16 KiB" in results[0].message and "19_ReLU.py" in results[2].message
+    with pytest.raises(ValueError, match="16 KiB"):
+        client.grade_many(bad)
+
+
+def test_a_prompt_is_never_the_answer(client):
+    asking = {"role": "user", "content": TILED}
+    for code in (asking, [asking], ({"role": "system", "content": "Be brief."}, asking)):
+        assert client.grade(2, code, **SMALL).verdict == "invalid"
+
+
 def test_code_that_is_only_too_long_as_json_is_graded(client):
     assert "empty" in client.grade(2, "\n" * (1 << 20), **SMALL).message
 

@@ -46,6 +46,12 @@ def test_as_verl_calls_it():
     assert all(each.keys() == one.keys() for each in many)
 
 
+def test_a_group_of_an_unknown_problem_has_no_reward(caplog):
+    assert kernel_reward([DECOY, RIGHT], problem_id=[76, 76], level=[2, 2]) == [None, None]
+    assert rewards.compute_score("kernels", DECOY, "level2/76")["graded"] == 0
+    assert "problems add" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("fields", "reward"),
     [
