@@ -51,7 +51,8 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
     _tell(inputs, told)
     _summarise(display, skipped, unreadable, engine.samples)
     if others and not display.verdicts:
-        remark(f"The input has {written(others)[:500]}. Without --level, a bare number is of level 1.")
+        remark(f"The input has {written(others)[:500]}.")
+        remark("A number with no level before it means level 1, or --level.")
     if unknown:
         remark(f"Not known: {written(unknown)[:500]}. {HOW_TO_ADD}")
     if bad_references:
