@@ -22,7 +22,8 @@ def feedback_for(result: ResultFields) -> str:
     if result.verdict is Verdict.INTERNAL_ERROR:
         return "The judge failed before it reached a verdict. This says nothing about your code."
     if result.verdict is Verdict.COMPILED:
-        return "Your code compiled. It was not run, so nothing is known about its answer or its speed."
+        opening = "Your code compiled. It was not run" if result.builds else "Your code was not run"
+        return f"{opening}, so nothing is known about its answer or its speed."
     if result.verdict is Verdict.CORRECT:
         return "\n".join(_success(result))
     lines = [_OPENINGS[result.verdict], _clip(result.message, _MESSAGE_CHARACTERS), *quoted_errors(result)]

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 _TEXT_BLOCKS = (None, "text", "output_text", "message")
 _HOLDERS = ("message", "content", "parts", "output", "text")
+_ASKING_ROLES = ("system", "developer", "user", "tool")
 _DEEPEST = 8
 
 
@@ -14,12 +15,14 @@ def text_in(value: object, depth: int = _DEEPEST) -> str | None:
     if isinstance(value, BaseModel):  # As the chat APIs' own clients return them.
         value = value.model_dump()
     if depth and isinstance(value, dict):
+        if value.get("role") in _ASKING_ROLES:
+            return ""  # A prompt may quote a working kernel, which must not pass for a missing answer.
         if value.get("thought") or value.get("type") not in _TEXT_BLOCKS:
             return "" if depth < _DEEPEST else None  # Reasoning or a tool's call, and so no answer.
         # Parquet gives every block the fields of all the others, as nulls.
         held = [value[name] for name in _HOLDERS if name in value]
         return text_in(next(filter(None, held), None), depth - 1) if held else None
-    if not depth or not isinstance(value, list):
+    if not depth or not isinstance(value, list | tuple):
         return None
     parts = [part.model_dump() if isinstance(part, BaseModel) else part for part in value]
     if len(parts) > 1 and not all(isinstance(part, dict) for part in parts):

@@ -3,12 +3,14 @@
 import io
 import json
 import math
+import re
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long, well_formed
 
 BINARY = "This is binary data, or text in an encoding that is not read. Save it as UTF-8."
+_CODING_LINE = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 _BLOCK_BYTES = 4096
 _MOST_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
 """UTF-32 with its mark is the longest way to save a submission."""
@@ -58,6 +60,11 @@ def open_text(stream: BinaryIO) -> TextIO:
         sample.append(stream.read(_BLOCK_BYTES))
     stream.seek(0)
     return io.TextIOWrapper(stream, _encoding(first, b"".join(sample)), errors="replace")
+
+
+def python_file_bytes(source: str) -> bytes:
+    """In UTF-8. A line that declares the encoding that the text once had would make Python misread it."""
+    return _CODING_LINE.sub(r"\1utf-8", source, count=1).encode(errors="replace")
 
 
 def normalise(text: str) -> str:

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import Dtype, GradeRequest, Size
+from kerneljudge.text import python_file_bytes
 from problems.matmul import MATMULS, Matmul, UnknownProblem, get_matmul
 
 
@@ -17,7 +18,7 @@ class Reference:
 
     @property
     def file_bytes(self) -> bytes:
-        return self.source.encode(errors="replace")
+        return python_file_bytes(self.source)
 
 
 @dataclass(frozen=True)

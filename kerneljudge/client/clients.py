@@ -21,7 +21,6 @@ DEFAULT_HTTP_TIMEOUT = 60.0
 # Each waiting call holds a connection, so a cap would make the next call time out in the pool.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _MISSING: Any = ...
-_ASKING_ROLES = ("system", "developer", "user", "tool")
 
 ProblemId = int | str | None
 Response = str | Mapping[str, Any] | BaseModel | Sequence[Mapping[str, Any] | BaseModel]
@@ -199,24 +198,11 @@ class AsyncClient(_Configured):
 def _request(problem: ProblemId = None, code: Response = _MISSING, **options: Any) -> GradeRequest:
     if code is _MISSING:
         raise TypeError("Give the code to grade: grade(problem, code) or grade(reference=source, code=code).")
-    if (text := text_in(_without_prompts(code))) is None:
+    if (text := text_in(code)) is None:
         raise ValueError(
             f"The code must be text or chat messages, and this {type(code).__name__} is neither."
         )
     return GradeRequest(problem=problem, code=text, **options)
-
-
-def _without_prompts(code: Response) -> object:
-    """A prompt may quote a working kernel, which must not pass for an answer that is missing."""
-
-    def asks(part: object) -> bool:
-        return (
-            part.get("role") if isinstance(part, Mapping) else getattr(part, "role", None)
-        ) in _ASKING_ROLES
-
-    if isinstance(code, list | tuple):
-        return [part for part in code if not asks(part)]
-    return "" if asks(code) else code
 
 
 def _requests(requests: Requests) -> list[GradeRequest | ValueError]:

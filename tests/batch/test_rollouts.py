@@ -26,6 +26,7 @@ from app.batch.write.out_folder import OutFolder
 from app.batch.write.outputs import ResultFiles
 from app.errors import UsageError
 from kerneljudge import GradeRequest
+from kerneljudge.messages import text_in
 from tests.batch.helpers import read_jsonl, reference, result, script, write_jsonl
 from tests.batch.test_engine import JUDGE, Recorder
 from tests.batch.test_inputs import generations, read, table, unreadable
@@ -348,3 +349,9 @@ def test_trajectories_are_scored_by_a_turn_and_grouped_by_a_column(label):
         groups = read_jsonl(report("out", "--by", column, "--json").stdout)
         assert {each["run"]: each["ranked"]["fast_p"]["1"]["value"] for each in groups} == expected
     assert "Try one of level, turn, " in report("out", "--by", "nothing").stderr
+
+
+def test_a_kernel_that_the_prompt_quotes_is_no_answer():
+    asked = {"role": "user", "content": CODE}
+    assert [text_in(each) for each in (asked, [asked], [asked, asked])] == ["", "", ""]
+    assert text_in([asked, {"role": "assistant", "content": DRAFT}, asked]) == DRAFT

@@ -1,6 +1,6 @@
 import pytest
 
-from kerneljudge import Verdict
+from kerneljudge import Result, Verdict
 from kerneljudge.feedback import feedback_for
 from kerneljudge.result import Diagnostic
 from tests.batch.helpers import result
@@ -30,3 +30,8 @@ def test_an_error_is_shown_once_with_its_line():
 def test_our_failure_is_not_blamed_on_the_model():
     text = feedback_for(result(2, "internal_error", message="The disk is full."))
     assert "nothing about your code" in text and "disk" not in text
+
+
+def test_a_script_with_nothing_to_build_is_not_said_to_have_compiled():
+    result = Result(verdict="compiled", message="", problem=2, size="small")
+    assert result.feedback.startswith("Your code was not run")

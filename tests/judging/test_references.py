@@ -160,6 +160,11 @@ def test_the_message_fits_the_mistake(judge, init, forward, words, absent):
     assert absent not in result.message
 
 
+def test_a_coding_line_that_no_longer_holds_is_harmless(cpu_judge):
+    top = "# -*- coding: cp1252 -*-\nassert ord('\u201d') == 0x201D\n"
+    assert_verdict(against(cpu_judge, top + LINEAR_RELU, top + AS_ITS_REFERENCE), "correct")
+
+
 def test_weights_may_have_other_names_and_types(judge):
     init = "one = nn.Linear(64, 64); self.b = one.bias; self.register_buffer('w', one.weight.T.half())"
     forward = "assert self.w.dtype == torch.half; return (x @ self.w.float() + self.b).relu()"

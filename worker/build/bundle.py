@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import TypeAdapter
 
 from kerneljudge.result import BuildInfo, Diagnostic, Verdict
+from kerneljudge.text import python_file_bytes
 from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, ExtensionSpec
 
 FORMAT = 1
@@ -78,7 +79,7 @@ class Bundle:
             for extension in self.extensions
         ]
         (folder / MANIFEST_FILE).write_text(json.dumps(manifest))
-        (folder / SCRIPT_FILE).write_bytes(self.script.encode(errors="replace"))
+        (folder / SCRIPT_FILE).write_bytes(python_file_bytes(self.script))
         return folder / SCRIPT_FILE
 
     def to_bytes(self) -> bytes:
