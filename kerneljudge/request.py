@@ -18,6 +18,9 @@ Precision = Literal["fp32", "tf32", "bf16"]
 PRECISIONS: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
 """From the finest class to the coarsest."""
 
+REFERENCE_COLUMNS = ("reference", "reference_code", "ref_code", "ref_arch_src")
+"""Where data sets keep a reference's source."""
+
 MAX_CODE_BYTES = 1 << 20
 TOO_LONG = f"The submission is longer than the limit of {MAX_CODE_BYTES >> 20} MiB."
 MAX_REFERENCE_BYTES = 256 << 10
@@ -40,6 +43,11 @@ def _nests_deeper(value: object, levels: int) -> bool:
         return False
     parts = value.values() if isinstance(value, dict) else value
     return levels == 0 or any(_nests_deeper(part, levels - 1) for part in parts)
+
+
+def source_sha256(source: str) -> str:
+    """What results, `--out` folders and the database all know a reference by."""
+    return sha256(source.encode(errors="replace")).hexdigest()
 
 
 class GradeRequest(BaseModel):
@@ -89,7 +97,7 @@ class GradeRequest(BaseModel):
     def reference_sha256(self) -> str | None:
         if self.reference is None:
             return None
-        return sha256(self.reference.encode(errors="replace")).hexdigest()
+        return source_sha256(self.reference)
 
     @model_validator(mode="after")
     def _names_a_problem(self) -> "GradeRequest":

@@ -5,12 +5,12 @@ from typing import Any
 
 from kerneljudge.client.flows import ItemsRefused, logger
 from kerneljudge.integrations import connection
+from kerneljudge.request import REFERENCE_COLUMNS
 from kerneljudge.result import Result, Verdict
 
 __all__ = ["compute_score", "compute_score_batch", "kernel_reward", "reward_of"]
 
 _FOR_BEING_RANKED = 0.3
-_REFERENCE_COLUMNS = ("reference", "reference_code", "ref_code", "ref_arch_src")
 _PROBLEM_COLUMNS = ("problem", "problem_id")
 _OPTIONS = ("dtype", "size", "compile_baseline")
 
@@ -26,7 +26,7 @@ def reward_of(result: Result) -> float | None:
 
 def kernel_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
     """For TRL's `reward_funcs`. The data set has a column of references or of problems."""
-    known = (*_REFERENCE_COLUMNS, *_PROBLEM_COLUMNS, "level", *_OPTIONS)
+    known = (*REFERENCE_COLUMNS, *_PROBLEM_COLUMNS, "level", *_OPTIONS)
     given = {name: columns[name] for name in known if name in columns}
     rows = [{name: cells[at] for name, cells in given.items()} for at in range(len(completions))]
     return [reward_of(result) for result in _grade(map(_request, completions, rows))]
@@ -75,12 +75,12 @@ def _filled(row: Mapping[str, Any]) -> dict[str, Any]:
 def _request(response: object, row: Mapping[str, Any]) -> dict[str, Any]:
     row = _filled(row)
     request = {name: row[name] for name in _OPTIONS if name in row}
-    if references := [row[name] for name in _REFERENCE_COLUMNS if name in row]:
+    if references := [row[name] for name in REFERENCE_COLUMNS if name in row]:
         request["reference"] = references[0]
     elif problems := [row[name] for name in _PROBLEM_COLUMNS if name in row]:
         request |= {"problem": str(problems[0]), "level": row.get("level")}
     else:
-        names = ", ".join((*_REFERENCE_COLUMNS, *_PROBLEM_COLUMNS))
+        names = ", ".join((*REFERENCE_COLUMNS, *_PROBLEM_COLUMNS))
         raise ValueError(f"A row does not say what to grade against. Give it one of these: {names}.")
     return request | {"code": response, "device": connection.device()}
 

@@ -1,17 +1,17 @@
 """Scripts and references, each stored once."""
 
-import hashlib
 from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
+from kerneljudge.request import source_sha256
 from kerneljudge.store.database import upsert
 from kerneljudge.store.tables import Source
 
 
 def store_sources(session: Session, texts: Iterable[str]) -> dict[str, str]:
     """The digest of each text."""
-    digests = {text: hashlib.sha256(text.encode()).hexdigest() for text in set(texts)}
+    digests = {text: source_sha256(text) for text in set(texts)}
     # Sorted, so that two batches with texts in common cannot deadlock.
     rows = [{"digest": digests[text], "data": text.encode()} for text in sorted(digests)]
     session.execute(upsert(session, Source).on_conflict_do_nothing(), rows)

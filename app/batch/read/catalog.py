@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 from app.batch.read.items import BadRow, BatchProblem
@@ -11,7 +10,7 @@ from app.batch.read.names import plain
 from app.batch.selection import hash_tag, level_and_number, unnamed_key, variant_key
 from app.errors import describe
 from kerneljudge.problem_keys import problem_key
-from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long
+from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long, source_sha256
 from kerneljudge.text import NotText, normalise, read_script
 from problems import MATMULS
 
@@ -61,7 +60,7 @@ class Catalog:
             raise BadRow(REFERENCE_TOO_LONG.rstrip("."))
         if source not in self._sources:
             clean = source if (clean := normalise(source)) == source else clean
-            self._sources[source] = (clean, sha256(clean.encode()).hexdigest())
+            self._sources[source] = (clean, source_sha256(clean))
         source, digest = self._sources[source]
         if (key, digest) not in self._carried:
             problem = BatchProblem(key or unnamed_key(digest), source, digest, file_name)
@@ -92,7 +91,7 @@ class Catalog:
 
     def _read_from_checkout(self, key: str, file: Path) -> BatchProblem:
         source = read_reference(file)
-        digest = sha256(source.encode()).hexdigest()
+        digest = source_sha256(source)
         added = self._added().get(key)
         return added if added and added.sha256 == digest else BatchProblem(key, source, digest, file.name)
 

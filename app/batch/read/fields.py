@@ -9,6 +9,7 @@ from app.batch.read.answers import Answer, answers_in, batch_response, says_cut_
 from app.batch.read.items import BadRow, Turn, shown
 from app.batch.read.names import Identifiers, identifiers_of, labelled_in, plain, whole_number
 from app.errors import UsageError
+from kerneljudge.request import REFERENCE_COLUMNS
 
 _SEVERAL = ("responses", "completions")
 USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
@@ -23,7 +24,7 @@ USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
         *("kernel_code", "custom_cuda", *_SEVERAL, "messages"),
     ),
     "path": ("path", "code_path", "kernel_path", "file", "file_path", "filename"),
-    "reference": ("reference", "reference_code", "ref_code", "ref_arch_src"),
+    "reference": REFERENCE_COLUMNS,
 }
 _GROUND_TRUTH = ("reward_model.ground_truth", "ground_truth", "gts")
 """Where verl keeps whatever its reward needs, which may be a reference."""
