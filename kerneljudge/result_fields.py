@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from kerneljudge.request import DeviceKind, Dtype, Precision, Size
 
 Implementation = Literal["custom", "library", "mixed"]
-UnrankedFor = Literal["library", "weak", "repaired", "disturbed"]
+UnrankedFor = Literal["library", "weak", "repaired", "disturbed", "unobserved"]
 Trial = Literal["normal", "integers", "uniform"]
 
 
@@ -126,6 +126,9 @@ class ResultFields(BaseModel):
     truth_dtype: str | None = Field(None, description="What the truth was computed in, such as float64.")
     weak: bool = Field(False, description="In this class the problem cannot tell right from wrong answers.")
     implementation: Implementation | None = None
+    library_free: bool | None = Field(
+        None, description="It ran where no vendor math library exists. None where that was not tried."
+    )
     runtime_ms: float | None = None
     baseline_ms: float | None = Field(None, description="torch in the same precision class.")
     baseline_fp32_ms: float | None = None
