@@ -1,4 +1,4 @@
-"""Nominal peak rates of common cards, for the roofline."""
+"""Nominal peak rates of common cards."""
 
 from typing import NamedTuple
 
