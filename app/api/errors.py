@@ -62,7 +62,7 @@ async def _invalid(request: Request, error: Exception) -> JSONResponse:
 
 async def _unavailable(request: Request, error: Exception) -> JSONResponse:
     log.warning("The database failed: %s", getattr(error, "orig", error))
-    detail = "The database is down, full or overloaded. Try again shortly."
+    detail = "The database is down, full, locked or overloaded. Try again shortly."
     return JSONResponse({"detail": detail}, 503, {"Retry-After": "2"})
 
 

@@ -28,6 +28,7 @@ async def health() -> str:
 @router.get("/readyz")
 def readiness(service: ServiceDep, session: SessionDep) -> Readiness:
     """200 while the database answers, which is all that it takes to accept work; otherwise 503."""
+    service.database.raise_if_stuck()
     roles = [worker.role for worker in live_workers(session)]
     session.close()
     return Readiness(

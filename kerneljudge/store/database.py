@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import Engine, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from kerneljudge.files import locked
 from kerneljudge.settings import Settings
 from kerneljudge.store.tables import Base
+from kerneljudge.store.write_lock import WriteLock
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x6B6A
 POOL_SIZE = 10
 """The most connections that one process opens."""
+LOCK_SECONDS = 10.0
+"""How long a writer waits for another that holds SQLite's lock."""
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 """What a database that is down, full or overloaded raises."""
 
@@ -34,24 +36,9 @@ def sqlite_file(settings: Settings) -> Path | None:
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        self._file = sqlite_file(settings)
-        if self._file:
-            self.engine = _sqlite_engine(self._file)
-        else:
-            self.engine = create_engine(
-                make_url(str(settings.database_url)).set(drivername="postgresql+psycopg"),
-                pool_size=POOL_SIZE,
-                max_overflow=0,
-                pool_use_lifo=True,
-                pool_pre_ping=True,
-                hide_parameters=True,
-                connect_args={
-                    "connect_timeout": 5,
-                    "tcp_user_timeout": 30_000,
-                    # A machine that vanishes in mid-transaction must not keep its row locks.
-                    "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
-                },
-            )
+        file = sqlite_file(settings)
+        self.engine = _sqlite_engine(file) if file else _postgresql_engine(str(settings.database_url))
+        self._write_lock = file and WriteLock(Path(f"{file}-lock"))
 
     def session(self) -> Session:
         """A session that commits only when told to."""
@@ -60,12 +47,16 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[Session]:
         """A session that commits unless the block raises."""
-        with self._file_lock(), self.session() as session, session.begin():
+        with self._writing(LOCK_SECONDS), self.session() as session, session.begin():
             yield session
 
-    def _file_lock(self) -> AbstractContextManager[None]:
-        """Queues SQLite's writers in the kernel. Its own way, sleeping and retrying, can starve one."""
-        return locked(Path(f"{self._file}-lock")) if self._file else nullcontext()
+    def raise_if_stuck(self) -> None:
+        """If a write gave up on SQLite's lock, and the same process still holds it."""
+        if self._write_lock:
+            self._write_lock.raise_if_stuck()
+
+    def _writing(self, seconds: float | None) -> AbstractContextManager[None]:
+        return self._write_lock.held(seconds) if self._write_lock else nullcontext()
 
     def migrate(self) -> None:
         """Brings the schema up to date, all or nothing. Any number of processes may call it at once."""
@@ -73,11 +64,15 @@ class Database:
 
         options = config.Config()
         options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        known = {
-            revision.revision for revision in script.ScriptDirectory.from_config(options).walk_revisions()
-        }
-        with self._file_lock(), self.engine.begin() as connection:
-            if self._file is None:
+        scripts = script.ScriptDirectory.from_config(options)
+        with self.engine.connect() as connection:
+            current = migration.MigrationContext.configure(connection).get_current_revision()
+        if current == scripts.get_current_head():
+            return
+        known = {revision.revision for revision in scripts.walk_revisions()}
+        # No time limit: another process may be migrating millions of rows.
+        with self._writing(None), self.engine.begin() as connection:
+            if self._write_lock is None:
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
             else:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
@@ -92,6 +87,28 @@ class Database:
         self.engine.dispose()
 
 
+def _postgresql_engine(url: str) -> Engine:
+    """Keeps no state in a connection, since PgBouncer may give each transaction another."""
+    engine = create_engine(
+        make_url(url).set(drivername="postgresql+psycopg"),
+        pool_size=POOL_SIZE,
+        max_overflow=0,
+        pool_use_lifo=True,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        connect_args={"connect_timeout": 5, "tcp_user_timeout": 30_000, "prepare_threshold": None},
+    )
+
+    @event.listens_for(engine, "begin")
+    def configure(connection: Connection) -> None:
+        # A machine that vanishes in mid-transaction must not keep its row locks.
+        connection.exec_driver_sql(
+            "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off"
+        )
+
+    return engine
+
+
 def _sqlite_engine(file: Path) -> Engine:
     file.parent.mkdir(parents=True, exist_ok=True)
     if not file.exists():
@@ -102,7 +119,7 @@ def _sqlite_engine(file: Path) -> Engine:
         max_overflow=0,
         pool_use_lifo=True,
         hide_parameters=True,
-        connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
+        connect_args={"timeout": LOCK_SECONDS, "isolation_level": "IMMEDIATE"},
     )
 
     @event.listens_for(engine, "connect")

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -16,6 +17,8 @@ import redis
 from tests.service.harness import eventually
 
 NOBODY = 65534
+# PostgreSQL and PgBouncer refuse to run as root.
+_NOT_ROOT = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
 
 
 def free_port():
@@ -96,15 +99,13 @@ class Postgres(_Daemon):
         self._options = options
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._initdb, self._postgres = _program("initdb", *folders), _program("postgres", *folders)
-        # PostgreSQL refuses to run as root.
-        self._user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
 
     def prepare(self):
-        if self._user:
+        if _NOT_ROOT:
             os.chown(self.folder, NOBODY, NOBODY)
         options = ["--auth=trust", "--username=judge", "--encoding=UTF8", "--no-locale", "--no-sync"]
         subprocess.run(
-            [self._initdb, *options, self.folder], check=True, capture_output=True, cwd="/", **self._user
+            [self._initdb, *options, self.folder], check=True, capture_output=True, cwd="/", **_NOT_ROOT
         )
 
     def start(self):
@@ -120,7 +121,7 @@ class Postgres(_Daemon):
             "",
             *self._options,
         ]
-        self.process = subprocess.Popen(argv, stderr=subprocess.DEVNULL, cwd="/", **self._user)
+        self.process = subprocess.Popen(argv, stderr=subprocess.DEVNULL, cwd="/", **_NOT_ROOT)
         self._wait_until(lambda: self._execute("SELECT 1"))
 
     def stop(self):
@@ -145,3 +146,30 @@ class Postgres(_Daemon):
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
         return True
+
+
+class PgBouncer(_Daemon):
+    """In front of a database, with Debian's defaults but for a new connection in each transaction."""
+
+    def __init__(self, database_url):
+        super().__init__()
+        self._program = _program("pgbouncer", "/usr/sbin")
+        self._behind = urlsplit(database_url)
+
+    @property
+    def url(self):
+        return f"postgresql://judge@127.0.0.1:{self.port}{self._behind.path}"
+
+    def start(self):
+        self.folder.chmod(0o755)
+        (settings := self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._behind.port} user=judge\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        self.process = subprocess.Popen([self._program, "-q", settings], cwd="/", **_NOT_ROOT)
+        self._wait_until(lambda: psycopg.connect(self.url).close() or True)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,16 +1,23 @@
 import contextlib
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from fastapi.testclient import TestClient
 from pydantic import ValidationError
 from sqlalchemy import text
 
+from app.api.factory import create_app
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import Database, SchemaTooNew
 from kerneljudge.store.leaderboard import tables as board_tables
-from tests.service.harness import REPOSITORY
+from tests.service.harness import REPOSITORY, eventually
+from tests.service.servers import PgBouncer
+from tests.service.store_driver import StoreDriver
 
 
 def test_the_migrations_make_exactly_the_tables(database):
@@ -34,6 +41,56 @@ def test_a_database_from_a_later_release_is_refused(database):
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(SchemaTooNew, match="9999"):
         database.migrate()
+
+
+STOPS_WHILE_WRITING = """
+import fcntl, os, signal, sqlite3, sys
+fcntl.flock(lock := open(sys.argv[1] + "-lock"), fcntl.LOCK_EX)
+(connection := sqlite3.connect(sys.argv[1])).execute("BEGIN IMMEDIATE")
+print(flush=True)
+os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+@pytest.mark.timeout(60)
+def test_a_process_stopped_with_sqlites_lock_hangs_no_other(settings, monkeypatch):
+    def post(_=None):
+        return http.post("/v1/submissions", json={"problem": 2, "code": "pass"}).status_code
+
+    with TestClient(create_app(settings), base_url="http://localhost") as http:
+        command = [sys.executable, "-c", STOPS_WHILE_WRITING, settings.database_file]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as holder:
+            try:
+                holder.stdout.readline()
+                monkeypatch.setattr("kerneljudge.store.database.LOCK_SECONDS", 0.1)
+                assert post() == 503
+                # Nobody waits a second time for the same holder, so readers still get threads.
+                monkeypatch.setattr("kerneljudge.store.database.LOCK_SECONDS", 3600)
+                with ThreadPoolExecutor(4) as pool:
+                    assert set(pool.map(post, range(8))) == {503}
+                assert [http.get(path).status_code for path in ("/v1/submissions", "/readyz")] == [200, 503]
+                with contextlib.closing(Database(settings)) as another:
+                    another.migrate()
+            finally:
+                holder.send_signal(signal.SIGKILL)
+        eventually(lambda: http.get("/readyz").status_code == 200)
+        assert post() == 202
+        assert len(http.get("/v1/submissions").json()["submissions"]) == 1
+
+
+def test_work_goes_through_pgbouncer(postgres, tmp_path):
+    with PgBouncer(postgres.emptied_database()) as bouncer:
+        # The second meets the server connections that the first has used.
+        for _ in range(2):
+            with contextlib.closing(Database(Settings(home=tmp_path, database_url=bouncer.url))) as database:
+                database.migrate()
+                store = StoreDriver(database)
+                ids, workers = [store.submit() for _ in range(7)], (store.builder(), store.run_worker())
+                for one in ids:
+                    store.grade_next(*workers)
+                    assert store.view(one).status == "done"
+                with database.session() as session:
+                    assert session.scalar(text("SHOW idle_in_transaction_session_timeout")) == "30s"
 
 
 def test_a_home_may_have_any_name(tmp_path):
