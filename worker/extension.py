@@ -13,6 +13,7 @@ MAX_SPEC_BYTES = 4 << 20
 MAX_EXTENSIONS = 8
 _MAX_FLAG_CHARACTERS = 16_000
 
+TRITON_CACHE_FILE = "triton_cache.zip"
 SCRIPT_FILE = "submission.py"
 MANIFEST_FILE = "extensions.json"
 BRIDGE_FILE = "libkerneljudge_bridge.so"

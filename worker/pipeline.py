@@ -20,11 +20,13 @@ def build_stage(
 ) -> Result | Bundle:
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
-        instance_of(request)
+        instance = instance_of(request)
         script = resume.script if resume else extract_script(request.code, request.reference)
     except (NoScript, UnknownProblem) as error:
         return results.plain_result(request, Verdict.INVALID, str(error))
-    bundle = builder.build(script, arch, repair=request.repair, resume=resume, device=device_kind)
+    bundle = builder.build(
+        script, arch, repair=request.repair, resume=resume, device=device_kind, instance=instance
+    )
     if bundle.failure or (bundle.needs_gpu and device_kind == "cpu"):
         message = "Built but not run: the script needs a GPU, and the device is the CPU."
         return results.build_result(request, bundle, if_compiled=message)

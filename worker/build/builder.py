@@ -10,6 +10,7 @@ from functools import partial
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
 from kerneljudge.settings import Settings
+from problems import Instance
 from worker.build.artifact import BYTES_PER_BUILD, Artifact
 from worker.build.assets import ToolchainAssets
 from worker.build.bundle import BuildFailure, Bundle, Extension
@@ -23,6 +24,7 @@ from worker.build.static_specs import static_specs
 from worker.build.toolchain import find_toolchain
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
 from worker.build.traced_specs import trace_specs
+from worker.build.triton_cache import with_triton_cache
 from worker.extension import BRIDGE_FILE, MAX_EXTENSIONS, ExtensionSpec
 from worker.sandbox import Launcher, SandboxFailed, SandboxUnavailable
 
@@ -54,12 +56,18 @@ class Builder:
         repair: bool = False,
         resume: Bundle | None = None,
         device: DeviceKind = "cuda",
+        instance: Instance | None = None,
     ) -> Bundle:
-        """`resume` is a bundle whose runner wanted another extension. `device` is where it will run."""
+        """`resume` is a bundle whose runner wanted another extension. `device` is where it will run.
+
+        Triton is compiled only with an `instance`, whose inputs decide what a script launches.
+        """
         started = time.monotonic()
         bundle = resume or Bundle(script, arch, toolchain=self._sandboxes.toolchain.versions)
         if resume is None:
             bundle = self._controlled(bundle, partial(self._build_anew, bundle, repair, device))
+            if instance and device == "cuda" and not bundle.failure:
+                bundle = with_triton_cache(self.assets, bundle, instance)
         elif resume.wanted:
             step = partial(self._add, replace(resume, wanted=None), resume.wanted, repair)
             bundle = self._controlled(bundle, step)

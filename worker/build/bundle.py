@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from kerneljudge.result import BuildInfo, Diagnostic, Verdict
 from kerneljudge.text import python_file_bytes
-from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, ExtensionSpec
+from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, TRITON_CACHE_FILE, ExtensionSpec
 
 FORMAT = 1
 
@@ -53,6 +53,8 @@ class Bundle:
     wanted: ExtensionSpec | None = None
     """What the runner asked for and did not find."""
     libraries: dict[str, bytes] = field(default_factory=dict, repr=False)
+    triton_cache: bytes = field(default=b"", repr=False)
+    """An archive that the script's own sandbox wrote. Only its runner opens it."""
 
     @property
     def builds(self) -> list[BuildInfo]:
@@ -69,6 +71,8 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         for name, library in self.libraries.items():
             (folder / name).write_bytes(library)
+        if self.triton_cache:
+            (folder / TRITON_CACHE_FILE).write_bytes(self.triton_cache)
         manifest = [
             {
                 "spec": extension.spec.to_json(),
@@ -83,12 +87,14 @@ class Bundle:
         return folder / SCRIPT_FILE
 
     def to_bytes(self) -> bytes:
-        description = TypeAdapter(Bundle).dump_python(self, exclude={"libraries"})
+        description = TypeAdapter(Bundle).dump_python(self, exclude={"libraries", "triton_cache"})
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("bundle.json", json.dumps({"format": FORMAT, "bundle": description}))
             for name, library in self.libraries.items():
                 archive.writestr(name, library)
+            if self.triton_cache:
+                archive.writestr(TRITON_CACHE_FILE, self.triton_cache)
         return packed.getvalue()
 
     @classmethod
@@ -103,6 +109,8 @@ class Bundle:
                     )
                 names = [name for name in archive.namelist() if name.endswith(".so") and "/" not in name]
                 libraries = {name: archive.read(name) for name in names}
-            return replace(TypeAdapter(cls).validate_python(stored["bundle"]), libraries=libraries)
+                cache = archive.read(TRITON_CACHE_FILE) if TRITON_CACHE_FILE in archive.namelist() else b""
+            described = TypeAdapter(cls).validate_python(stored["bundle"])
+            return replace(described, libraries=libraries, triton_cache=cache)
         except (zipfile.BadZipFile, KeyError) as error:
             raise ValueError(f"This is not a bundle: {error}") from error

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ LINKS_DIR = "links"
 """Where, in a build's folder, the linker looks for -l libraries."""
 
 _LIGHT_PRELOAD = ["worker.build.sandboxed.reading"]
+_TRITON_PRELOAD = ["worker.build.sandboxed.triton_preload"]
 _NICE = 15
 _SET_UP_SECONDS = 900
 _MAX_SET_UP_OUTPUT = 2 << 30
@@ -49,22 +50,29 @@ class BuildSandboxes:
         self.settings, self.toolchain = settings, toolchain
         self._shared = warm
         self._cpus = building_cpus(find_devices(), usable_cores())
-        self._own: dict[bool, Launcher] = {}
+        self._own: dict[str, Launcher] = {}
         self._lock = threading.Lock()
         self._closed = False
 
     def launcher(self, *, warm: bool) -> Launcher:
         """Compilers start from a light one, which is ready at once and forks quickly."""
+        if warm:
+            return self._launcher("warm", lambda: warm_launcher(self.settings))
+        return self._launcher("light", lambda: Launcher(self.settings, _LIGHT_PRELOAD))
+
+    def triton_launcher(self) -> Launcher:
+        """Apart from the warm one, which would take seconds longer to start."""
+        return self._launcher("triton", lambda: Launcher(self.settings, _TRITON_PRELOAD))
+
+    def _launcher(self, kind: str, start: Callable[[], Launcher]) -> Launcher:
         with self._lock:
             if self._closed:
                 raise SandboxFailed("The builder is closed.")
-            if warm and self._shared:
+            if kind == "warm" and self._shared:
                 return self._shared
-            if warm not in self._own:
-                self._own[warm] = (
-                    warm_launcher(self.settings) if warm else Launcher(self.settings, _LIGHT_PRELOAD)
-                )
-            return self._own[warm]
+            if kind not in self._own:
+                self._own[kind] = start()
+            return self._own[kind]
 
     def policy(self, folder: Path, seconds: float, readable: Sequence[Path] = (), **env: str) -> Policy:
         return Policy(

@@ -28,6 +28,7 @@ from worker.runner.gpu import Gpu
 from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
 from worker.runner.script import describe, load_script
+from worker.runner.triton_cache import install_triton_cache
 
 _OK = encode({})
 
@@ -82,6 +83,7 @@ class Runner:
         """Returns the name of a weight of the reference's that ModelNew has other values for."""
         facts, device = self.setup.model, self.layout.device
         dtype = getattr(torch, FLOAT_TYPES[self.setup.dtype])
+        install_triton_cache(self.folder)
         if facts:
             reference = models.load_reference(self.folder / runner_files.REFERENCE)
             model = models.construct(load_script(script, beside=reference).ModelNew, reference, device, dtype)

@@ -39,7 +39,8 @@ def confine(policy: Policy) -> None:
     _set_limits(policy, other_tasks=0 if own_user or own_namespace else tasks_of_user(os.getuid()))
 
     os.chdir(policy.scratch)
-    os.environ.update({"HOME": str(policy.scratch), "TMPDIR": str(policy.scratch), **policy.env})
+    # Triton reads HOME as it is imported, which may have been in the fork server.
+    os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "TRITON_HOME"), str(policy.scratch)), **policy.env)
     tempfile.tempdir = None
 
     if landlock.abi_version():

@@ -1,5 +1,7 @@
 """What the warm interpreter imports before it forks. Nothing here may initialise CUDA."""
 
+import contextlib
+import os
 from unittest import mock
 
 import torch
@@ -9,3 +11,10 @@ with mock.patch.object(torch.cuda, "is_available", return_value=True):
     import worker.build.sandboxed.tracing
     import worker.oracle.main
     import worker.runner.main  # noqa: F401
+
+if os.path.exists("/dev/nvidiactl"):
+    # Triton may be missing, or its compiler. A script that needs them will meet the same error.
+    with contextlib.suppress(Exception):
+        from worker.runner.triton_driver import prepare_driver
+
+        prepare_driver()

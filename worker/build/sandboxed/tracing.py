@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from worker.build.sandboxed.absent_gpu import answer_for_gpu
 from worker.extension import MAX_EXTENSIONS, SCRIPT_FILE, ExtensionSpec
 from worker.runner.extensions import BuildFailed, intercept
 from worker.runner.script import load_script
@@ -50,15 +51,7 @@ def trace() -> None:
     report = _Report()
     intercept(Path.cwd(), report.note, lambda *_: _Unloaded(report))
     if arch := os.environ.pop("KERNELJUDGE_ARCH"):
-        capability = tuple(map(int, arch.rstrip("a").split(".")))
-        answers = {
-            "is_available": True,
-            "device_count": 1,
-            "current_device": 0,
-            "get_device_capability": capability,
-        }
-        for question, answer in answers.items():
-            setattr(torch.cuda, question, lambda *args, answer=answer, **kwargs: answer)
+        answer_for_gpu(arch)
         torch.cuda._lazy_init = report.stop
     try:
         script = load_script(Path(SCRIPT_FILE).absolute())

@@ -1,0 +1,102 @@
+import io
+import json
+import zipfile
+
+import pytest
+
+from problems import Instance, Reference, get_matmul
+from worker.build.bundle import Bundle
+from worker.extension import ExtensionSpec
+
+pytest.importorskip("triton")
+
+REFERENCE = """
+import torch
+class Model(torch.nn.Module):
+    def __init__(self, channels):
+        super().__init__()
+        self.conv = torch.nn.Conv2d(3, channels, 3)
+        self.scale = torch.nn.Parameter(torch.randn(1))
+def get_inputs():
+    return [torch.rand(2, 3, 9, 9), 1]
+def get_init_inputs():
+    return [4]
+"""
+KERNEL = """
+import torch, triton, triton.language as tl
+@triton.jit
+def scale(X, n, factor, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(X + at, tl.load(X + at, mask=at < n) * factor, mask=at < n)
+"""
+# Its launches differ in what Triton specialises on: alignment, divisibility by 16, and the value 1.
+LAUNCHES = """
+configs = [triton.Config({"BLOCK": 64}), triton.Config({"BLOCK": 128}, num_warps=2)]
+tuned = triton.autotune(configs, key=["n"], restore_value=["X"], cache_results=True)(scale)
+class ModelNew(Model):
+    def forward(self, x, count):
+        assert x.is_cuda
+        y = self.conv(x).relu().flatten()
+        tuned[(1,)](y, y.numel(), self.scale.item())
+        for _ in range(3):
+            scale[lambda meta: (1,)](y[1:], count, 0.5, BLOCK=16)
+        scale[(1,)](torch.zeros(16, device=x.device), 16, 0.5, BLOCK=16)
+"""
+MATMUL = Instance(get_matmul(2))
+
+
+def kernels_in(bundle):
+    return sum(
+        name.endswith(".cubin") for name in zipfile.ZipFile(io.BytesIO(bundle.triton_cache)).namelist()
+    )
+
+
+def test_a_launch_finds_what_was_compiled_ahead(builder, nvcc):
+    built = builder.build(KERNEL + LAUNCHES, "9.0", instance=Instance(Reference(REFERENCE), dtype="fp16"))
+    assert built.log == "Triton compiled 4 of 4 kernels ahead of the run.\n"
+    assert b"autotune" not in built.triton_cache, "Only the GPU can choose among the candidates."
+    sandboxes = builder.assets.sandboxes
+    stub = builder.assets.link_files(ExtensionSpec("any", extra_ldflags=("-lcuda",)))
+    with sandboxes.build_dir({"reference.py": REFERENCE, **stub}) as run_dir:
+        Bundle.from_bytes(built.to_bytes()).unpack(run_dir.folder)
+        policy = sandboxes.policy(run_dir.folder, 120)
+        ended = sandboxes.triton_launcher().start(policy, entry="tests.building.triton_lookups:run").wait()
+    assert ended.code == 0, ended.output
+    assert json.loads(ended.output.splitlines()[-1]) == [["scale", True]] * 4
+
+
+def test_a_failure_costs_only_the_kernels_that_it_touches(builder):
+    script = f"""{KERNEL}
+class ModelNew(torch.nn.Module):
+    def forward(self, A, B):
+        assert A.device.type == "cuda" and A.shape == {MATMUL.problem.input_shapes("full")[0]}
+        with torch.cuda.device(A.device):
+            scale[(1,)](A, 3, 2.0, BLOCK=3)
+            scale[(1,)](torch.ones(4).cuda() + torch.ones(4).to("cuda:0"), 4, 2.0, BLOCK=4)
+        raise KeyError("gone")
+"""
+    bundle = builder.build(script, "9.0", instance=MATMUL)
+    assert (bundle.failure, kernels_in(bundle)) == (None, 1)
+    assert "1 of 2 kernels" in bundle.log and "at line 14: KeyError: 'gone'" in bundle.log
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("os.abort()", "killed by SIGABRT"),
+        ("os._exit(0)", "No such file"),
+        ("os.symlink('/etc/localtime', 'triton_cache.zip'); os._exit(0)", "behind a link"),
+    ],
+)
+def test_a_script_that_breaks_the_sandbox_still_runs(builder, line, words):
+    bundle = builder.build(f"import os, triton\n{line}\nclass ModelNew: pass", "9.0", instance=MATMUL)
+    assert (bundle.failure, bundle.triton_cache) == (None, b"")
+    assert words in bundle.log
+
+
+def test_a_script_that_hangs_still_runs(builder, monkeypatch):
+    monkeypatch.setattr(
+        builder.assets, "settings", builder.assets.settings.model_copy(update={"load_seconds": 0.2})
+    )
+    bundle = builder.build("import triton\nwhile True: pass\nclass ModelNew: pass", "9.0", instance=MATMUL)
+    assert bundle.failure is None and "more than 0.2 s" in bundle.log

@@ -1,0 +1,109 @@
+"""Untrusted side: compiles a script's Triton kernels side by side, with no GPU, and packs Triton's cache."""
+
+import contextlib
+import hashlib
+import os
+import signal
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import triton
+from triton.backends.nvidia import driver as nvidia
+
+from kerneljudge.files import locked
+from worker.build.sandboxed.triton_launches import Kernel, record_kernels
+from worker.build.sandboxes import LINKS_DIR
+from worker.build.triton_cache import MAX_CACHE_BYTES, TASK_FILE, TritonTask
+from worker.extension import SCRIPT_FILE, TRITON_CACHE_FILE
+from worker.runner.script import describe
+from worker.runner.triton_cache import GROUP_FILES
+
+_BYTES_PER_ENTRY = 1024
+"""More than a zip file spends on one file's name and headers."""
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, which scripts often catch."""
+
+
+def compile_ahead() -> None:
+    folder, kernels, stopped = Path.cwd(), list[Kernel](), ""
+    task = TritonTask.model_validate_json((folder / TASK_FILE).read_bytes())
+    # The intermediate forms are most of a cache's size, and only a kernel's `asm` shows them.
+    binary_only = b".asm" not in (folder / SCRIPT_FILE).read_bytes()
+    try:
+        with _time_limit(task.tracing_seconds):
+            record_kernels(task, folder, kernels)
+    except BaseException as error:
+        message, line = describe(error, folder / SCRIPT_FILE)
+        stopped = f" The search for launches ended{f' at line {line}' if line else ''}: {message}"
+    triton.knobs.cache.dir = str(cache := folder / "compiled")
+    triton.knobs.compilation.store_binary_only = binary_only
+    if (stub := folder / LINKS_DIR / "libcuda.so").exists():
+        (folder / "libcuda.so.1").symlink_to(stub)
+        triton.knobs.nvidia.libcuda_path = str(folder)
+    with contextlib.suppress(_OutOfTime), _time_limit(task.compile_seconds):
+        _compile_all(kernels, min(task.most_jobs, len(os.sched_getaffinity(0))), folder)
+    packed = _pack(cache, folder / TRITON_CACHE_FILE)
+    summary = f"Triton compiled {packed} of {len(kernels)} kernels ahead of the run.{stopped}"
+    print("\n" + summary.splitlines()[0])
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Comes before the sandbox's own limit, which would lose what is finished."""
+
+    def stop(*_: object) -> NoReturn:
+        raise _OutOfTime(f"It took more than {seconds:g} s.")
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _compile_all(kernels: list[Kernel], jobs: int, folder: Path) -> None:
+    """A process for each, since a kernel can crash the compiler. The runner will meet and word any error."""
+    running: set[int] = set()
+    for kernel in kernels:
+        while len(running) >= jobs:
+            running.discard(os.wait()[0])
+        if not (pid := os.fork()):
+            try:
+                _compile(kernel, folder)
+            finally:
+                os._exit(0)
+        running.add(pid)
+    while running:
+        running.discard(os.wait()[0])
+
+
+def _compile(kernel: Kernel, folder: Path) -> None:
+    # ptxas's errors come with the whole listing, which would count against the limit on output.
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+        compiled = triton.compile(kernel.source, kernel.target, kernel.options)
+    # Triton 3.6 also compiles a launcher in C for each signature, which an autotuner's candidates share.
+    if hasattr(nvidia, "make_launcher"):
+        name = hashlib.sha256(str(kernel.source.signature).encode()).hexdigest()
+        # Without a driver, the launcher is stored and then fails to load.
+        with locked(folder / f"{name}.lock"), contextlib.suppress(ImportError):
+            nvidia.CudaLauncher(kernel.source, compiled.metadata)
+
+
+def _pack(cache: Path, archive: Path) -> int:
+    """Returns how many kernels it holds. A kernel's group file is written last, so it marks a whole one."""
+    room, packed = MAX_CACHE_BYTES - _BYTES_PER_ENTRY, 0
+    with zipfile.ZipFile(archive, "w") as packing:
+        for mark in (*cache.glob("*/*.so"), *cache.glob(GROUP_FILES)):
+            files = [file for file in mark.parent.iterdir() if file.is_file()]
+            room -= sum(file.stat().st_size + _BYTES_PER_ENTRY for file in files)
+            if room < 0:
+                break
+            for file in files:
+                packing.write(file, file.relative_to(cache))
+            packed += mark.suffix != ".so"
+    return packed

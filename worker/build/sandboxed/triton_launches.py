@@ -1,0 +1,89 @@
+"""Untrusted side: calls ModelNew on tensors without data, to learn what Triton would compile.
+
+Triton's own code binds and specialises each launch. Only its driver, compiler and autotuning's clock are
+replaced, so the keys of its cache are those that the runner will look up.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+import torch
+import triton
+from torch.utils._pytree import tree_map_only
+from triton.backends.compiler import GPUTarget
+
+from problems.signature import FLOAT_TYPES
+from worker.build.sandboxed.absent_gpu import capability_of, tensors_without_data
+from worker.build.triton_cache import TritonTask
+from worker.extension import SCRIPT_FILE
+from worker.ipc.runner_files import REFERENCE
+from worker.runner import models
+from worker.runner.calls import arguments_of
+from worker.runner.extensions import intercept
+from worker.runner.script import load_script
+
+_WARP_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The arguments of one call of triton.compile."""
+
+    source: Any
+    target: Any
+    options: dict[str, Any] | None
+
+
+def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
+    """What was launched before an exception stays in `found`."""
+
+    def record(source: Any, target: Any = None, options: Any = None, **_: Any) -> Any:
+        found.append(Kernel(source, target, options))
+        return SimpleNamespace(run=_nothing, launch_metadata=_nothing, function=None, packed_metadata=None)
+
+    major, minor = capability_of(task.arch)
+    driver = SimpleNamespace(
+        get_current_target=lambda: GPUTarget("cuda", 10 * major + minor, _WARP_SIZE),
+        get_current_device=lambda: 0,
+        get_current_stream=lambda device: 0,
+        get_active_torch_device=lambda: torch.device("cuda", 0),
+    )
+    triton.runtime.driver.set_active(driver)
+    # What an extension returns is not known, so the call ends where the script uses one's result.
+    intercept(folder, lambda spec: mock.Mock(), lambda *_: mock.Mock())
+    with (
+        mock.patch.object(triton.compiler, "compile", record),
+        mock.patch.object(triton.runtime.Autotuner, "do_bench", staticmethod(_launch_once)),
+        torch.compiler.set_stance("force_eager"),
+        tensors_without_data(task.arch),
+    ):
+        _call_model(task, folder)
+
+
+def _call_model(task: TritonTask, folder: Path) -> None:
+    dtype = getattr(torch, FLOAT_TYPES[task.dtype])
+    if signature := task.signature:
+        model = load_script(folder / SCRIPT_FILE).ModelNew()
+        tensors = [torch.empty(spec.shape, dtype=dtype) for spec in signature.inputs]
+        arguments = arguments_of(signature, tensors, [spec.example for spec in signature.scalars])
+    else:
+        reference = models.load_reference(folder / REFERENCE)
+        script = load_script(folder / SCRIPT_FILE, beside=reference)
+        model = models.construct(script.ModelNew, reference, "meta", dtype)
+        inputs = list(reference.get_inputs())
+        arguments = tree_map_only(torch.Tensor, lambda tensor: models.cast(tensor, "meta", dtype), inputs)
+    with torch.no_grad():
+        models.placed(model, "meta", dtype, ["float32"])(*arguments)
+
+
+def _launch_once(launch: Callable[[], object], quantiles: list[float]) -> list[float]:
+    launch()
+    return [1.0 for _ in quantiles]
+
+
+def _nothing(*args: object) -> None:
+    pass
