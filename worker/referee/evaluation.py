@@ -117,6 +117,7 @@ class Evaluation:
     def _trials_and_timing(self) -> Timing:
         # The first call may compile, tune or test itself, so what runs is observed only after it.
         self._checked_window(0, 1, extra_seconds=self._request.setup_seconds)
+        self.seconds["first_call"] = self.seconds["calls"]
         for trial in range(1, len(self._description.trials)) or [0]:
             self._checked_window(trial, 1, observe=True)
         # Only now is precision judged: a dropped term errs like bf16, and only integers tell them apart.
