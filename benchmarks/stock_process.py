@@ -1,22 +1,29 @@
 """KernelBench's procedure for script.py: stock load_inline, five allclose trials and 100 timed calls.
 
-Arguments: none to build only, or PROBLEM SIZE DEVICE LOCK_FILE. Processes that share the lock file build side
-by side and take turns on the device. Writes report.json.
+Arguments: none to build only, or DEVICE LOCK_FILE, and for a built-in problem its NUMBER and SIZE. The
+reference is reference.py. Processes that share the lock file build side by side and take turns on the device.
+Writes report.json after each step, so that it can be ended at any time.
 """
 
+import contextlib
 import fcntl
 import json
 import statistics
 import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 from torch.utils import cpp_extension
+from torch.utils._pytree import tree_map_only
 
 from problems import get_matmul
 from problems.matmul import Matmul
+from worker.runner.models import construct
 from worker.runner.script import load_script
 
 TRIALS, WARM_UP_CALLS, TIMED_CALLS, TOLERANCE = 5, 3, 100, 1e-4
@@ -26,16 +33,42 @@ _STRUCTURES = {
     "upper": torch.triu,
     "lower": torch.tril,
 }
+report: dict[str, Any] = {}
 
 
-def inputs(problem: Matmul, size: Any, device: str) -> list[Any]:
+def note(**facts: Any) -> None:
+    report.update(facts)
+    Path("draft.json").write_text(json.dumps(report))
+    Path("draft.json").replace("report.json")
+
+
+@contextlib.contextmanager
+def counted_as(name: str) -> Iterator[None]:
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        note(**{name: report.get(name, 0) + time.monotonic() - started})
+
+
+def matmul_inputs(problem: Matmul, size: Any, device: str) -> list[Any]:
     """Drawn on the device. KernelBench draws them on the host, which would only make this baseline slower."""
     shapes = zip(problem.operands, problem.input_shapes(size), strict=True)
     tensors = [_STRUCTURES[operand.structure](torch.rand(shape, device=device)) for operand, shape in shapes]
     return tensors if problem.scalar is None else [*tensors, problem.scalar]
 
 
-def event_ms(model: Any, arguments: list[Any]) -> float:
+@counted_as("input_seconds")
+def reference_inputs(reference: ModuleType, device: str) -> list[Any]:
+    """Drawn on the host and copied, as KernelBench does."""
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), list(reference.get_inputs()))
+
+
+def call_ms(model: Any, arguments: list[Any], device: str) -> float:
+    if device == "cpu":
+        started = time.perf_counter()
+        model(*arguments)
+        return 1000 * (time.perf_counter() - started)
     start, end = (torch.cuda.Event(enable_timing=True) for _ in "ab")
     start.record()
     model(*arguments)
@@ -44,50 +77,50 @@ def event_ms(model: Any, arguments: list[Any]) -> float:
     return start.elapsed_time(end)
 
 
+def median_ms(model: Any, arguments: list[Any], device: str) -> float:
+    times = [call_ms(model, arguments, device) for _ in range(WARM_UP_CALLS + TIMED_CALLS)]
+    return statistics.median(times[WARM_UP_CALLS:])
+
+
 @torch.no_grad()
-def grade(model: Any, problem: Matmul, size: Any, device: str) -> dict[str, Any]:
-    Path("reference.py").write_text(problem.reference_script())
-    reference = load_script(Path("reference.py")).Model()
+def grade(original: Any, model: Any, draw: Callable[[], list[Any]], device: str) -> None:
+    original, model = original.to(device), model.to(device)
+    passed = True
     for _ in range(TRIALS):
-        arguments = inputs(problem, size, device)
-        if not torch.allclose(reference(*arguments), model(*arguments), atol=TOLERANCE, rtol=TOLERANCE):
-            return {"outcome": "wrong"}
-    calls = range(WARM_UP_CALLS + TIMED_CALLS)
-    if device == "cpu":
-        for _ in calls:
-            model(*arguments)
-        return {"outcome": "correct"}
-    times = [event_ms(model, arguments) for _ in calls]
-    return {"outcome": "correct", "event_ms": statistics.median(times[WARM_UP_CALLS:])}
+        arguments = draw()
+        passed &= torch.allclose(original(*arguments), model(*arguments), atol=TOLERANCE, rtol=TOLERANCE)
+    if not passed:
+        note(outcome="wrong")
+        return
+    arguments = draw()
+    note(outcome="correct", event_ms=median_ms(model, arguments, device))
+    median_ms(original, arguments, device)  # A speedup needs it.
 
 
-def main(arguments: list[str]) -> None:
-    report: dict[str, Any] = {"outcome": "not compiled", "build_seconds": 0.0}
-    load_inline = cpp_extension.load_inline
-
-    def timed_load_inline(*args: Any, **kwargs: Any) -> Any:
-        started = time.monotonic()
-        try:
-            return load_inline(*args, **kwargs)
-        finally:
-            report["build_seconds"] += time.monotonic() - started
-
-    cpp_extension.load_inline = timed_load_inline
-    try:
-        model = load_script(Path("script.py").absolute()).ModelNew()
-        report["outcome"] = "compiled"
-        if arguments:
-            number, size, device, lock_file = arguments
-            report["outcome"] = "failed"
-            with open(lock_file, "w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                began = time.monotonic()
-                report |= grade(model, get_matmul(int(number)), size, device)
-                report["device_seconds"] = time.monotonic() - began
-                torch.cuda.empty_cache()
-    finally:
-        Path("report.json").write_text(json.dumps(report))
+def main(device: str = "", lock_file: str = "", number: str = "", size: str = "") -> None:
+    cpp_extension.load_inline = counted_as("build_seconds")(cpp_extension.load_inline)
+    note(outcome="not compiled")
+    if not device:
+        load_script(Path("script.py").absolute()).ModelNew()
+        note(outcome="compiled")
+        return
+    reference = load_script(Path("reference.py"), "reference")
+    script = load_script(Path("script.py").absolute(), beside=reference)
+    original, model = (
+        construct(each, reference, "cpu", torch.float32) for each in (reference.Model, script.ModelNew)
+    )
+    draw = partial(reference_inputs, reference, device)
+    if number:
+        draw = partial(matmul_inputs, get_matmul(int(number)), size, device)
+    with open(lock_file, "w") as lock:
+        note(outcome="failed", ready_at=time.monotonic())
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        note(turn_at=time.monotonic())
+        with counted_as("device_seconds"):
+            grade(original, model, draw, device)
+        del original, model
+        torch.cuda.empty_cache()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

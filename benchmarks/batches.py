@@ -1,0 +1,95 @@
+"""One batch through our service, and a seeded sample of it through KernelBench's procedure."""
+
+import argparse
+import json
+import random
+import statistics
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.stock import UNFINISHED, print_ratio, run_side_by_side
+from kerneljudge.settings import Settings
+from problems import Instance, Reference
+from tests.service.harness import Server
+from worker.build.builder import default_jobs
+
+
+@dataclass(frozen=True)
+class Solution:
+    key: str | int
+    instance: Instance
+    script: str
+
+    def submit(self, server: Server) -> str:
+        problem = self.instance.problem
+        fields = {"reference": problem.source} if isinstance(problem, Reference) else {}
+        return server.submit(self.script, self.key, self.instance.size, **fields)
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument(
+        "--stock-seconds", type=float, default=900, help="the baseline's time limit; 0 for none of it"
+    )
+    return parser
+
+
+def add_batch_options(parser: argparse.ArgumentParser) -> None:
+    jobs = default_jobs(Settings())
+    parser.add_argument("--seconds", type=float, default=1800, help="our time limit")
+    parser.add_argument("--stock-count", type=int, default=jobs, help="the size of the baseline's sample")
+    parser.add_argument("--jobs", type=int, default=jobs, help="the baseline's processes")
+    parser.add_argument("--out", type=Path, help="write our results here, one a line")
+
+
+def grade_ours(server: Server, batch: Sequence[Solution], options: argparse.Namespace) -> float | None:
+    """Seconds for each solution. None past the time limit: the first to finish are no fair sample."""
+    started = time.monotonic()
+    ids = [solution.submit(server) for solution in batch]
+    for each in ids:
+        while time.monotonic() < started + options.seconds and server.get(each, wait=1)["status"] != "done":
+            pass
+    seconds = time.monotonic() - started
+    results: list[dict[str, Any]] = [
+        view["result"] for view in map(server.get, ids) if view["status"] == "done"
+    ]
+    if options.out:
+        options.out.write_text("".join(f"{json.dumps(result)}\n" for result in results))
+    verdicts = dict(Counter(result["verdict"] for result in results))
+    stages = sum((Counter(result["stage_seconds"]) for result in results), Counter[str]())
+    print(f"Ours: {len(results)} of {len(batch)} in {seconds:.1f} s, {verdicts}")
+    print(
+        "  seconds by stage, summed:", {stage: round(each, 1) for stage, each in stages.items()}, flush=True
+    )
+    return seconds / len(batch) if len(results) == len(batch) else None
+
+
+def compare_with_stock(
+    batch: Sequence[Solution], ours: float | None, target: float, options: argparse.Namespace
+) -> None:
+    """The baseline is charged only for its busier part, the cores or the device, as in a long batch.
+
+    One that meets the time limit is charged for its time so far, so the ratio is then a lower bound.
+    """
+    if ours is None or not options.stock_seconds:
+        print("No ratio: that needs all of our batch, and the baseline.")
+        return
+    sample = random.Random(0).sample(batch, min(options.stock_count, len(batch)))
+    started = time.monotonic()
+    work = [(each.instance, each.script) for each in sample]
+    runs = run_side_by_side(work, options.device, options.jobs, options.stock_seconds)
+    outcomes = dict(Counter(run.outcome for run in runs))
+    print(f"Stock: {len(runs)} in {time.monotonic() - started:.1f} s, {outcomes}")
+    host = statistics.mean(run.host_seconds for run in runs) / options.jobs
+    finished = [run for run in runs if run.outcome != UNFINISHED]
+    device = sum(run.device_seconds or 0 for run in finished) / max(1, len(finished))
+    inputs = sum(run.input_seconds for run in finished) / max(1, len(finished))
+    print(f"  for each: {host:.2f} s of all {options.jobs} processes, {device:.2f} s of the device")
+    print_ratio("Time for each solution", max(host, device), ours, target)
+    if inputs and device > host:
+        print(f"  If drawing and copying its inputs took no time: {max(host, device - inputs) / ours:.1f}x")

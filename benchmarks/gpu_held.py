@@ -1,0 +1,68 @@
+"""How long a grading on problem 2 holds the GPU beyond the kernel's own calls.
+
+python -m benchmarks.gpu_held [SCRIPT...] [--repeats 5] [--stock-seconds S] [--device cuda|cpu]
+
+What the first call takes beyond any other call, such as compiling and autotuning, counts as held. The
+baseline's figure is its turn on the device, less its calls of the kernel.
+"""
+
+import statistics
+from pathlib import Path
+
+from benchmarks.batches import parser_for
+from benchmarks.stock import REPOSITORY, RESPONSES, read_script, run_side_by_side, unseen
+from benchmarks.stock_process import TIMED_CALLS, TRIALS, WARM_UP_CALLS
+from kerneljudge import GradeRequest, Result
+from kerneljudge.settings import Settings
+from problems import Instance, get_matmul
+from worker.grader import Grader
+
+_TARGET_SECONDS = {
+    REPOSITORY / "examples/cuda_tiled.py": 0.25,
+    REPOSITORY / "examples/triton_matmul.py": 0.6,
+    RESPONSES.parent / "cases/scripts/problem2_autotune.py": 2.0,
+}
+
+
+def held_seconds(result: Result) -> float:
+    assert result.runtime_ms, result.message
+    seconds = result.stage_seconds
+    own_calls = seconds["calls"] - seconds["first_call"] + result.runtime_ms / 1000
+    return seconds["run"] + seconds["baseline"] - own_calls
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("scripts", type=Path, nargs="*", default=list(_TARGET_SECONDS))
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    instance = Instance(get_matmul(2), "full" if options.device == "cuda" else "small")
+    scripts, held = [read_script(path) for path in options.scripts], []
+
+    with Grader(Settings(), options.device) as grader:
+        for path, script in zip(options.scripts, scripts, strict=True):
+            # The first grading also measures torch's baselines.
+            _, *results = (
+                grader.submit(GradeRequest(problem=2, size=instance.size, code=unseen(script))).result()
+                for _ in range(1 + options.repeats)
+            )
+            held.append(statistics.median(map(held_seconds, results)))
+            target = _TARGET_SECONDS.get(path.resolve())
+            verdict = f" (target {target} s: {'met' if held[-1] <= target else 'MISSED'})" if target else ""
+            print(f"{path.name}: {held[-1]:.2f} s{verdict}")
+            print("  kernel, ms:", *(f"{result.runtime_ms:.3f}" for result in results))
+            stages = {stage: round(seconds, 3) for stage, seconds in results[-1].stage_seconds.items()}
+            print(f"  the last: {stages}", flush=True)
+
+    work = [(instance, script) for script in scripts]
+    runs = run_side_by_side(work, options.device, len(work), options.stock_seconds)
+    for path, ours, run in zip(options.scripts, held, runs, strict=False):
+        if run.device_seconds is None:
+            print(f"Stock, {path.name}: {run.outcome}")
+            continue
+        stock = run.device_seconds - (TRIALS + WARM_UP_CALLS + TIMED_CALLS) * (run.event_ms or 0) / 1000
+        print(f"Stock, {path.name} ({run.outcome}): {stock:.2f} s, {stock / ours:.1f}x ours")
+
+
+if __name__ == "__main__":
+    main()
