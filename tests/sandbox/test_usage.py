@@ -1,7 +1,9 @@
 """A sandbox's processes come and go while the warden looks at them."""
 
 import os
+import signal
 import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -39,3 +41,28 @@ def test_a_process_that_ends_in_mid_look_leaves_the_others_measured(
     limits = replace(Limits.of(settings, 10), memory_bytes=memory_bytes)
     assert exceeded_limit(leaving.pid, Policy(tmp_path, limits=limits)) == limit
     assert leaving.returncode is not None
+
+
+FORKS = """
+import os, sys, time
+block = bytearray(b"x") * (16 << 20)
+for _ in range(16):
+    if not os.fork():
+        if sys.argv[1] == "writing":
+            block[::4096] = bytes(len(block) // 4096)
+        os.write(1, b".")
+        break
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize(("forks", "limit"), [("idle", None), ("writing", "memory")])
+def test_pages_that_forks_share_count_once(forks, limit, settings, tmp_path):
+    argv = [sys.executable, "-S", "-c", FORKS, forks]
+    with subprocess.Popen(argv, process_group=0, stdout=subprocess.PIPE) as first:
+        try:
+            first.stdout.read(16)
+            limits = replace(Limits.of(settings, 10), memory_bytes=128 << 20)
+            assert exceeded_limit(first.pid, Policy(tmp_path, limits=limits)) == limit
+        finally:
+            os.killpg(first.pid, signal.SIGKILL)

@@ -11,24 +11,23 @@ from worker.sandbox.policy import Policy, Resource
 
 _MAX_FILES = 20_000
 _BLOCK_BYTES = 512
+_RESIDENT = ("status", b"RssAnon|RssShmem|VmSwap")
+_SHARES = ("smaps_rollup", b"Pss_Anon|Pss_Shmem|SwapPss")
 
 
 def exceeded_limit(group: int, policy: Policy) -> Resource | None:
-    tasks = memory = 0
+    tasks, pids = 0, members(group)
     unlinked: dict[tuple[int, int], int] = {}
-    for pid in members(group):
+    for pid in pids:
         with contextlib.suppress(OSError):
             # A process that ends while its threads are being listed has none, and raises no error.
             if threads := os.listdir(f"/proc/{pid}/task"):
                 tasks += len(threads)
-                # The first thread may have ended, and then shows neither memory nor files.
-                live = Path(f"/proc/{pid}/task/{threads[-1]}")
-                status = (live / "status").read_bytes()
-                memory += sum(map(int, re.findall(rb"\n(?:RssAnon|RssShmem|VmSwap):\s+(\d+)", status))) * 1024
-                unlinked |= _unlinked_files(live / "fd")
+                # The first thread may have ended, and then shows no files.
+                unlinked |= _unlinked_files(Path(f"/proc/{pid}/task/{threads[-1]}/fd"))
     if tasks > policy.limits.tasks:
         return "processes"
-    if memory > policy.limits.memory_bytes:
+    if _hold_more(pids, policy.limits.memory_bytes):
         return "memory"
     if sum(unlinked.values()) + folder_bytes(policy.scratch) > policy.limits.disk_bytes:
         return "disk"
@@ -80,6 +79,31 @@ def kills_for_memory() -> int:
     with contextlib.suppress(OSError):
         if count := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
             return int(count[1])
+    return 0
+
+
+def _hold_more(pids: list[int], limit: int) -> bool:
+    """A page that processes share is resident in each. Their shares of it add up, but are slow to read."""
+    held = {pid: _memory(pid, *_RESIDENT) for pid in pids}
+    # Twice, since a process that ends in mid-look passes its share on to those that are read after it.
+    for _ in range(2):
+        if sum(held.values()) <= limit:
+            return False
+        # A process can hide its shares, and then all that is resident counts.
+        held = {
+            pid: min(most, _memory(pid, *_SHARES) or _memory(pid, *_RESIDENT)) for pid, most in held.items()
+        }
+    return sum(held.values()) > limit
+
+
+def _memory(pid: int, file: str, fields: bytes) -> int:
+    """By any thread that shows it, since one that has ended shows none."""
+    with contextlib.suppress(OSError):
+        for thread in reversed(os.listdir(f"/proc/{pid}/task")):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                text = Path(f"/proc/{pid}/task/{thread}/{file}").read_bytes()
+                if sizes := re.findall(rb"\n(?:%b):\s+(\d+)" % fields, text):
+                    return sum(map(int, sizes)) * 1024
     return 0
 
 
