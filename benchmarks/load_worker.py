@@ -38,6 +38,9 @@ class InstantHandler:
             script=lease.request.code,
         )
 
+    def check(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -15,6 +16,8 @@ def _hides_ours(folder: str) -> bool:
 
 
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) == signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback from the midst of an import.
     if hiding := list(filter(_hides_ours, sys.path)):
         # Last and not dropped, since they may hold a dependency too.
         sys.path[:] = [*(folder for folder in sys.path if folder not in hiding), str(_ROOT), *hiding]

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class OutOfService(RuntimeError):
-    """This worker can do no more work. Its job goes to another, and the attempt does not count."""
+    """This worker's device can do no work for now. The job is handed back."""
 
 
 def internal_error(request: GradeRequest, cause: str | Exception, **fields: Any) -> Result:

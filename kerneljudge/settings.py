@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -11,6 +11,7 @@ _URL_STARTS = {
     "database_url": ("postgresql://", "postgres://", "sqlite:///"),
     "broker_url": ("redis://", "rediss://"),
 }
+_CHECKED = ("required", "CERT_REQUIRED")
 
 
 class Settings(BaseSettings):
@@ -55,6 +56,16 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
+
+    @property
+    def broker_warning(self) -> str | None:
+        url = urlsplit(self.broker_url or "")
+        if url.scheme != "rediss" or dict(parse_qsl(url.query)).get("ssl_cert_reqs") in _CHECKED:
+            return None
+        return (
+            "KERNELJUDGE_BROKER_URL checks no certificate, so whoever is on the way to Redis can read its "
+            "password. Add ?ssl_cert_reqs=required&ssl_check_hostname=true to it."
+        )
 
     @property
     def cache(self) -> Path:

@@ -244,6 +244,7 @@ class Readiness(BaseModel):
     broker: bool
     build_workers: int
     run_workers: int
+    out_of_service: int = Field(0, description="Run workers whose device fails. They are not counted above.")
 
 
 class ProblemShape(BaseModel):

@@ -3,29 +3,23 @@
 import contextlib
 import importlib.metadata
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 import typer
 
+from app.cli.doctor_grading import grading_findings
+from app.cli.doctor_host import Finding, cuda_findings, gpu_findings, sandbox_finding, service_findings
 from kerneljudge.settings import Settings
 from worker.build.builder import Builder
 from worker.build.flags import oldest_standard
 from worker.build.libraries import PACKAGES
 from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import Toolchain, find_toolchain
-from worker.hardware.devices import Device, find_devices
-from worker.sandbox import SandboxFailed, SandboxUnavailable, landlock
-from worker.sandbox.confine import missing_isolation
-
-
-class Finding(NamedTuple):
-    state: Literal["ok", "note", "FAIL"]
-    subject: str
-    text: str
+from worker.hardware.devices import Device, survey_gpus
+from worker.sandbox import SandboxFailed, SandboxUnavailable
 
 
 def command() -> None:
-    """Check the compilers, GPUs and sandbox, and say how to get what is missing.
+    """Check the compilers, GPUs and sandbox, grade a kernel, and say how to get what is missing.
 
     The first run also does the one-time set-up of the fast build path. Exits 1 if a check fails.
     """
@@ -38,7 +32,8 @@ def command() -> None:
 
 def _findings(settings: Settings) -> Iterator[Finding]:
     toolchain = find_toolchain(settings)
-    gpus = [device for device in find_devices() if device.kind == "cuda"]
+    survey = survey_gpus()
+    gpus = survey.gpus
     yield Finding("ok", "torch", f"{toolchain.torch_version} on Python {toolchain.versions['python']}")
     if oldest := oldest_standard(toolchain.torch_dir):
         rule = f"This torch refuses any -std older than c++{oldest}, so such a script is a compile_error"
@@ -62,16 +57,20 @@ def _findings(settings: Settings) -> Iterator[Finding]:
             yield Finding(
                 "note", name, f"Not installed, so scripts that use it fail. Get it: pip install {package}"
             )
-    for gpu in gpus:
-        yield Finding("ok", "GPU", f"{gpu.name}, compute capability {gpu.arch}, driver {gpu.driver}")
-    if not gpus:
-        yield Finding(
-            "note",
-            "GPU",
-            "None found: C++ and torch run on the CPU, and CUDA is only compiled. If there is one, see that "
-            "nvidia-smi lists it, and in Docker pass --gpus all.",
-        )
-    yield from _trial(settings, toolchain)
+    yield from service_findings(settings)
+    yield from gpu_findings(survey)
+    yield (isolation := sandbox_finding(settings))
+    if isolation.state == "FAIL":
+        return
+    started = list(cuda_findings(settings, toolchain, gpus))
+    yield from started
+    if toolchain.missing(cuda=False):
+        return
+    built = list(_builds(settings, toolchain))
+    yield from built
+    if all(finding.state != "FAIL" for finding in built):
+        on_gpu = gpus and not toolchain.missing(cuda=True) and all(each.state == "ok" for each in started)
+        yield from grading_findings(settings, "cuda" if on_gpu else "cpu")
 
 
 def _cuda(toolchain: Toolchain, settings: Settings, gpus: list[Device]) -> Iterator[Finding]:
@@ -102,17 +101,8 @@ def _cuda(toolchain: Toolchain, settings: Settings, gpus: list[Device]) -> Itera
         )
 
 
-def _trial(settings: Settings, toolchain: Toolchain) -> Iterator[Finding]:
+def _builds(settings: Settings, toolchain: Toolchain) -> Iterator[Finding]:
     """Compiles for real, in a sandbox."""
-    if missing := missing_isolation():
-        if not settings.unsafe_no_sandbox:
-            yield Finding("FAIL", "sandbox", f"Submissions cannot be isolated: {missing}.")
-            return
-        yield Finding("note", "sandbox", f"Off, by KERNELJUDGE_UNSAFE_NO_SANDBOX: {missing}.")
-    else:
-        yield Finding("ok", "sandbox", f"Landlock (ABI {landlock.abi_version()}) and seccomp")
-    if toolchain.missing(cuda=False):
-        return
     with contextlib.closing(Builder(settings)) as builder:
         try:
             builder.assets.check_compilers(cuda=not toolchain.missing(cuda=True))

@@ -1,6 +1,7 @@
 """The kerneljudge command."""
 
 import importlib
+import signal
 import sys
 from typing import Annotated
 
@@ -29,6 +30,21 @@ def _about(
 
 
 def main() -> None:
+    """Before and after the command there is nothing to clean up, so Ctrl-C then just ends the process."""
+    ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # As in a shell's background job.
+    outside, inside = [signal.SIG_IGN] * 2 if ignored else [signal.SIG_DFL, signal.default_int_handler]
+    signal.signal(signal.SIGINT, outside)
+    cli = _load()
+    try:
+        signal.signal(signal.SIGINT, inside)
+        cli(prog_name="kerneljudge")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        signal.signal(signal.SIGINT, outside)
+
+
+def _load() -> typer.Typer:
     cli = typer.Typer(
         callback=_about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
@@ -46,7 +62,7 @@ def main() -> None:
             variable = "_".join(["KERNELJUDGE", *map(str, fault["loc"])]).upper()
             print(f"{variable}: {fault['msg']}", file=sys.stderr)
         sys.exit(2)
-    cli(prog_name="kerneljudge")
+    return cli
 
 
 if __name__ == "__main__":

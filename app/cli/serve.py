@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from app.cli.service_setup import await_workers, fail, open_database, run_assignments, supervised
+from app.cli.service_setup import (
+    await_workers,
+    database_failures_explained,
+    fail,
+    open_database,
+    run_assignments,
+    supervised,
+)
 from kerneljudge.logs import configure_logs
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
@@ -39,7 +46,8 @@ def command(
         from app.api.server import run_server
 
         address, port = listener.getsockname()[:2]
-        api = create_app(settings, loopback=is_loopback(address))
+        with database_failures_explained():
+            api = create_app(settings, loopback=is_loopback(address))
         await_workers(supervisor)
         print(f"kerneljudge is at http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
         print(_about_devices(assignments), flush=True)

@@ -1,6 +1,8 @@
 """What the commands that use the service's database have in common."""
 
+import logging
 import signal
+import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,14 +13,14 @@ from sqlalchemy.exc import DatabaseError
 
 from kerneljudge.request import DeviceKind
 from kerneljudge.settings import Settings
-from kerneljudge.store.database import UNAVAILABLE, Database, SchemaTooNew
+from kerneljudge.store.database import UNAVAILABLE, Database, SchemaTooNew, sqlite_file
 from worker.hardware.devices import NoDevice, find_devices
 from worker.service.assignment import Assignment
 from worker.service.supervisor import Supervisor
 
 
-class Terminated(BaseException):
-    """SIGTERM, raised as Ctrl-C raises KeyboardInterrupt."""
+class Stopped(BaseException):
+    """The first SIGTERM or Ctrl-C."""
 
 
 def fail(message: str, status: int = 2) -> NoReturn:
@@ -29,14 +31,31 @@ def fail(message: str, status: int = 2) -> NoReturn:
 @contextmanager
 def open_database(settings: Settings) -> Iterator[Database]:
     """The database, migrated. Its failures end the command with a message."""
-    try:
+    with database_failures_explained():
+        if outdated := outdated_sqlite(settings):
+            fail(outdated, 1)
         with closing(Database(settings)) as database:
             database.migrate()
             yield database
+
+
+@contextmanager
+def database_failures_explained() -> Iterator[None]:
+    try:
+        yield
     except SchemaTooNew as error:
         fail(f"{error} Upgrade this installation.", 1)
     except (*UNAVAILABLE, DatabaseError, OSError) as error:
         fail(f"The database cannot be used: {getattr(error, 'orig', error)}", 1)
+
+
+def outdated_sqlite(settings: Settings) -> str | None:
+    if not sqlite_file(settings) or sqlite3.sqlite_version_info >= (3, 35):  # The first with RETURNING.
+        return None
+    return (
+        f"This Python has SQLite {sqlite3.sqlite_version}, and the database needs 3.35. Use a Python that "
+        "brings its own, as conda's and uv's do, or name a PostgreSQL server in KERNELJUDGE_DATABASE_URL."
+    )
 
 
 def run_assignments(kind: DeviceKind | None) -> list[Assignment]:
@@ -46,26 +65,31 @@ def run_assignments(kind: DeviceKind | None) -> list[Assignment]:
         fail(str(error))
 
 
-def _terminate(*_: object) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    raise Terminated
-
-
 @contextmanager
 def supervised(settings: Settings, assignments: Sequence[Assignment]) -> Iterator[Supervisor]:
     """Workers for the length of the block. SIGTERM lets them finish their jobs; Ctrl-C does not."""
-    signal.signal(signal.SIGTERM, _terminate)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if warning := settings.broker_warning:
+        logging.getLogger(__name__).warning("%s", warning)
     supervisor = Supervisor(settings, assignments)
-    finish_jobs = False
+    stopping = finish_jobs = False
+
+    def stop(number: int, _: object) -> None:
+        nonlocal stopping, finish_jobs
+        if not stopping:
+            stopping, finish_jobs = True, number == signal.SIGTERM
+            raise Stopped
+        if number == signal.SIGINT:
+            supervisor.hurry()
+
     try:
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
         yield supervisor
-    except Terminated:
-        finish_jobs = True
-    except KeyboardInterrupt:
-        pass
+    except BaseException:
+        if not stopping:  # A library that is interrupted may raise an error of its own instead.
+            raise
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        stopping = True
         supervisor.stop(finish_jobs=finish_jobs)
 
 

@@ -41,6 +41,6 @@ def command(
     with supervised(settings, assignments) as supervisor:
         await_workers(supervisor)
         print(f"Workers started: {', '.join(one.name for one in assignments)}", flush=True)
-        while supervisor.in_service:
+        while supervisor.can_work:
             time.sleep(0.5)
-        fail("Every worker of this machine is out of service.", 1)
+        fail("No worker can work on this machine; the reason is above.", 1)

@@ -88,6 +88,7 @@ def test_doctor(kerneljudge, toolchain):
         "Landlock",
         "TileLang",
         "fast path  Ready.",
+        "grading    A kernel is correct",
     ):
         assert words in done.stdout
 

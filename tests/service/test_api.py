@@ -168,4 +168,9 @@ def test_metrics_count_the_queue_the_verdicts_and_the_stages(http, store):
     assert values["kerneljudge_verdicts_total", "timeout"] == 1
     assert values["kerneljudge_stage_seconds_count", "queue"] == 1
     assert values["kerneljudge_workers", H100, "run"] == 1
-    assert http.get("/readyz").json() == {"broker": True, "build_workers": 1, "run_workers": 1}
+    assert http.get("/readyz").json() == {
+        "broker": True,
+        "build_workers": 1,
+        "run_workers": 1,
+        "out_of_service": 0,
+    }

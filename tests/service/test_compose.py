@@ -93,5 +93,10 @@ def test_its_commands_grade_a_submission(tmp_path, shared_cache, postgres):
         ).json()
         result = eventually(lambda: http.get(f"/v1/submissions/{one['id']}?wait=30").json()["result"])
         assert result["verdict"] == "correct"
-        assert http.get("/readyz").json() == {"broker": True, "build_workers": 1, "run_workers": 1}
+        assert http.get("/readyz").json() == {
+            "broker": True,
+            "build_workers": 1,
+            "run_workers": 1,
+            "out_of_service": 0,
+        }
         assert not any(password in command.output for command in started for password in (":f00d", ":beef"))

@@ -10,7 +10,7 @@ from kerneljudge.store.queue import jobs
 from kerneljudge.store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
-from tests.service.store_driver import result_for
+from tests.service.store_driver import H100, result_for
 from worker.execute.errors import DeviceUnhealthy
 from worker.service.slots import Slots
 
@@ -20,6 +20,11 @@ class ScriptedHandler:
 
     def __init__(self):
         self.started, self.endings = [], queue.Queue()
+        self.sound = True
+
+    def check(self):
+        if not self.sound:
+            raise DeviceUnhealthy("It is still off the bus.")
 
     def handle(self, lease):
         self.started.append(lease.request.code)
@@ -57,13 +62,49 @@ def test_a_bug_in_the_handler_is_retried_and_then_reported_as_ours(slots, handle
     assert "KeyError" in result.message and "secret" not in result.message
 
 
-def test_a_broken_device_hands_its_job_back_uncounted_and_takes_no_more(slots, handler, store):
-    store.submit()
+@pytest.fixture
+def gpu_slots(store_settings, store, handler, monkeypatch):
+    """A GPU's worker, with a CPU standing by and a built job waiting."""
+    monkeypatch.setattr(jobs, "RETRY_SECONDS", 0)
+    gpu = store.run_worker()
+    store.run_worker("a CPU", "cpu", standby=True)
+    one = store.submit()
+    store.settle(store.lease(store.builder()), b"built")
+    with contextlib.closing(Waker(celery_app(store_settings))) as waker:
+        yield Slots(store_settings, store.database, waker, gpu, handler), one
+
+
+def test_a_broken_gpu_takes_no_job_and_is_not_ready_until_it_is_sound(gpu_slots, handler, store, http):
+    slots, one = gpu_slots
+    handler.sound = False
     slots.fill()
     finish(slots, handler, DeviceUnhealthy("The GPU fell off the bus."))
+    slots.return_to_service()
     slots.fill()
-    assert "fell off" in str(slots.fault)
-    assert store.lease(store.builder()).attempts == 0
+    assert store.view(one).waiting_for.startswith("No worker with a GPU")
+    refused = http.get("/readyz")
+    assert refused.status_code == 503 and f"Out of service: {H100}" in refused.json()["detail"]
+
+    other = store.run_worker()
+    assert http.get("/readyz").json()["out_of_service"] == 1
+    assert store.lease(other, seconds=0).attempts == 0
+    store.do(jobs.reap, 3)
+
+    handler.sound = True
+    slots.return_to_service()
+    finish(slots, handler, "correct")
+    assert store.view(one).result.verdict == "correct"
+    ready = http.get("/readyz").json()
+    assert (ready["run_workers"], ready["out_of_service"]) == (3, 0)
+
+
+def test_a_job_that_breaks_the_gpu_every_time_comes_to_an_end(gpu_slots, handler, store):
+    slots, one = gpu_slots
+    slots.fill()
+    for _ in range(4):
+        finish(slots, handler, DeviceUnhealthy("The GPU hangs."))
+        slots.return_to_service()
+    assert (store.view(one).result.verdict, slots.idle, slots.in_service) == ("internal_error", True, True)
 
 
 def test_jobs_that_were_lost_together_are_retried_apart(slots, handler, store):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kerneljudge.settings import Settings
 from worker.build.toolchain import Toolchain
-from worker.hardware.cores import building_cpus, usable_cores
+from worker.hardware.cores import building_cpus, reserved_cpus, usable_cores
 from worker.hardware.devices import find_devices
 from worker.ipc.quiet import QUIET_FILE
 from worker.sandbox import (
@@ -49,8 +49,8 @@ class BuildSandboxes:
     def __init__(self, settings: Settings, toolchain: Toolchain, warm: Launcher | None = None) -> None:
         self.settings, self.toolchain = settings, toolchain
         self._shared = warm
-        self._cpus = building_cpus(find_devices(), usable_cores())
         self._own: dict[str, Launcher] = {}
+        self._devices, self._cores = find_devices(), usable_cores()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -81,7 +81,7 @@ class BuildSandboxes:
             readable=(*self.toolchain.readable, *readable),
             env=self.toolchain.env | env,
             nice=_NICE,
-            cpus=self._cpus,
+            cpus=building_cpus(self._devices, self._cores, reserved_cpus(self.settings.cache)),
             pauses_for=(self.settings.cache / QUIET_FILE).absolute(),
         )
 

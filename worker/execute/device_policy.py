@@ -8,7 +8,7 @@ from pathlib import Path
 from kerneljudge.settings import Settings
 from worker.build.toolchain import find_toolchain
 from worker.hardware.cores import timing_cores, usable_cores
-from worker.hardware.devices import Device
+from worker.hardware.devices import Device, compat_folders
 from worker.sandbox import Limits, Policy
 
 _READ_BY_CUDA = (
@@ -31,7 +31,7 @@ def device_policy(settings: Settings, device: Device, folder: Path) -> Policy:
     return Policy(
         folder,
         Limits.of(settings, math.inf),  # Whoever talks to it keeps the time, step by step.
-        readable=[*toolchain.readable, *(_READ_BY_CUDA if on_gpu else ())],
+        readable=[*toolchain.readable, *((*_READ_BY_CUDA, *compat_folders()) if on_gpu else ())],
         devices=_device_files(device) if on_gpu else (),
         env=env,
     )

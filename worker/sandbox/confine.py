@@ -17,15 +17,6 @@ _PLAIN_DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom", "/dev/random")
 _OPEN_FILES = 1024
 
 
-def missing_isolation() -> str | None:
-    """Why this machine cannot isolate a submission, or None if it can."""
-    if not landlock.abi_version():
-        return "this kernel has no Landlock (Linux 5.13 or later, with landlock in its lsm= list)"
-    if not seccomp.supported():
-        return "the system call filter knows only x86_64 and aarch64"
-    return None
-
-
 def confine(policy: Policy) -> None:
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")

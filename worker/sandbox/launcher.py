@@ -16,10 +16,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worker.sandbox.confine import missing_isolation
 from worker.sandbox.packages import package_access
 from worker.sandbox.policy import Exit, Policy
 from worker.sandbox.scratch import sweep_abandoned
+from worker.sandbox.support import missing_isolation
 from worker.sandbox.system import bare_environment, readable_paths
 
 if TYPE_CHECKING:

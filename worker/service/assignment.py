@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from worker.hardware.devices import Device
 
-EXIT_OUT_OF_SERVICE = 3
+EXIT_CANNOT_WORK = 3
 """Starting it again would not help."""
 
 

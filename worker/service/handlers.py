@@ -1,22 +1,30 @@
 """The pipeline's two stages, as a queue worker runs them."""
 
+import contextlib
 import logging
 import platform
 import threading
 
-from kerneljudge.result import RULES_VERSION, Result
+from kerneljudge.request import GradeRequest
+from kerneljudge.result import RULES_VERSION, Result, Verdict
+from kerneljudge.retries import OutOfService
 from kerneljudge.settings import Settings
 from kerneljudge.store.queue.jobs import Lease
 from kerneljudge.store.tables import Worker
+from problems import instance_of
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import find_toolchain
+from worker.execute.baselines import baseline_script
 from worker.execute.executor import DeviceExecutor
+from worker.hardware.cores import reserving
 from worker.hardware.devices import Device
 from worker.pipeline import build_stage, run_stage
 from worker.sandbox import Launcher, SandboxFailed
 from worker.service.assignment import Assignment
+
+_TORCHS_PRODUCT = GradeRequest(problem=2, size="small", code="")
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +72,9 @@ class BuildHandler:
             build_stage(self._builder, lease.request, lease.target.arch, lease.target.device, resume)
         )
 
+    def check(self) -> None:
+        """No fault takes a builder out of service, so there is nothing to check."""
+
     def close(self) -> None:
         self._closed = True
         self._builder.close()
@@ -76,12 +87,26 @@ class RunHandler:
         self._settings = settings
         self._device = device
         self._executor = None if lazy else DeviceExecutor(settings, device)
+        self._held = contextlib.ExitStack()
+        if device.kind == "cuda":
+            self._held.enter_context(reserving(settings.cache, device))
 
     def handle(self, lease: Lease) -> Result | bytes:
         assert lease.bundle is not None
-        self._executor = self._executor or DeviceExecutor(self._settings, self._device)
-        return _storable(run_stage(self._executor, lease.request, Bundle.from_bytes(lease.bundle)))
+        return _storable(self._run(lease.request, Bundle.from_bytes(lease.bundle)))
+
+    def check(self) -> None:
+        script = baseline_script(instance_of(_TORCHS_PRODUCT), "fp32")
+        outcome = self._run(_TORCHS_PRODUCT, Bundle(script, self._device.arch))
+        assert isinstance(outcome, Result)
+        if outcome.verdict != Verdict.CORRECT:
+            raise OutOfService(outcome.message)
 
     def close(self) -> None:
-        if self._executor:
-            self._executor.close()
+        with self._held:
+            if self._executor:
+                self._executor.close()
+
+    def _run(self, request: GradeRequest, bundle: Bundle) -> Result | Bundle:
+        self._executor = self._executor or DeviceExecutor(self._settings, self._device)
+        return run_stage(self._executor, request, bundle)

@@ -7,10 +7,9 @@ import sys
 import threading
 
 from kerneljudge.logs import configure_logs
-from kerneljudge.retries import OutOfService
 from kerneljudge.settings import Settings
 from worker.sandbox import SandboxUnavailable
-from worker.service.assignment import EXIT_OUT_OF_SERVICE, Assignment
+from worker.service.assignment import EXIT_CANNOT_WORK, Assignment
 from worker.service.handlers import BuildHandler, RunHandler, describe_worker
 from worker.service.serving import StopRequest, serve_queue
 
@@ -33,9 +32,9 @@ def main(worker_id: str, assignment: Assignment) -> int:
     try:
         handler = RunHandler(settings, device, lazy=assignment.standby) if device else BuildHandler(settings)
         serve_queue(settings, describe_worker(settings, worker_id, assignment), handler, stop)
-    except (OutOfService, SandboxUnavailable) as error:
-        log.error("out of service: %s", error)
-        return EXIT_OUT_OF_SERVICE
+    except SandboxUnavailable as error:
+        log.error("cannot work here: %s", error)
+        return EXIT_CANNOT_WORK
     except Exception:
         log.exception("crashed")
         return 1

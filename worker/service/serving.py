@@ -19,6 +19,8 @@ from kerneljudge.store.tables import Worker
 from worker.service.slots import Handler, Slots
 
 SWEEP_SECONDS = 1.0
+CHECK_SECONDS = 15.0
+"""Between checks of a device that is out of service."""
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class StopRequest:
 
 
 def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: StopRequest) -> None:
-    """Works until told to stop. Raises OutOfService. The process should end afterwards: threads remain."""
+    """Works until told to stop. The process should end afterwards: threads remain."""
     database = Database(settings)
     celery = celery_app(settings)
     slots = Slots(settings, database, Waker(celery), worker, handler)
@@ -53,13 +55,13 @@ def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: Stop
 
     heartbeat = _repeat(slots.renew, settings.lease_seconds / 5, leaving)
     _repeat(sweep, SWEEP_SECONDS, leaving)
+    _repeat(slots.return_to_service, CHECK_SECONDS, leaving)
     queue = BUILD_QUEUE if worker.role == "build" else Target.of(worker).queue
     threading.Thread(target=_consume, args=(celery, queue, worker.id, slots), daemon=True).start()
     try:
-        while stop.deadline is None and slots.fault is None:
+        while stop.deadline is None:
             time.sleep(0.05)
         slots.stop_leasing()
-        stop.within(settings.stop_seconds)
         while not slots.idle and time.monotonic() < (stop.deadline or 0):
             time.sleep(0.05)
     finally:
@@ -68,8 +70,6 @@ def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: Stop
         with contextlib.suppress(*UNAVAILABLE):  # Then the leases lapse by themselves.
             slots.retire()
         handler.close()
-    if slots.fault:
-        raise slots.fault
 
 
 def _consume(celery: Celery, queue: str, name: str, slots: Slots) -> None:

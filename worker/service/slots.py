@@ -1,5 +1,6 @@
 """A worker's slots: each holds one leased job, and takes the next the moment it is free."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -8,7 +9,7 @@ from functools import partial
 from typing import Protocol
 
 from kerneljudge.result import Result
-from kerneljudge.retries import OutOfService, attempt, full_folder
+from kerneljudge.retries import OutOfService, attempt, full_folder, internal_error
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import UNAVAILABLE, Database
 from kerneljudge.store.queue import jobs, workers
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 class Handler(Protocol):
     def handle(self, lease: Lease) -> Result | bytes:
         """A result, or a bundle for the other stage."""
+
+    def check(self) -> None:
+        """Raises OutOfService if its device still fails."""
 
     def close(self) -> None: ...
 
@@ -41,7 +45,9 @@ class Slots:
         self._changed = threading.Condition()
         self._stopping = False
         self._abandoned = False
-        self.fault: OutOfService | None = None
+        self._capacity = worker.slots
+        self._suspects: set[str] = set()
+        """The submissions beside which the device has failed."""
 
     def fill(self) -> None:
         """Leases jobs until the slots are full or none is left."""
@@ -52,6 +58,18 @@ class Slots:
                 self._held[lease.token] = self._last = lease
                 self._threads.submit(self._work, lease)
 
+    def return_to_service(self) -> None:
+        """Checks a device that is out of service, and takes jobs again if it is sound."""
+        if self.in_service or not self.idle or self._stopping:
+            return
+        try:
+            self._handler.check()
+        except OutOfService:
+            return
+        log.info("back in service")
+        self._set_slots(self._capacity)
+        self.fill()
+
     def wait_for_room(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._stopping and len(self._held) < self._worker.slots)
@@ -59,6 +77,10 @@ class Slots:
     @property
     def idle(self) -> bool:
         return not self._held
+
+    @property
+    def in_service(self) -> bool:
+        return self._worker.slots > 0
 
     def renew(self) -> None:
         with self._database.transaction() as session:
@@ -78,6 +100,13 @@ class Slots:
                     jobs.hand_back(session, job)
                     log.info("handed back", extra={"submission": lease.submission_id})
             workers.retire(session, self._worker.id)
+
+    def _set_slots(self, slots: int) -> None:
+        with self._changed:
+            self._worker.slots = slots
+            self._changed.notify_all()
+        with contextlib.suppress(*UNAVAILABLE):  # Then the next heartbeat tells.
+            self.renew()
 
     def _lease_next(self) -> Lease | None:
         if full_folder(self._settings):
@@ -123,8 +152,14 @@ class Slots:
                 stage, lease.request, self._settings, lambda: self._stopping, submission=lease.submission_id
             )
         except OutOfService as fault:
-            self.stop_leasing()
-            self.fault = fault
+            if self._stopping:
+                return None
+            log.error("out of service: %s", fault, extra={"submission": lease.submission_id})
+            self._set_slots(0)
+            # Or a job that breaks the device each time would do so for ever.
+            if lease.submission_id in self._suspects:
+                return internal_error(lease.request, "its device failed again beside this submission.")
+            self._suspects.add(lease.submission_id)
             return None
 
     def _settle(self, lease: Lease, outcome: Result | bytes | None, seconds: float) -> None:

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.queue.workers import declare_dead, live_workers
-from worker.service.assignment import EXIT_OUT_OF_SERVICE, Assignment
+from kerneljudge.store.queue.workers import declare_dead, registered_workers
+from worker.service.assignment import EXIT_CANNOT_WORK, Assignment
 
 CLOSING_SECONDS = 10
 """What a worker gets to hand back its jobs and close its sandboxes."""
@@ -44,6 +44,7 @@ class _Child:
                 self.assignment.model_dump_json(),
             ],
             stdin=subprocess.PIPE,
+            bufsize=0,  # A buffered pipe cannot be closed from a signal handler.
             # A terminal's Ctrl-C goes to the supervisor alone, which stops the workers in good order.
             start_new_session=True,
         )
@@ -66,33 +67,36 @@ class Supervisor:
         """Returns once every worker has registered, or False as soon as one has failed to."""
         while all(child.process.poll() is None for child in self._children):
             with contextlib.suppress(*UNAVAILABLE), self._database.session() as session:
-                if {child.id for child in self._children} <= {worker.id for worker in live_workers(session)}:
+                if {child.id for child in self._children} <= {one.id for one in registered_workers(session)}:
                     self._watcher.start()
                     return True
             time.sleep(0.05)
         return False
 
     @property
-    def in_service(self) -> bool:
-        return any(child.process.returncode != EXIT_OUT_OF_SERVICE for child in self._children)
+    def can_work(self) -> bool:
+        return any(child.process.returncode != EXIT_CANNOT_WORK for child in self._children)
 
     def stop(self, *, finish_jobs: bool) -> None:
-        """Returns when no worker is left. Ctrl-C meanwhile makes them hand back their jobs."""
+        """Returns when no worker is left."""
         self._stopping.set()
         if self._watcher.is_alive():
             self._watcher.join()
         if finish_jobs:
             for child in self._children:
                 child.process.terminate()
-            with contextlib.suppress(KeyboardInterrupt):
-                self._wait(self._settings.stop_seconds)
-        for child in self._children:
-            child.stop_now()
+            self._wait(self._settings.stop_seconds)
+        self.hurry()
         self._wait(CLOSING_SECONDS)
         for child in self._children:
             child.process.kill()
             child.process.wait()
         self._database.close()
+
+    def hurry(self) -> None:
+        """Makes the workers hand back their jobs and end. A signal handler may call it."""
+        for child in self._children:
+            child.stop_now()
 
     def _wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -103,7 +107,7 @@ class Supervisor:
     def _watch(self) -> None:
         while not self._stopping.wait(0.1):
             for child in self._children:
-                if child.process.poll() in (None, EXIT_OUT_OF_SERVICE):
+                if child.process.poll() in (None, EXIT_CANNOT_WORK):
                     continue
                 if child.restart_at is None:
                     self._schedule_restart(child)

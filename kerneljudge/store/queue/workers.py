@@ -60,6 +60,12 @@ def default_wants(session: Session) -> str:
 
 
 def live_workers(session: Session) -> list[Worker]:
+    """Those that take jobs."""
+    return [worker for worker in registered_workers(session) if worker.slots]
+
+
+def registered_workers(session: Session) -> list[Worker]:
+    """Also those whose device is out of service, which have no slots meanwhile."""
     alive = select(Worker).where(Worker.alive_until > clock(session))
     return list(session.scalars(alive.order_by(Worker.role, Worker.started_at)))
 
