@@ -1,5 +1,6 @@
 # One image for the API and both kinds of worker. Builds need nvcc, hence the devel image.
-FROM nvidia/cuda:13.0.2-devel-ubuntu24.04
+ARG BASE_IMAGE=nvidia/cuda:13.0.2-devel-ubuntu24.04
+FROM $BASE_IMAGE
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ python3-dev python3-venv \

@@ -2,7 +2,9 @@
 name: kerneljudge
 
 x-kerneljudge: &kerneljudge
-  build: .
+  build:
+    context: .
+    args: [BASE_IMAGE, TORCH_VERSION]  # From .env, if set there.
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -43,7 +45,7 @@ services:
     <<: *kerneljudge
     command: [worker, --role, run, --device, "${RUN_DEVICE:-cuda}"]
     networks: [inside]
-    # Through the shared cache, builds pause while the GPU times short calls.
+    # Through the shared cache, builds keep off the timing cores, and pause while short calls are timed.
     volumes: ["run:/data", "cache:/data/cache"]
     healthcheck: *worker-health
     deploy:
@@ -52,7 +54,7 @@ services:
           devices: [{driver: nvidia, count: all, capabilities: [gpu]}]
 
   redis:
-    image: redis:7
+    image: ${REDIS_IMAGE:-redis:7}
     user: redis
     restart: unless-stopped
     command:
@@ -67,7 +69,7 @@ services:
       interval: 5s
 
   postgres:
-    image: postgres:17
+    image: ${POSTGRES_IMAGE:-postgres:17}
     user: postgres
     restart: unless-stopped
     environment:

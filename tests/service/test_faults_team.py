@@ -1,12 +1,13 @@
 import contextlib
 import signal
+import sys
 import time
 
 import psutil
 import pytest
 
 from tests.service.faults import Deployment, Faults, kill, script
-from tests.service.harness import eventually
+from tests.service.harness import REPOSITORY, Command, environment, eventually
 from tests.service.servers import Redis
 
 
@@ -29,6 +30,28 @@ def deployment(shared_deployment):
         if host.process.poll() is not None:
             host.start()
     return shared_deployment
+
+
+HALTED_AFTER_ITS_FIRST_LOOK = """
+import os, signal, app.cli.main, app.cli.serve
+app.cli.serve.list_keys = lambda session: os.kill(os.getpid(), signal.SIGSTOP) or []
+app.cli.main.main()
+"""
+
+
+def test_postgresql_gone_in_mid_start(postgres, tmp_path):
+    argv = [sys.executable, "-c", HALTED_AFTER_ITS_FIRST_LOOK, "serve", "--port", "0", "--no-workers"]
+    env = environment(tmp_path, tmp_path, {"KERNELJUDGE_DATABASE_URL": postgres.emptied_database()})
+    with Command(argv, env, REPOSITORY) as serve:
+        process = psutil.Process(serve.process.pid)
+        eventually(lambda: process.status() == psutil.STATUS_STOPPED)
+        postgres.stop()
+        try:
+            process.resume()
+            assert serve.process.wait(120) == 1
+        finally:
+            postgres.start()
+        assert serve.output.startswith("The database cannot be used") and "Traceback" not in serve.output
 
 
 def test_redis_down_and_restarted(deployment, redis):

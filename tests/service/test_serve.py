@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,7 +15,7 @@ import psutil
 import pytest
 
 from tests.service.faults import script
-from tests.service.harness import KERNELJUDGE, REPOSITORY, Server, environment, eventually
+from tests.service.harness import KERNELJUDGE, REPOSITORY, Command, Server, environment, eventually
 
 CPU_EXAMPLE = (REPOSITORY / "examples" / "cpu_tiled.py").read_text()
 
@@ -104,6 +106,19 @@ def test_workers_that_cannot_start_stop_the_server_with_their_reason(tmp_path):
     ran = subprocess.run(argv, env=env, capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (1, "")
     assert "which submissions can read" in ran.stderr and "Traceback" not in ran.stderr
+
+
+@pytest.mark.parametrize("moment", ["imports", "workers"])
+def test_ctrl_c_again_and_again_during_the_start(moment, tmp_path, shared_cache):
+    argv = [*KERNELJUDGE, "serve", "--port", "0", "--device", "cpu"]
+    with Command(argv, environment(tmp_path, shared_cache, {"PYTHONPROFILEIMPORTTIME": "1"})) as serve:
+        serve.wait_for_output({"imports": "sqlalchemy", "workers": "fastapi"}[moment])
+        while serve.process.poll() is None:
+            serve.descendants()
+            serve.process.send_signal(signal.SIGINT)
+            time.sleep(0.02)
+        assert serve.process.returncode in (0, -signal.SIGINT)
+        assert "Traceback" not in serve.output
 
 
 def test_ctrl_c_answers_long_polls_and_a_restart_has_the_results(server):
