@@ -1,0 +1,1 @@
+"""Runs in the sandbox that holds a tool and the script."""
