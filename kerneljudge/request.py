@@ -72,6 +72,9 @@ class GradeRequest(BaseModel):
     repair: bool = Field(False, description="Drop compiler flags that fit only another toolchain or GPU.")
     timeout: float = Field(10.0, gt=0, le=120, description="Seconds allowed for one call of forward.")
     compile_baseline: bool = Field(False, description="Also time torch.compile, for speedup_vs_compile.")
+    diagnose: bool = Field(
+        False, description="After the verdict, run compute-sanitizer if it failed, or else Nsight Compute."
+    )
     metadata: dict[str, Any] | None = Field(
         None, description="A JSON object of up to 16 KiB. It comes back on the result, and changes nothing."
     )

@@ -5,11 +5,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from kerneljudge.diagnosis import Diagnosis
 from kerneljudge.request import DeviceKind, Dtype, Precision, Size
 
 Implementation = Literal["custom", "library", "mixed"]
 UnrankedFor = Literal["library", "weak", "repaired", "disturbed", "unobserved"]
 Trial = Literal["normal", "integers", "uniform"]
+Phase = Literal["import", "construction", "forward"]
+WrongRegion = Literal[
+    "everywhere", "rows", "columns", "slices", "tile", "edges", "stripes", "triangle", "run", "scattered"
+]
+WrongValues = Literal[
+    "unwritten", "not_finite", "zero", "not_zero", "constant", "transposed", "shifted", "scaled", "offset",
+    "slightly_off", "far_off", "unrelated",
+]  # fmt: skip
 
 
 class Verdict(str, Enum):
@@ -60,7 +69,10 @@ class Mismatch(BaseModel):
     index: list[int] = Field(description="The worst element.")
     expected: float
     got: float | None = Field(description="None for NaN or infinity.")
-    wrong_share: float
+    wrong_share: float = Field(description="Of the elements, those off by more than the others' rounding.")
+    region: WrongRegion | None = None
+    values: WrongValues | None = Field(None, description="None where too few are wrong to tell.")
+    pattern: str = Field("", description="The region and the values in words.")
     heatmap: list[list[float]] = Field(
         description="Share of wrong elements in each cell of a grid of at most 32 by 32 over the output, "
         "with its leading dimensions folded into rows."
@@ -83,6 +95,14 @@ class KernelResources(BaseModel):
     spill_bytes: int
 
 
+class KernelTime(BaseModel):
+    """One kernel that a call launched."""
+
+    name: str
+    own: bool = Field(description="The script's, and not a library's.")
+    share: float | None = Field(description="Of the time in all kernels. None where no profile was taken.")
+
+
 class BuildInfo(BaseModel):
     """One call of load_inline."""
 
@@ -92,6 +112,7 @@ class BuildInfo(BaseModel):
     cached: bool
     seconds: float
     kernels: list[KernelResources] = []
+    failed: bool = Field(False, description="It did not compile, which a script may catch.")
 
 
 class Conditions(BaseModel):
@@ -143,6 +164,11 @@ class ResultFields(BaseModel):
     total_kernels: int | None = None
     tflops: float | None = None
     gbps: float | None = None
+    kernel_times: list[KernelTime] = Field([], description="At most 12, the longest first.")
+    share_of_memory_peak: float | None = Field(None, description="gbps over the card's nominal bandwidth.")
+    share_of_arithmetic_peak: float | None = Field(
+        None, description="tflops over the card's nominal peak in the result's precision class."
+    )
     ranked: bool = False
     unranked_reason: str | None = None
     unranked_for: UnrankedFor | None = Field(None, description="Why a correct result is not ranked.")
@@ -154,6 +180,9 @@ class ResultFields(BaseModel):
     accuracy: Accuracy | None = None
     mismatch: Mismatch | None = None
     diagnostics: list[Diagnostic] = []
+    phase: Phase | None = Field(None, description="What was running when the script failed or hung.")
+    printed: str | None = Field(None, description="The end of the script's output. Never the judge's words.")
+    diagnosis: Diagnosis | None = Field(None, description="On request.")
     builds: list[BuildInfo] = []
     repairs: list[str] = Field([], description="What the repair option changed.")
     stage_seconds: dict[str, float] = {}

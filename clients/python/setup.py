@@ -9,6 +9,7 @@ from setuptools import setup
 PARTS = (
     "__init__.py",
     "client",
+    "diagnosis.py",
     "errors.py",
     "feedback.py",
     "integrations",

@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -48,20 +49,37 @@ class Subject:
 
 class ToolRun:
     def __init__(self, subject: Subject, command: Command, seconds: float) -> None:
+        """`seconds` count from the call of forward. Loading has the limit that it has in any run."""
+        self.seconds = seconds
+        self.out_of_time = False
+        self._called = False
+        self._deadline = time.monotonic() + subject.settings.load_seconds
         with contextlib.ExitStack() as resources:
             self._folder = resources.enter_context(scratch_folder(subject.settings))
             self._unpack(subject)
             line, tools_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
             with tools_end:
                 self.sandbox = subject.launcher.start(
-                    self._policy(subject, command, seconds),
+                    self._policy(subject, command),
                     entry=f"{_STAGES}:become_tool",
                     fds=[tools_end.fileno()],
                 )
-            resources.callback(self._kill)
+            resources.callback(self._wait)
+            resources.callback(self.sandbox.stop)
             arguments = (line, self.sandbox.process_group())
             threading.Thread(target=serve_connections, args=arguments, daemon=True).start()
+            self._waiter = threading.Thread(target=self._wait, daemon=True)
+            self._waiter.start()
             self._resources = resources.pop_all()
+
+    def goes_on(self) -> bool:
+        """Stops it once its time is up."""
+        if not self._called and self.input_addresses():
+            self._called, self._deadline = True, time.monotonic() + self.seconds
+        if self._waiter.is_alive() and time.monotonic() > self._deadline:
+            self.out_of_time = True
+            self.sandbox.stop()
+        return self._waiter.is_alive()
 
     def report(self) -> str:
         """So far."""
@@ -74,9 +92,9 @@ class ToolRun:
     def close(self) -> None:
         self._resources.close()
 
-    def _kill(self) -> None:
+    def _wait(self) -> None:
         with contextlib.suppress(SandboxFailed):
-            self.sandbox.kill()
+            self.sandbox.wait()
 
     def _read(self, name: str) -> str:
         try:
@@ -93,7 +111,7 @@ class ToolRun:
         if isinstance(problem := subject.instance.problem, Reference):
             (own / runner_files.REFERENCE).write_bytes(problem.file_bytes)
 
-    def _policy(self, subject: Subject, command: Command, seconds: float) -> Policy:
+    def _policy(self, subject: Subject, command: Command) -> Policy:
         folder = self._folder
         plain = device_policy(subject.settings, subject.device, folder)
         kept = [str(path) for path in Path("/").iterdir() if path.name != "proc"]
@@ -108,7 +126,6 @@ class ToolRun:
         }
         return replace(
             plain,
-            limits=replace(plain.limits, seconds=seconds),
             readable=[*plain.readable, command.tool.folder],
             # CUDA writes to its process's folder there, whose number is not known yet.
             devices=[*plain.devices, "/proc"],

@@ -4,11 +4,18 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
 from kerneljudge.settings import Settings
 from worker.build.toolchain import find_toolchain
 
-SANITIZER, PROFILER = "compute-sanitizer", "ncu"
+SANITIZER: Final = "compute-sanitizer"
+PROFILER: Final = "ncu"
+ALLOW_COUNTERS = (
+    "The driver denies ncu the GPU's counters. An administrator can allow them to all users, by loading "
+    "the nvidia module with NVreg_RestrictProfilingToAdminUsers=0."
+)
+_PACKAGES = {SANITIZER: "cuda-sanitizer", PROFILER: "cuda-nsight-compute"}
 _PROFILER_FOLDERS = ("nsight-compute*", "nsight-compute/*")
 
 
@@ -31,3 +38,7 @@ def find_tool(settings: Settings, name: str) -> Tool | None:
         if (folder / name).is_file() and os.access(folder / name, os.X_OK):
             return Tool((folder / name).resolve(), folder.resolve())
     return None
+
+
+def not_found(name: str) -> str:
+    return f"{name} was not found. Install the CUDA toolkit's {_PACKAGES[name]} package, or put it on the PATH."

@@ -1,0 +1,135 @@
+"""Chooses the tool for a result, runs it within its time, and says what came of it."""
+
+import contextlib
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from kerneljudge.diagnosis import Diagnosis, Finding
+from kerneljudge.result import Result, Verdict
+from kerneljudge.settings import Settings
+from problems import Instance, Matmul
+from worker.build.bundle import Bundle
+from worker.diagnose import profiler, sanitizer
+from worker.diagnose.job import Job
+from worker.diagnose.kernels import own_kernels_pattern
+from worker.diagnose.tool_run import Command, Subject, ToolRun
+from worker.diagnose.tools import ALLOW_COUNTERS, PROFILER, SANITIZER, Tool, find_tool, not_found
+from worker.hardware.devices import Device
+from worker.ipc.description import Description
+from worker.sandbox import Launcher, SandboxFailed
+
+DIAGNOSED = (Verdict.CORRECT, Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR)
+_SECONDS = {"memcheck": 30.0, "racecheck": 8.0, "profile": 60.0}
+"""From the call of forward on. A race shows early or not at all, and checking a large call takes hours."""
+_LOOK_SECONDS = 0.1
+
+
+class Diagnoser:
+    """Only `interrupt` may be called from another thread."""
+
+    def __init__(self, settings: Settings, device: Device, launcher: Launcher) -> None:
+        self._settings = settings
+        self._device = device
+        self._launcher = launcher
+        self._interrupted = threading.Event()
+
+    def diagnose(
+        self, result: Result, instance: Instance, description: Description | None, bundle: Bundle
+    ) -> Diagnosis:
+        name = PROFILER if result.verdict is Verdict.CORRECT else SANITIZER
+        if self._device.kind != "cuda":
+            return Diagnosis(tool=name, unavailable=True, note=f"{name} needs a GPU, and this ran on the CPU.")
+        if not (own_kernels := own_kernels_pattern(bundle)):
+            return Diagnosis(tool=name, note=f"The script has no kernel of its own for {name} to look at.")
+        if not (tool := find_tool(self._settings, name)):
+            return Diagnosis(tool=name, unavailable=True, note=not_found(name))
+        job = _job(result, instance, description)
+        subject = Subject(self._settings, self._device, self._launcher, instance, bundle, job)
+        try:
+            return (self._profile if name == PROFILER else self._sanitize)(subject, tool, own_kernels)
+        except (SandboxFailed, OSError) as error:
+            return Diagnosis(tool=name, unavailable=True, note=f"{name} could not be started: {error}")
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def _sanitize(self, subject: Subject, tool: Tool, own_kernels: str) -> Diagnosis:
+        def findings(run: ToolRun) -> list[Finding]:
+            return sanitizer.read_findings(run.report(), subject.bundle, _input_names(run, subject.job))
+
+        # Together, because most of the time goes into starting them.
+        with (
+            self._started(subject, sanitizer.command(tool, "memcheck", own_kernels), "memcheck") as memory,
+            self._started(subject, sanitizer.command(tool, "racecheck", own_kernels), "racecheck") as races,
+        ):
+            self._wait([memory, races], until=lambda: bool(findings(memory) or findings(races)))
+            if found := findings(memory) + findings(races):
+                return Diagnosis(tool=SANITIZER, findings=found)
+            if trouble := _trouble(memory):
+                return Diagnosis(tool=SANITIZER, unavailable=True, note=f"{SANITIZER} failed: {trouble}")
+            accounts = (
+                f"no {fault} {'in a whole call' if sanitizer.finished_cleanly(run.report()) else _until(run)}"
+                for run, fault in ((memory, "bad memory access"), (races, "race in shared memory"))
+            )
+            return Diagnosis(tool=SANITIZER, note=f"{SANITIZER} found {', and '.join(accounts)}.")
+
+    def _profile(self, subject: Subject, tool: Tool, own_kernels: str) -> Diagnosis:
+        subject = replace(subject, job=subject.job.model_copy(update={"profiled": True}))
+        with self._started(subject, profiler.command(tool, own_kernels), "profile") as run:
+            self._wait([run])
+            if kernels := profiler.read_kernels(run.report(), subject.bundle):
+                return Diagnosis(tool=PROFILER, kernels=kernels)
+            if "ERR_NVGPUCTRPERM" in run.report():
+                return Diagnosis(tool=PROFILER, unavailable=True, note=ALLOW_COUNTERS)
+            if trouble := _trouble(run):
+                return Diagnosis(tool=PROFILER, unavailable=True, note=f"{PROFILER} failed: {trouble}")
+            return Diagnosis(tool=PROFILER, note=f"{PROFILER} measured no kernel of the script's {_until(run)}.")
+
+    @contextlib.contextmanager
+    def _started(self, subject: Subject, command: Command, kind: str) -> Iterator[ToolRun]:
+        with contextlib.closing(ToolRun(subject, command, _SECONDS[kind])) as run:
+            yield run
+
+    def _wait(self, runs: list[ToolRun], until: Callable[[], bool] = bool) -> None:
+        while [run for run in runs if run.goes_on()] and not until():
+            if self._interrupted.wait(_LOOK_SECONDS):
+                raise SandboxFailed("The worker is stopping.")
+
+
+def _job(result: Result, instance: Instance, description: Description | None) -> Job:
+    """On the kind of inputs that went wrong. A reference's own are the ones that it is sure to allow."""
+    trial = result.mismatch and result.mismatch.trial
+    if isinstance(matmul := instance.problem, Matmul):
+        return Job(
+            signature=matmul.signature(instance.size, instance.dtype),
+            dtype=instance.dtype,
+            structures=tuple(operand.structure for operand in matmul.operands),
+            signed=trial != "uniform",
+        )
+    assert description and description.model
+    return Job(
+        signature=description.layout.signature,
+        dtype=instance.dtype,
+        structures=None,
+        weight_types=description.model.weight_types,
+        signed=trial == "normal" and any(each.values == "signed" for each in description.trials),
+    )
+
+
+def _input_names(run: ToolRun, job: Job) -> dict[int, str]:
+    addresses = map(int, re.findall(r"\d{1,20}", run.input_addresses()))
+    return {address: spec.name for address, spec in zip(addresses, job.signature.inputs, strict=False)}
+
+
+def _trouble(run: ToolRun) -> str | None:
+    """The tool's first complaint that is not about the script."""
+    complaints = re.findall(r"^(?:==ERROR==|=+ (?:Internal Sanitizer )?Error:) (.{1,200})", run.report(), re.M)
+    return next((each for each in complaints if not re.search("application returned|didn't termin", each)), None)
+
+
+def _until(run: ToolRun) -> str:
+    if run.out_of_time:
+        return f"in the first {run.seconds:g} s of a call" if run.input_addresses() else "while it loaded"
+    return "before the script ended"
