@@ -61,3 +61,4 @@ class Diagnosis(BaseModel):
     kernels: list[KernelProfile] = Field([], description="The script's own, the longest first.")
     note: str | None = Field(None, description="What the tool did not find, or why it could not look.")
     unavailable: bool = Field(False, description="The machine is why, and the note says what to do.")
+    seconds: float = 0

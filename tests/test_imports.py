@@ -9,7 +9,13 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 LAYERS = ("kerneljudge", "problems", "worker", "app")
-SANDBOXED = ("worker.runner", "worker.build.sandboxed", "worker.oracle", "worker.sandbox.preload")
+SANDBOXED = (
+    "worker.runner",
+    "worker.build.sandboxed",
+    "worker.diagnose.sandboxed",
+    "worker.oracle",
+    "worker.sandbox.preload",
+)
 
 
 def is_sandboxed(module):

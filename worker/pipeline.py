@@ -10,6 +10,7 @@ from problems import UnknownProblem, instance_of
 from worker import results
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle
+from worker.diagnose.diagnoser import DIAGNOSED
 from worker.execute.errors import JudgeFault, ReferenceFault
 from worker.execute.executor import DeviceExecutor, Success
 from worker.extension import ExtensionSpec
@@ -58,4 +59,6 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
     result.truth_dtype = execution.description.truth_dtype if execution.description else "float64"
     result.conditions = execution.conditions
     result.logs |= {"run": execution.log} if execution.log else {}
+    if request.diagnose and result.verdict in DIAGNOSED:
+        result.diagnosis = executor.diagnose(result, instance_of(request), execution.description, bundle)
     return result

@@ -39,7 +39,7 @@ from worker.hardware.devices import NoDevice, find_devices
 from worker.sandbox import SandboxUnavailable
 
 _DEFAULTS = GradeRequest(problem=0, code="")
-_ROW_OPTIONS = {"dtype", "precision", "repair", "timeout", "compile_baseline"}
+_ROW_OPTIONS = {"dtype", "precision", "repair", "timeout", "compile_baseline", "diagnose"}
 _RESUME = "The same command goes on from here."
 
 _option = partial(typer.Option, rich_help_panel="Grading")
@@ -76,6 +76,9 @@ def command(
     compile_baseline: Annotated[
         bool, _option("--compile-baseline", help="Also time torch.compile, for speedup_vs_compile.")
     ] = False,
+    diagnose: Annotated[
+        bool, _option("--diagnose", help="Then run compute-sanitizer if it failed, or else Nsight Compute.")
+    ] = False,
     field: Annotated[
         list[str] | None,
         _file_option(metavar="ROLE=NAME", help="A table's name for problem, sample, turn, code and so on."),
@@ -109,6 +112,7 @@ def command(
                 repair=repair,
                 timeout=timeout,
                 compile_baseline=compile_baseline,
+                diagnose=diagnose,
             )
             fields = Fields(field or [])
             spool = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     repair: bool
     timeout: float
     compile_baseline: bool
+    diagnose: bool
     metadata: dict[str, Any] | None
 
 

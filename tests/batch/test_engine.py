@@ -86,6 +86,7 @@ def test_a_journal_that_a_crash_tore_loses_only_its_last_result(journal):
         {"repair": True},
         {"dtype": "fp16"},
         {"compile_baseline": True},
+        {"diagnose": True},
         {"timeout": 3},
         {"problem": 1},
         {"fresh": True},

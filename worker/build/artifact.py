@@ -19,6 +19,8 @@ from worker.sandbox.usage import kills_for_memory
 
 BuildPath = Literal["fast", "stock"]
 RESOURCE_FLAG = "--resource-usage"
+LINE_FLAG = "-lineinfo"
+"""Lets compute-sanitizer name a line. The machine code is the same with it."""
 
 BYTES_PER_BUILD = 4 << 30
 """A stock build's two compilers need about this much together."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kerneljudge.result import Verdict
-from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
+from worker.build.artifact import LINE_FLAG, RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
 from worker.build.assets import ToolchainAssets
 from worker.build.cache import cache_key
 from worker.build.diagnostics import CompileError
@@ -41,7 +41,7 @@ def _build(assets: ToolchainAssets, spec: ExtensionSpec, start: Artifact) -> Art
         f"own/{path}" if re.fullmatch(r"include\d+", path) else path for path in spec.extra_include_paths
     )
     asked = replace(
-        spec, extra_cuda_cflags=(RESOURCE_FLAG, *spec.extra_cuda_cflags), extra_include_paths=paths
+        spec, extra_cuda_cflags=(RESOURCE_FLAG, LINE_FLAG, *spec.extra_cuda_cflags), extra_include_paths=paths
     )
     with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:
         try:

@@ -80,7 +80,9 @@ def _advice(kernel: KernelProfile, unit: Bottleneck, share: float) -> str:
     if unit == "tensor_cores":
         return "Little is left to gain in this precision." if share >= _NEAR_PEAK else STALLS[kernel.stall][1]
     if unit in ("arithmetic", "issue"):
-        idle = "; the tensor cores, which multiply matrices faster, are unused" * (not kernel.tensor_throughput)
+        idle = "; the tensor cores, which multiply matrices faster, are unused" * (
+            not kernel.tensor_throughput
+        )
         return f"Arithmetic is at {kernel.arithmetic_throughput:.0%}, so run fewer instructions{idle}."
     if unit == "shared_memory":
         return "Let each thread or warp compute a larger tile, so that a value read from there is used more."

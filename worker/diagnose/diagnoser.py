@@ -1,8 +1,10 @@
 """Chooses the tool for a result, runs it within its time, and says what came of it."""
 
 import contextlib
+import logging
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -19,6 +21,8 @@ from worker.diagnose.tools import ALLOW_COUNTERS, PROFILER, SANITIZER, Tool, fin
 from worker.hardware.devices import Device
 from worker.ipc.description import Description
 from worker.sandbox import Launcher, SandboxFailed
+
+logger = logging.getLogger(__name__)
 
 DIAGNOSED = (Verdict.CORRECT, Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR)
 _SECONDS = {"memcheck": 30.0, "racecheck": 8.0, "profile": 60.0}
@@ -40,17 +44,23 @@ class Diagnoser:
     ) -> Diagnosis:
         name = PROFILER if result.verdict is Verdict.CORRECT else SANITIZER
         if self._device.kind != "cuda":
-            return Diagnosis(tool=name, unavailable=True, note=f"{name} needs a GPU, and this ran on the CPU.")
+            return Diagnosis(
+                tool=name, unavailable=True, note=f"{name} needs a GPU, and this ran on the CPU."
+            )
         if not (own_kernels := own_kernels_pattern(bundle)):
             return Diagnosis(tool=name, note=f"The script has no kernel of its own for {name} to look at.")
         if not (tool := find_tool(self._settings, name)):
             return Diagnosis(tool=name, unavailable=True, note=not_found(name))
         job = _job(result, instance, description)
         subject = Subject(self._settings, self._device, self._launcher, instance, bundle, job)
+        began = time.monotonic()
         try:
-            return (self._profile if name == PROFILER else self._sanitize)(subject, tool, own_kernels)
-        except (SandboxFailed, OSError) as error:
-            return Diagnosis(tool=name, unavailable=True, note=f"{name} could not be started: {error}")
+            found = (self._profile if name == PROFILER else self._sanitize)(subject, tool, own_kernels)
+        except Exception as error:  # Whatever happens here, the verdict stands.
+            logger.error("A diagnosis failed", exc_info=error)
+            found = Diagnosis(tool=name, unavailable=True, note=f"{name} could not be run. The log says why.")
+        found.seconds = round(time.monotonic() - began, 2)
+        return found
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -85,7 +95,9 @@ class Diagnoser:
                 return Diagnosis(tool=PROFILER, unavailable=True, note=ALLOW_COUNTERS)
             if trouble := _trouble(run):
                 return Diagnosis(tool=PROFILER, unavailable=True, note=f"{PROFILER} failed: {trouble}")
-            return Diagnosis(tool=PROFILER, note=f"{PROFILER} measured no kernel of the script's {_until(run)}.")
+            return Diagnosis(
+                tool=PROFILER, note=f"{PROFILER} measured no kernel of the script's {_until(run)}."
+            )
 
     @contextlib.contextmanager
     def _started(self, subject: Subject, command: Command, kind: str) -> Iterator[ToolRun]:
@@ -125,8 +137,12 @@ def _input_names(run: ToolRun, job: Job) -> dict[int, str]:
 
 def _trouble(run: ToolRun) -> str | None:
     """The tool's first complaint that is not about the script."""
-    complaints = re.findall(r"^(?:==ERROR==|=+ (?:Internal Sanitizer )?Error:) (.{1,200})", run.report(), re.M)
-    return next((each for each in complaints if not re.search("application returned|didn't termin", each)), None)
+    complaints = re.findall(
+        r"^(?:==ERROR==|=+ (?:Internal Sanitizer )?Error:) (.{1,200})", run.report(), re.M
+    )
+    return next(
+        (each for each in complaints if not re.search("application returned|didn't termin", each)), None
+    )
 
 
 def _until(run: ToolRun) -> str:

@@ -28,7 +28,9 @@ _XYZ = r"\((\d{1,10},\d{1,10},\d{1,10})\)"
 _FRAME = re.compile(r"(?:\bat |Device Frame: ?)(.+?)\+0x\w+(?: in (?:\S*/)?(\S+):(\d{1,9}))?$", re.MULTILINE)
 _THREAD = re.compile(rf"by thread {_XYZ} in block {_XYZ}")
 _ACCESS = re.compile(r"Invalid __(global|shared|local)__ (read|write|atomic) of size (\d{1,4}) bytes")
-_NEAREST = re.compile(r"Address 0x([\da-f]{1,16}) .*\n.* nearest allocation at 0x([\da-f]{1,16}) of size ([\d,]{1,26})")
+_NEAREST = re.compile(
+    r"Address 0x([\da-f]{1,16}) .*\n.* nearest allocation at 0x([\da-f]{1,16}) of size ([\d,]{1,26})"
+)
 _HAZARD = re.compile(rf"Potential (?:RAW|WAR|WAW) hazard detected at __shared__ \w+ in block {_XYZ}")
 _RACER = re.compile(rf"(Read|Write) Thread {_XYZ} ")
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}

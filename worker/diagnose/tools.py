@@ -41,4 +41,6 @@ def find_tool(settings: Settings, name: str) -> Tool | None:
 
 
 def not_found(name: str) -> str:
-    return f"{name} was not found. Install the CUDA toolkit's {_PACKAGES[name]} package, or put it on the PATH."
+    return (
+        f"{name} was not found. Install the CUDA toolkit's {_PACKAGES[name]} package, or put it on the PATH."
+    )

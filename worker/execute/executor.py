@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic, perf_counter
 
+from kerneljudge.diagnosis import Diagnosis
 from kerneljudge.files import locked
 from kerneljudge.request import GradeRequest, Precision
-from kerneljudge.result import Conditions, Verdict
+from kerneljudge.result import Conditions, Result, Verdict
 from kerneljudge.settings import Settings
 from problems import Instance, Reference, get_matmul, instance_of
 from worker.build.bundle import Bundle
+from worker.diagnose.diagnoser import Diagnoser
 from worker.execute.baselines import BaselineKind, Baselines, baseline_script
 from worker.execute.device_processes import DeviceProcesses, Run, RunOptions
 from worker.execute.errors import DeviceUnhealthy, JudgeFault, ReferenceFault
@@ -62,6 +64,7 @@ class DeviceExecutor:
         self._launcher = launcher or warm_launcher(settings)
         self._baselines = Baselines(settings, device)
         self._processes = DeviceProcesses(settings, device, self._launcher)
+        self._diagnoser = Diagnoser(settings, device, self._launcher)
         self._busy = threading.Lock()
         self._idle = threading.Timer(_IDLE_SECONDS, self._release)
         self._bad_references: dict[str, tuple[float, str]] = {}
@@ -99,8 +102,15 @@ class DeviceExecutor:
         with self._turn(instance):
             return self._processes.description(instance), self._baseline(instance, "fp32")
 
+    def diagnose(
+        self, result: Result, instance: Instance, description: Description | None, bundle: Bundle
+    ) -> Diagnosis:
+        with self._turn(instance):
+            return self._diagnoser.diagnose(result, instance, description, bundle)
+
     def close(self) -> None:
         """May be called from another thread, and then ends the run in progress."""
+        self._diagnoser.interrupt()
         self._processes.interrupt()
         with self._busy:
             self._idle.cancel()

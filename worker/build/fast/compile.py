@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from kerneljudge.result import Verdict
-from worker.build.artifact import RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
+from worker.build.artifact import LINE_FLAG, RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
 from worker.build.assets import THIN_DIR, ToolchainAssets
 from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible
 from worker.build.fast.error_triage import is_the_scripts_own
@@ -87,7 +87,7 @@ def _ninja_file(assets: ToolchainAssets, spec: ExtensionSpec, units: list[str]) 
     steps: list[tuple[str, list[str], list[str]]] = []
     for unit in units:
         command = assets.compile_command(spec, unit, *includes)
-        command += [RESOURCE_FLAG] if unit == DEVICE_UNIT else []
+        command += [RESOURCE_FLAG, LINE_FLAG] if unit == DEVICE_UNIT else []
         steps.append((f"{unit}.o", [], [*command, "-include", f"{unit}.h", "-c", unit]))
     # The bridge brings torch's libraries when it is loaded, and reading their symbols would slow the link.
     libraries = [

@@ -1,4 +1,4 @@
-"""The way into a diagnosis: the sandbox becomes the tool, and the tool's child becomes the script's process."""
+"""The way in: the sandbox becomes the tool, and the tool's child becomes the script's process."""
 
 import contextlib
 import json

@@ -1,6 +1,6 @@
 """What a tool watches: a plain process that makes inputs, loads the script and calls it.
 
-It shares no memory with a referee, since the sanitizer sees the end of a tensor only in an allocation of its own.
+It uses no shared arena, since the sanitizer sees the end of a tensor only in an allocation of its own.
 """
 
 import json
