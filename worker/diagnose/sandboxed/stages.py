@@ -26,7 +26,7 @@ def become_target(folder: str, *readable: str) -> None:
     with contextlib.suppress(OSError):
         os.close(int(os.environ.pop("KERNELJUDGE_CONNECTOR")))
     os.chdir(folder)
-    os.environ["HOME"] = folder
+    os.environ["HOME"] = os.environ["TRITON_HOME"] = folder
     if landlock.abi_version():
         # This only narrows what the sandbox allows.
         rights = dict.fromkeys(readable, landlock.READ) | _OWN_PROCESS

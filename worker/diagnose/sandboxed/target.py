@@ -20,12 +20,14 @@ from worker.referee.oracles import matmul_inputs
 from worker.runner import extensions, models
 from worker.runner.calls import arguments_of
 from worker.runner.script import load_script
+from worker.runner.triton_cache import install_triton_cache
 
 
 def call_script(folder: Path, device: str) -> None:
     job = Job.model_validate_json((folder / JOB).read_bytes())
     dtype = getattr(torch, FLOAT_TYPES[job.dtype])
     extensions.install(folder, _not_built)
+    install_triton_cache(folder)
     model: Any
     if job.structures is None:
         reference = models.load_reference(folder / runner_files.REFERENCE)
