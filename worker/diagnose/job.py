@@ -7,6 +7,8 @@ TOOL_FOLDER = "tool"
 """The tool's home, which holds its report. The script cannot write there."""
 SCRIPT_FOLDER = "script"
 SHARED_FOLDER = "tmp"
+PACKAGES_FOLDER = "packages"
+"""Links to our own. A new interpreter has to list their folder, and no sandbox may list a checkout."""
 
 REPORT = f"{TOOL_FOLDER}/report"
 CONNECTOR = f"{TOOL_FOLDER}/connector.so"

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import sys
@@ -22,7 +23,7 @@ from worker.execute.device_policy import device_policy
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
 from worker.sandbox import Launcher, Policy, SandboxFailed, read_untrusted, scratch_folder
-from worker.sandbox.system import readable_paths
+from worker.sandbox.system import PACKAGE_ROOT, bare_environment, readable_paths
 
 _STAGES = "worker.diagnose.sandboxed.stages"
 _MAX_REPORT_BYTES = 1 << 20
@@ -103,8 +104,10 @@ class ToolRun:
             return ""
 
     def _unpack(self, subject: Subject) -> None:
-        for name in (files.TOOL_FOLDER, files.SHARED_FOLDER):
+        for name in (files.TOOL_FOLDER, files.SHARED_FOLDER, files.PACKAGES_FOLDER):
             (self._folder / name).mkdir()
+        for package in ("worker", "problems", "kerneljudge"):
+            (self._folder / files.PACKAGES_FOLDER / package).symlink_to(PACKAGE_ROOT / package)
         shutil.copy(connector_library(subject.settings), self._folder / files.CONNECTOR)
         own = subject.bundle.unpack(self._folder / files.SCRIPT_FOLDER).parent
         (own / files.JOB).write_text(subject.job.model_dump_json())
@@ -121,6 +124,7 @@ class ToolRun:
         env = {
             "HOME": str(folder / files.TOOL_FOLDER),
             "TMPDIR": str(folder / files.SHARED_FOLDER),
+            "PYTHONPATH": f"{folder / files.PACKAGES_FOLDER}{os.pathsep}{bare_environment()['PYTHONPATH']}",
             "LD_PRELOAD": str(folder / files.CONNECTOR),
             "KERNELJUDGE_TOOL": json.dumps([*tool, *target]),
         }
