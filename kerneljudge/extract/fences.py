@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 
-from kerneljudge.extract.outline import Outline, outline
+from kerneljudge.extract.outline import Outline, Outliner
 
 _PYTHON = ("", "py", "python", "python3", "pytorch", "torch", "triton")
 _FENCE_LINE = re.compile(r"([ \t]*)(`{3,}|~{3,}(?!~))[ \t]*(?![ \t])([^`]*)")
@@ -25,8 +25,7 @@ class CodeBlock:
     closed: bool
     end: int
     """Offset in the text just past the block."""
-    given: frozenset[str] = frozenset()
-    """Names that the reference defines."""
+    outliner: Outliner
 
     @property
     def is_python(self) -> bool:
@@ -34,14 +33,14 @@ class CodeBlock:
 
     @cached_property
     def outline(self) -> Outline:
-        return outline(self.code, self.given)
+        return self.outliner.outline(self.code)
 
 
 def starts_like_python(text: str) -> bool:
     return _FIRST_STATEMENT.match(text) is not None
 
 
-def find_blocks(text: str, given: frozenset[str]) -> list[CodeBlock]:
+def find_blocks(text: str, outliner: Outliner) -> list[CodeBlock]:
     """Text that starts with code starts inside a block: a prompt may have supplied the opening fence."""
     blocks: list[CodeBlock] = []
     lines: list[str] | None = [] if starts_like_python(text) else None
@@ -52,7 +51,7 @@ def find_blocks(text: str, given: frozenset[str]) -> list[CodeBlock]:
         assert lines is not None
         code = "\n".join(line[:indent].lstrip(" \t") + line[indent:] for line in lines).strip("\n")
         code = textwrap.dedent(code) if code[:1].isspace() else code
-        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset, given))
+        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset, outliner))
 
     for line in text.split("\n"):
         offset += len(line) + 1

@@ -46,28 +46,39 @@ class Outline:
         return "ModelNew" in self.defines or "ModelNew" in self.imports
 
 
-def outline(code: str, given: frozenset[str] = frozenset()) -> Outline:
-    """`given` has the names that the code may use without defining them."""
-    skeleton, formatted = _skeleton(code)
-    if skeleton is None or len(skeleton) > _MAX_SKELETON:
-        # Too long to parse here counts as sound: the sandboxed build has the last word.
-        sound = skeleton is not None and "```" not in skeleton and not has_marks(skeleton)
-        return Outline(sound, _guess_names(code), ends_open=skeleton is None, whole=sound)
+class Outliner:
+    """For the pieces of one text, which share a limit on how much of them is parsed."""
+
+    def __init__(self, given: frozenset[str] = frozenset()) -> None:
+        """`given` has the names that the code may use without defining them."""
+        self._given = given
+        self._left = 2 * _MAX_SKELETON
+
+    def outline(self, code: str) -> Outline:
+        skeleton, formatted = _skeleton(code)
+        if skeleton is None or len(skeleton) > min(self._left, _MAX_SKELETON):
+            # Too long to parse here counts as sound: the sandboxed build has the last word.
+            sound = skeleton is not None and "```" not in skeleton and not has_marks(skeleton)
+            return Outline(sound, _guess_names(code), ends_open=skeleton is None, whole=sound)
+        self._left -= len(skeleton)
+        return _parsed(skeleton, formatted, self._given) or Outline(False, _guess_names(code))
+
+
+def _parsed(skeleton: str, formatted: set[str], given: frozenset[str]) -> Outline | None:
     try:
         tree = ast.parse(skeleton)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return Outline(False, _guess_names(code))
+        return None
     top = list(_module_scope(tree))
     imports = {name for node in top if isinstance(node, ast.alias) for name in _bound(node)}
     defines = {name for node in top if not isinstance(node, ast.alias) for name in _bound(node)}
-    used = {
-        node.id
-        for statement in tree.body
-        if getattr(statement, "name", None) not in _NEVER_CALLED
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name)
-    }
-    bound = {name for node in ast.walk(tree) for name in _bound(node)}
+    used, bound = set[str](), set[str]()
+    for statement in tree.body:
+        runs = getattr(statement, "name", None) not in _NEVER_CALLED
+        for node in ast.walk(statement):
+            bound.update(_bound(node))
+            if runs and isinstance(node, ast.Name):
+                used.add(node.id)
     models = [node for node in top if isinstance(node, ast.ClassDef) and node.name == "ModelNew"]
     model = max(models, key=lambda each: each.lineno, default=None)
     stub, whole = _judge_model(model, defines, given) if model else (False, True)

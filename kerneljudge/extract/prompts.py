@@ -2,7 +2,7 @@
 
 import re
 
-from kerneljudge.extract.outline import only_adds, outline
+from kerneljudge.extract.outline import Outliner, only_adds
 from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPTS
 
 _EXAMPLES_START = re.compile(r"example to show you the syntax|examples showing how to embed")
@@ -28,7 +28,7 @@ class Prompt:
     def __init__(self, reference: str) -> None:
         self._reference = _bare(reference)
         self._asks_for_addition = only_adds(reference)
-        defined = outline(reference)
+        defined = Outliner().outline(reference)
         self.names = (defined.defines | defined.imports) - {"ModelNew"}
         """A script sees the reference's globals."""
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from kerneljudge.extract.fences import CodeBlock, find_blocks, starts_like_python
-from kerneljudge.extract.outline import MODEL_CLASS, outline
+from kerneljudge.extract.outline import MODEL_CLASS, Outliner
 from kerneljudge.extract.prompts import Prompt, without_prompt
 from kerneljudge.extract.reasoning import after_reasoning
 from kerneljudge.text import normalise
@@ -42,16 +42,17 @@ def extract_script(text: str, reference: str | None = None) -> str:
     if "\0" in text:
         raise NoScript("The submission is binary data, not text.")
     prompt = Prompt(normalise(reference or ""))
-    whole = outline(text)
+    outliner = Outliner(prompt.names)
+    whole = outliner.outline(text)
     if whole.parses and whole.has_model and not prompt.is_example(text):
         return text
     answer, reasoned = after_reasoning(without_prompt(text))
     if not answer.strip():
         raise NoScript(CUT_IN_REASONING if reasoned or answer == "" else EMPTY)
-    blocks = [_without_prose(block) for block in find_blocks(answer, prompt.names)[-_MAX_BLOCKS:]]
+    blocks = [_without_prose(block) for block in find_blocks(answer, outliner)[-_MAX_BLOCKS:]]
     if len(blocks) == 1 and not (blocks[0].opened or blocks[0].closed or reasoned):
         return _bare_script(answer, blocks[0], prompt)
-    final = _final_block(answer, blocks, reasoned, prompt)
+    final = _final_block(answer, blocks, reasoned, prompt, outliner)
     if not reasoned and _still_reasoning(answer, final):
         raise NoScript(CUT_IN_REASONING)
     return _with_definitions(final, blocks, prompt)
@@ -78,7 +79,9 @@ def _without_prose(block: CodeBlock) -> CodeBlock:
     return trimmed if trimmed.outline.parses else block
 
 
-def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: Prompt) -> CodeBlock:
+def _final_block(
+    answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: Prompt, outliner: Outliner
+) -> CodeBlock:
     if blocks and _is_cut(blocks[-1]) and not prompt.is_reference(blocks[-1].code):
         raise NoScript(CUT_IN_CODE)
     sketch, example = None, False
@@ -95,14 +98,15 @@ def _final_block(answer: str, blocks: list[CodeBlock], reasoned: bool, prompt: P
         return sketch
     if not reasoned and _SECOND_THOUGHT.search(answer):
         raise NoScript(CUT_IN_REASONING)
-    if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0, prompt):
+    if unfenced := _unfenced(answer, blocks[-1].end if blocks else 0, prompt, outliner):
         return unfenced
     if example:
         raise NoScript(ONLY_EXAMPLE)
     if blocks:
         raise NoScript(NO_MODEL)
     if MODEL_CLASS.search(answer) and not prompt.is_example(answer):
-        return CodeBlock(answer, "", opened=False, closed=True, end=len(answer))  # A script with a bad start.
+        # A script with a bad start.
+        return CodeBlock(answer, "", opened=False, closed=True, end=len(answer), outliner=outliner)
     hint = " The text stops in mid-sentence, as if it was cut off." if _stops_short(answer) else ""
     where = " after the reasoning" if reasoned else ""
     raise NoScript(f"No script that defines ModelNew was found{where}.{hint}")
@@ -123,14 +127,14 @@ def _is_cut(last: CodeBlock) -> bool:
     return (last.is_python and "= ModelNew(" not in last.code) or last.language in ("cpp", "c++", "cuda")
 
 
-def _unfenced(answer: str, start: int, prompt: Prompt) -> CodeBlock | None:
+def _unfenced(answer: str, start: int, prompt: Prompt, outliner: Outliner) -> CodeBlock | None:
     """Code that stands in the prose without fences, from its first import."""
     models = list(MODEL_CLASS.finditer(answer, start))
     after = models[-2].end() if len(models) > 1 else start
     if not models or not (first := _IMPORT.search(answer, after, models[-1].start())):
         return None
     code = answer[first.start() :].rstrip() + "\n"
-    block = _without_prose(CodeBlock(code, "", False, False, len(answer), prompt.names))
+    block = _without_prose(CodeBlock(code, "", False, False, len(answer), outliner))
     if block.outline.ends_open or (block.outline.parses and not block.outline.whole):
         raise NoScript(CUT_IN_CODE)
     return None if prompt.is_example(block.code) else block

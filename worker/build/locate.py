@@ -53,7 +53,8 @@ def _source_line(unit: list[str], index: int, script: list[str]) -> int | None:
 def _argument_line(message: str, script: list[str]) -> int | None:
     """For an error that no source line caused: the flag or function that it names, or else the call."""
     named = re.findall(r"(?<!\w)-[\w+=-]+|(?<=compute)_\d+|(?<=')\w+(?=')|(?<=function ')\w+|^name=", message)
-    found = (_first(script, re.escape(word)) for word in named)
+    text = "\n".join(script)
+    found = (_first(script, re.escape(word)) for word in named if word in text)
     return next(filter(None, found), None) or _first(script, r"\bload(?:_inline)?\s*\(")
 
 
