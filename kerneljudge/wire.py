@@ -9,8 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, Dtype, GradeRequest, Precision, Size, well_formed
 from kerneljudge.result import RULES_VERSION, Result, Verdict
 
-MAX_BODY_BYTES = MAX_CODE_BYTES
+MAX_BODY_BYTES = 8 * MAX_CODE_BYTES
+"""Holds the longest code and reference however they are escaped, which can take six bytes for one."""
 MAX_BATCH_BODY_BYTES = 64 << 20
+MAX_BODY_VALUES = 500_000
 MAX_BATCH_ITEMS = 10_000
 MAX_PAGE = 200
 MAX_WAIT_SECONDS = 60
@@ -57,7 +59,8 @@ class Submitter(BaseModel):
 
 
 def _storable(text: object) -> object:
-    return well_formed(text) if isinstance(text, str) else text
+    # Text that is refused for its length anyway is not worth seconds of mending.
+    return well_formed(text[: MAX_CODE_BYTES + 1]) if isinstance(text, str) else text
 
 
 class _WireRequest(GradeRequest):
@@ -98,9 +101,13 @@ class BatchRequest(Submitter):
     model_config = ConfigDict(json_schema_extra={"examples": [{"model": "my-model", "items": [_EXAMPLE]}]})
 
     name: Label = None
-    items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS)
-    references: list[Annotated[str, BeforeValidator(_storable)]] | None = Field(
-        None, max_length=MAX_BATCH_ITEMS, description="Sources that many items share, by `reference_index`."
+    items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS, fail_fast=True)
+    references: Annotated[list[Annotated[str, BeforeValidator(_storable)]], Field(fail_fast=True)] | None = (
+        Field(
+            None,
+            max_length=MAX_BATCH_ITEMS,
+            description="Sources that many items share, by `reference_index`.",
+        )
     )
 
     @model_validator(mode="after")

@@ -7,10 +7,11 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.api.bodies import JsonRoute
 from app.api.context import CallerDep, ServiceDep
 from app.api.errors import documented
 from app.api.intake import accept_batch, require_owner
-from app.api.parameters import IdempotencyKey, KeyBeforeBody, Wait
+from app.api.parameters import IdempotencyKey, Wait
 from app.report import SampleSummary, Scores, score
 from app.report.summary import key_of
 from kerneljudge.result import Verdict
@@ -21,7 +22,7 @@ from kerneljudge.store.tables import Batch, Submission
 from kerneljudge.store.views import batch_view
 from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
 
-router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=KeyBeforeBody)
+router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=JsonRoute)
 
 
 def batch_scores(session: Session, batch: Batch) -> Scores:
@@ -61,7 +62,7 @@ def batch_or_404(session: Session, caller: Caller, batch_id: str) -> Batch:
     raise HTTPException(404, "There is no such batch, or it is private.")
 
 
-@router.post("", status_code=202, responses=documented(400, 409, 413, 429))
+@router.post("", status_code=202, responses=documented(400, 408, 409, 413, 429))
 def submit_batch(
     request: BatchRequest, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
 ) -> Accepted:

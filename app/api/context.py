@@ -18,6 +18,8 @@ from kerneljudge.store.keys import find_caller
 from kerneljudge.store.queue.broker import Waker
 
 KEY_COOKIE = "kerneljudge_key"
+LARGE_BODIES = 2
+"""How many batches past the size of a submission are read and stored at a time."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Service:
     watcher: Watcher
     keys_required: bool
     sessions: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(POOL_SIZE - 2))
+    large_bodies: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LARGE_BODIES))
+    parsing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def caller_of(self, secret: str) -> Caller | None:
         with self.database.session() as session:
@@ -61,6 +65,12 @@ async def caller_of_request(
     service: ServiceDep,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
 ) -> Caller:
+    if not hasattr(request.state, "caller"):
+        request.state.caller = await _caller(request, service, bearer)
+    return request.state.caller
+
+
+async def _caller(request: Request, service: Service, bearer: HTTPAuthorizationCredentials | None) -> Caller:
     if bearer:
         if caller := await run_in_threadpool(service.caller_of, bearer.credentials):
             return caller

@@ -18,6 +18,7 @@ MEANINGS = {
     401: "A key is needed, or the key is wrong.",
     403: "The request came from another site, or the thing belongs to someone else.",
     404: "There is no such thing, or it is private.",
+    408: "The body stopped arriving.",
     409: "The Idempotency-Key was used for a different request.",
     413: "Over a limit on size. Sending it again will not help.",
     422: "A field or parameter is wrong.",

@@ -1,7 +1,9 @@
-"""Refusals that come before any route: requests from other sites, and bodies that are too large."""
+"""Refusals that come before any route: requests from other sites, and bodies too large or too slow."""
 
+import asyncio
 import ipaddress
 import re
+import time
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
@@ -12,6 +14,9 @@ from kerneljudge.wire import MAX_BATCH_BODY_BYTES, MAX_BODY_BYTES
 
 MAX_FORM_BYTES = 4 << 20
 """A form's encoding can triple its text."""
+MAX_OTHER_BYTES = 64 << 10
+STALL_SECONDS = 30.0
+SLOWEST_BYTES_PER_SECOND = 32 << 10
 READING = ("GET", "HEAD")
 
 
@@ -41,7 +46,41 @@ def cross_site_fault(method: str, headers: Headers, *, keyless: bool) -> str | N
 def body_limit(path: str) -> int:
     if path == "/v1/batches":
         return MAX_BATCH_BODY_BYTES
-    return MAX_BODY_BYTES if path.startswith("/v1/") else MAX_FORM_BYTES
+    if path.startswith(("/v1/", "/kernelgym/")):
+        return MAX_BODY_BYTES
+    return MAX_FORM_BYTES if path == "/submit" else MAX_OTHER_BYTES
+
+
+class _Upload:
+    """Ends a body that passes its limit, or falls STALL_SECONDS behind the slowest rate."""
+
+    def __init__(self, receive: Receive, limit: int) -> None:
+        self._receive, self.limit = receive, limit
+        self._received = 0
+        self._patience: float | None = STALL_SECONDS
+        """None once the body is whole, since the next message is then the disconnect."""
+
+    @property
+    def too_large(self) -> str:
+        limit = f"{self.limit >> 20} MiB" if self.limit >> 20 else f"{self.limit >> 10} KiB"
+        return f"The body is over the limit of {limit}."
+
+    async def receive(self) -> Message:
+        if self._patience is None:
+            return await self._receive()
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(self._patience):
+                message = await self._receive()
+        except TimeoutError:
+            raise HTTPException(408, "The body stopped arriving.", {"Connection": "close"}) from None
+        size = len(message.get("body", b""))
+        self._received += size
+        if self._received > self.limit:
+            raise HTTPException(413, self.too_large)
+        left = self._patience - (time.monotonic() - started) + size / SLOWEST_BYTES_PER_SECOND
+        self._patience = min(left, STALL_SECONDS) if message.get("more_body") else None
+        return message
 
 
 class RequestChecks:
@@ -56,22 +95,13 @@ class RequestChecks:
         if fault := cross_site_fault(scope["method"], headers, keyless=self._keyless):
             return await JSONResponse({"detail": fault}, 403)(scope, receive, send)
 
-        left = body_limit(scope["path"])
-        too_large = f"The body is over the limit of {left >> 20} MiB."
-        if int(headers.get("content-length", 0)) > left:
-            return await JSONResponse({"detail": too_large}, 413)(scope, receive, send)
-
-        async def receive_within_limit() -> Message:
-            nonlocal left
-            message = await receive()
-            left -= len(message.get("body", b""))
-            if left < 0:
-                raise HTTPException(413, too_large)
-            return message
+        upload = _Upload(receive, body_limit(scope["path"]))
+        if int(headers.get("content-length", 0)) > upload.limit:
+            return await JSONResponse({"detail": upload.too_large}, 413)(scope, receive, send)
 
         async def send_unsniffable(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["path"].startswith("/v1/"):
                 message["headers"] = [*message.get("headers", []), (b"x-content-type-options", b"nosniff")]
             await send(message)
 
-        return await self._app(scope, receive_within_limit, send_unsniffable)
+        return await self._app(scope, upload.receive, send_unsniffable)

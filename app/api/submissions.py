@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from sqlalchemy.orm import Session
 
+from app.api.bodies import JsonRoute
 from app.api.catalog import DIGEST_PATTERN, ProblemKey
 from app.api.context import CallerDep, ServiceDep, SessionDep
 from app.api.errors import documented
@@ -33,7 +34,7 @@ from kerneljudge.wire import (
 )
 from problems import get_matmul, is_built_in
 
-router = APIRouter(prefix="/v1/submissions", tags=["submissions"])
+router = APIRouter(prefix="/v1/submissions", tags=["submissions"], route_class=JsonRoute)
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
 
 
@@ -43,11 +44,11 @@ def submission_or_404(session: Session, caller: Caller, submission_id: str) -> S
     raise HTTPException(404, "There is no such submission, or it is private.")
 
 
-@router.post("", status_code=202, responses=documented(400, 409, 413, 429))
+@router.post("", status_code=202, responses=documented(400, 408, 409, 413, 429))
 def submit(
     request: SubmissionRequest, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
 ) -> Accepted:
-    """Queue a script or a raw model response. The body may be 1 MiB."""
+    """Queue a script or a raw model response. The code may be 1 MiB."""
     return Accepted(id=accept_submission(service, caller, request, idempotency_key))
 
 

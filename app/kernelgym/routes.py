@@ -5,8 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBasic, HTTPBearer
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBasic
 
+from app.api.bodies import JsonRoute
 from app.api.context import ServiceDep, SessionDep, caller_of_request
 from app.api.intake import require_key
 from app.kernelgym.bodies import BatchResult, Task, TaskBatch, TaskResult, TaskState
@@ -14,15 +15,20 @@ from app.kernelgym.tasks import Tasks
 from kerneljudge.store.queue.workers import default_wants, live_workers, missing_worker
 
 _UNFINISHED = ("pending", "processing")
-_basic, _bearer = HTTPBasic(auto_error=False), HTTPBearer(auto_error=False)
+_basic = HTTPBasic(auto_error=False)
+
+
+class _Route(JsonRoute):
+    @staticmethod
+    async def key_of(request: Request) -> HTTPAuthorizationCredentials | None:
+        """These clients send no header of ours, so the key may be the password in their URL."""
+        if login := await _basic(request):
+            return HTTPAuthorizationCredentials(scheme="Bearer", credentials=login.password)
+        return await JsonRoute.key_of(request)
 
 
 async def _tasks(request: Request, service: ServiceDep) -> Tasks:
-    """These clients send no header of ours, so the key may be the password in their URL."""
-    key = await _bearer(request)
-    if login := await _basic(request):
-        key = HTTPAuthorizationCredentials(scheme="Bearer", credentials=login.password)
-    caller = await caller_of_request(request, service, key)
+    caller = await caller_of_request(request, service, await _Route.key_of(request))
     require_key(service, caller)
     return Tasks(service, caller)
 
@@ -30,7 +36,9 @@ async def _tasks(request: Request, service: ServiceDep) -> Tasks:
 TasksDep = Annotated[Tasks, Depends(_tasks)]
 
 # The protocol is KernelGYM's to define, so it is no part of our OpenAPI document.
-router = APIRouter(prefix="/kernelgym", include_in_schema=False, dependencies=[Depends(_tasks)])
+router = APIRouter(
+    prefix="/kernelgym", include_in_schema=False, dependencies=[Depends(_tasks)], route_class=_Route
+)
 
 
 @router.get("/health")

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
+from app.api.bodies import read_form
 from app.api.catalog import BUILT_IN, KnownProblem, added_problems
 from app.api.context import KEY_COOKIE, CallerDep, Service, ServiceDep, SessionDep
 from app.api.errors import explain
@@ -80,8 +81,11 @@ def submit_form(
 
 
 async def _posted(request: Request) -> AsyncIterator[FormData]:
-    async with request.form(max_files=1, max_fields=50, max_part_size=MAX_FIELD_BYTES) as form:
+    form = await read_form(request, max_files=1, max_fields=50, max_part_size=MAX_FIELD_BYTES)
+    try:
         yield form
+    finally:
+        await form.close()
 
 
 def _uploaded_text(upload: UploadFile) -> str:

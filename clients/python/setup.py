@@ -13,6 +13,7 @@ PARTS = (
     "errors.py",
     "feedback.py",
     "integrations",
+    "json_size.py",
     "messages.py",
     "py.typed",
     "problem_keys.py",

@@ -100,7 +100,7 @@ class Flows:
         except Refused as error:
             if error.status != 413:
                 raise
-            # The code is within its limit, but not once it is JSON. A batch's body may be larger.
+            # The first release's server takes 1 MiB of JSON here, and more in a batch.
             return (yield from self.grade_many([request], max_wait))[0]
         return (yield from self._wait(api, id))
 

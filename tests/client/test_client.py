@@ -118,6 +118,12 @@ def test_a_reference_counts_once_towards_a_batchs_size(monkeypatch):
     assert [list(chunk) for chunk in batches.chunks(dict(enumerate(asked)))] == [[0, 1, 2], [3, 4], [5]]
 
 
+def test_metadata_of_many_values_is_spread_over_batches(monkeypatch):
+    monkeypatch.setattr(batches, "MAX_BODY_VALUES", 2500)
+    asked = [GradeRequest(problem=2, code="," * 9999, metadata={"tokens": [0] * 1000})] * 5
+    assert [list(chunk) for chunk in batches.chunks(dict(enumerate(asked)))] == [[0, 1], [2, 3], [4]]
+
+
 def test_a_bad_item_costs_only_itself(client):
     tasks = [{"problem": 99}, {"problem": 2}, {"reference": "#" * (1 << 19)}, {"problem": "level9/1"}] * 2
     results = client.grade_many(
@@ -147,7 +153,9 @@ def test_a_prompt_is_never_the_answer(client):
 
 
 def test_code_that_is_only_too_long_as_json_is_graded(client):
-    assert "empty" in client.grade(2, "\n" * (1 << 20), **SMALL).message
+    asked = {"problem": 2, "code": "\n" * (1 << 20), **SMALL}
+    results = [client.grade(**asked), *client.grade_many([asked]), client.wait(client.submit(**asked))]
+    assert [result.message for result in results] == ["The submission is empty."] * 3
 
 
 @pytest.mark.parametrize(

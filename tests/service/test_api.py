@@ -35,7 +35,7 @@ def test_bad_requests_are_told_why_and_store_nothing(http):
         ("submissions", GOOD | {"gpu": "?"}, 422, "gpu must name a model"),
         ("submissions", GOOD | {"gpu": "H100", "device": "cpu"}, 422, "both a GPU and the CPU"),
         ("submissions", GOOD | {"private": True}, 401, "needs a key"),
-        ("submissions", GOOD | {"code": "x" * (1 << 20)}, 413, "1 MiB"),
+        ("submissions", GOOD | {"code": "x" * (1 << 20) + "x"}, 413, "1 MiB"),
         ("submissions", [GOOD], 422, "must be a JSON object"),
         ("batches", {"items": []}, 422, "items: List should have at least 1"),
         ("batches", {"items": [GOOD] * 10_001}, 422, "at most 10000"),
@@ -51,7 +51,7 @@ def test_bad_requests_are_told_why_and_store_nothing(http):
 
 
 def test_a_body_of_unstated_length_is_limited_too(http):
-    assert http.post("/v1/submissions", content=iter([b" " * 65536] * 17), headers=JSON).status_code == 413
+    assert http.post("/v1/submissions", content=iter([b" " * 65536] * 129), headers=JSON).status_code == 413
 
 
 def test_code_comes_back_as_plain_text(http):
