@@ -12,6 +12,8 @@ from kerneljudge.request import MAX_CODE_BYTES, TOO_LONG, is_too_long, well_form
 BINARY = "This is binary data, or text in an encoding that is not read. Save it as UTF-8."
 _CODING_LINE = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 _BLOCK_BYTES = 4096
+_MOST_SAMPLE_BYTES = 1 << 20
+_LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z")
 _MOST_FILE_BYTES = 4 * MAX_CODE_BYTES + 4
 """UTF-32 with its mark is the longest way to save a submission."""
 
@@ -55,11 +57,14 @@ def open_text(stream: BinaryIO) -> TextIO:
     first = block = stream.read(_BLOCK_BYTES)
     while block and block.isascii():
         block = stream.read(_BLOCK_BYTES)
-    sample = [block or first]
-    while not sample[-1][-2:].isascii():  # It must not end inside a character.
-        sample.append(stream.read(_BLOCK_BYTES))
+    sample = block or first
+    while not sample[-2:].isascii() and (more := stream.read(_BLOCK_BYTES)):  # Not inside a character.
+        sample += more
+        if len(sample) > _MOST_SAMPLE_BYTES:
+            sample = _LAST_CHARACTER.sub(b"", sample)
+            break
     stream.seek(0)
-    return io.TextIOWrapper(stream, _encoding(first, b"".join(sample)), errors="replace")
+    return io.TextIOWrapper(stream, _encoding(first, sample), errors="replace")
 
 
 def python_file_bytes(source: str) -> bytes:

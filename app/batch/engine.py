@@ -20,11 +20,13 @@ Origin = Literal["graded", "identical", "resumed"]
 
 @dataclass(frozen=True)
 class GradingSetup:
-    """A result is reused only under the same hardware and rules."""
+    """A result is reused only under the same hardware, toolchain and rules."""
 
     device: DeviceKind
     hardware: tuple[str, ...]
     rules_version: int
+    toolchains: tuple[dict[str, str], ...] = ()
+    """The versions that each kind of builder has."""
 
 
 class Backend(Protocol):
@@ -91,8 +93,8 @@ class Engine:
         if generation.refusal:
             refused = result_for(self._request(generation), Verdict.INVALID, generation.refusal)
             yield _graded(place, refused, "graded")
-        elif (key := self._key(generation)) in self._journal:
-            yield _graded(place, self._journal.result(key), "identical" if key in self._graded else "resumed")
+        elif kept := self._kept(key := self._key(generation)):
+            yield _graded(place, kept, "identical" if key in self._graded else "resumed")
         elif key in self._waiting:
             self._waiting[key].append(place)
         else:
@@ -100,6 +102,13 @@ class Engine:
             # A trajectory's turns share a sample's number, and a server takes each number once.
             sample = place.sample if place.turn is None else None
             self._backlog.put(KeyedRequest(key, sample, self._request(generation)))
+
+    def _kept(self, key: str) -> Result | None:
+        """A disturbed result serves identical scripts in its own run, and no later run."""
+        if key not in self._journal:
+            return None
+        result = self._journal.result(key)
+        return result if key in self._graded or not _is_disturbed(result) else None
 
     def _request(self, generation: Generation) -> GradeRequest:
         problem = generation.problem
@@ -127,7 +136,7 @@ class Engine:
 
     def _finish(self, key: str, result: Result) -> Iterator[Graded]:
         # What says nothing about the script is not kept, so the next run tries again.
-        if result.verdict is not Verdict.INTERNAL_ERROR and key not in self._journal:
+        if result.verdict is not Verdict.INTERNAL_ERROR and not self._kept(key):
             self._journal.add_result(key, result)
             self._graded.add(key)
         if result.fault == "reference" and result.reference_sha256:
@@ -151,6 +160,11 @@ class Engine:
     def _digest(self, kind: str, problem: BatchProblem, text: str) -> str:
         parts = (self._conditions, kind, problem.key, problem.sha256 or "", text)
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def _is_disturbed(result: Result) -> bool:
+    timings = (result.timing, result.baseline_timing)
+    return result.unranked_for == "disturbed" or any(each and each.disturbed for each in timings)
 
 
 def _graded(place: _Position, result: Result, origin: Origin) -> Graded:

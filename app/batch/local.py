@@ -1,5 +1,6 @@
 """Grading on this machine."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -9,10 +10,13 @@ from typing import TYPE_CHECKING
 from app.batch.backlog import KeyedRequest
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Result
+from kerneljudge.retries import internal_error
 from kerneljudge.settings import Settings
 
 if TYPE_CHECKING:  # A run that uses a server need not load the worker.
     from worker.grader import Grader
+
+log = logging.getLogger(__name__)
 
 
 class LocalBackend:
@@ -21,7 +25,7 @@ class LocalBackend:
     def __init__(self, stack: ExitStack, device: DeviceKind | None) -> None:
         self._stack, self._device = stack, device
         self._grader: Grader | None = None
-        self._finished: SimpleQueue[tuple[str, Future[Result]]] = SimpleQueue()
+        self._finished: SimpleQueue[tuple[KeyedRequest, Future[Result]]] = SimpleQueue()
         self._in_flight = 0
 
     @property
@@ -34,13 +38,16 @@ class LocalBackend:
 
             self._grader = self._stack.enter_context(Grader(Settings(), self._device))
         self._in_flight += 1
-        self._grader.submit(keyed.request).add_done_callback(
-            lambda done: self._finished.put((keyed.key, done))
-        )
+        self._grader.submit(keyed.request).add_done_callback(lambda done: self._finished.put((keyed, done)))
 
     def collect(self, wait: bool) -> Iterator[tuple[str, Result]]:
         while wait or not self._finished.empty():
-            key, future = self._finished.get()
+            keyed, future = self._finished.get()
             self._in_flight -= 1
             wait = False
-            yield key, future.result()
+            try:
+                result = future.result()
+            except Exception as error:
+                log.exception("The grader failed")
+                result = internal_error(keyed.request, error)
+            yield keyed.key, result

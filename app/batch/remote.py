@@ -75,7 +75,9 @@ def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str 
     kinds: list[DeviceKind] = [device] if device else ["cuda"] if gpu else ["cuda", "cpu"]
     for kind in kinds:
         if hardware := hardware_of(view, kind, gpu):
-            return GradingSetup(kind, tuple(hardware), view.rules_version)
+            builders = {str(each.toolchain): each.toolchain for each in view.workers if each.role == "build"}
+            toolchains = tuple(builders[name] for name in sorted(builders))
+            return GradingSetup(kind, tuple(hardware), view.rules_version, toolchains)
     wanted = gpu or {"cuda": "a GPU", "cpu": "the CPU device", None: "any device"}[device]
     raise UsageError(f"The server has no live worker with {wanted}.")
 
@@ -83,6 +85,8 @@ def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str 
 class RemoteBackend:
     def __init__(self, api: Api, http: httpx.Client, submitter: Submitter, journal: Journal) -> None:
         self._api, self._http, self._submitter, self._journal = api, http, submitter, journal
+        self._heard = {key for keys in journal.batches.values() for key in keys if key in journal}
+        """An earlier run's batch has answered these. If one is asked for again, that answer will not do."""
         self._earlier = {key: batch for batch, keys in journal.batches.items() for key in keys}
         self._batches: dict[str, BatchPoller] = {}
         self._inherited = set(journal.batches)
@@ -103,7 +107,7 @@ class RemoteBackend:
 
     def add(self, keyed: KeyedRequest) -> None:
         batch = self._earlier.pop(keyed.key, None)
-        if batch in self._journal.batches:
+        if batch in self._journal.batches and keyed.key not in self._heard:
             self._batches.setdefault(batch, BatchPoller(batch, self._watch))
             self._sent[keyed.key] = keyed
             return
@@ -157,12 +161,16 @@ class RemoteBackend:
             self._close(batch.id)
             return
         for index, result in results.items():
-            self._sent.pop(key := self._journal.batches[batch.id][index], None)
-            yield key, result
+            if self._answers(batch.id, key := self._journal.batches[batch.id][index]):
+                self._sent.pop(key, None)
+                yield key, result
         if batch.over:
             self._close(batch.id)
         if batch.cancelled and batch.id not in self._inherited:
             raise ClientError(f"Batch {batch.id} was cancelled on the server.")
+
+    def _answers(self, batch: str, key: str) -> bool:
+        return batch not in self._inherited or key not in self._heard
 
     def _close(self, batch: str) -> None:
         """Requests that the batch never finished go into the next."""
@@ -170,7 +178,7 @@ class RemoteBackend:
         self._journal.add_batch(batch, [])
         del self._batches[batch]
         for key in keys:
-            if keyed := self._sent.pop(key, None):
+            if self._answers(batch, key) and (keyed := self._sent.pop(key, None)):
                 self.add(keyed)
 
 

@@ -35,6 +35,7 @@ from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.settings import Settings
 from kerneljudge.wire import Submitter
+from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import NoDevice, find_devices
 from worker.sandbox import SandboxUnavailable
 
@@ -208,8 +209,7 @@ def _here(stack: ExitStack, device: DeviceKind | None, submitter: Submitter) -> 
     if named := submitter.model_dump(exclude_defaults=True):
         raise UsageError(f"--{next(iter(named))} has a meaning only with --server.")
     first = find_devices(device)[0]
-
-    setup = GradingSetup(first.kind, (first.name,), RULES_VERSION)
+    setup = GradingSetup(first.kind, (first.name,), RULES_VERSION, (find_toolchain(Settings()).versions,))
     return setup, LocalBackend(stack, device)
 
 

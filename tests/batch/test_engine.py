@@ -1,5 +1,7 @@
 """Resuming and sharing. The backend here only records what it is asked; test_grade.py uses the real one."""
 
+from concurrent.futures import Future
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from itertools import islice
 
@@ -7,6 +9,7 @@ import pytest
 
 from app.batch.engine import Engine, GradingSetup
 from app.batch.journal import open_journal, passing_journal
+from app.batch.local import LocalBackend
 from app.batch.read.catalog import BUILT_IN
 from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
@@ -22,8 +25,8 @@ JUDGE = GradingSetup("cuda", ("H100",), 1)
 
 
 class Recorder:
-    def __init__(self, verdict="correct"):
-        self.verdict, self.asked, self.pending = verdict, [], []
+    def __init__(self, verdict="correct", change=None):
+        self.verdict, self.change, self.asked, self.pending = verdict, change, [], []
 
     @property
     def has_room(self):
@@ -32,6 +35,8 @@ class Recorder:
     def add(self, job):
         self.asked.append(job.request.code)
         self.pending.append((job.key, result(job.request.problem, self.verdict, speedup=len(self.asked))))
+        if self.change:
+            self.change(self.pending[-1][1])
 
     def collect(self, wait):
         return [self.pending.pop()] if wait else []
@@ -42,8 +47,19 @@ def journal(tmp_path):
     return tmp_path / "state" / "journal.jsonl"
 
 
-def grade(journal, codes, *, stop=None, judge=JUDGE, verdict="correct", problem=2, fresh=False, **options):
-    backend = Recorder(verdict)
+def grade(
+    journal,
+    codes,
+    *,
+    stop=None,
+    judge=JUDGE,
+    verdict="correct",
+    problem=2,
+    fresh=False,
+    change=None,
+    **options,
+):
+    backend = Recorder(verdict, change)
     entries = [
         Generation(f"row {number}", BUILT_IN[f"level1/{problem}"], None, code)
         for number, code in enumerate(codes)
@@ -92,6 +108,7 @@ def test_a_journal_that_a_crash_tore_loses_only_its_last_result(journal):
         {"fresh": True},
         {"judge": replace(JUDGE, hardware=("A100",))},
         {"judge": replace(JUDGE, rules_version=2)},
+        {"judge": replace(JUDGE, toolchains=({"nvcc": "13.1"},))},
     ],
     ids=str,
 )
@@ -108,6 +125,32 @@ def test_only_the_edited_script_is_graded_again(journal):
 def test_our_own_failure_is_tried_again(journal):
     grade(journal, CODES, verdict="internal_error")
     assert grade(journal, CODES)[1] == CODES
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda one: setattr(one, "unranked_for", "disturbed"),
+        lambda one: setattr(one.timing, "disturbed", True),
+    ],
+)
+def test_a_disturbed_result_serves_only_its_own_run(journal, disturb):
+    assert grade(journal, CODES * 2, change=disturb)[1] == CODES
+    assert grade(journal, CODES * 2)[1] == CODES
+    assert grade(journal, CODES)[1] == []
+
+
+def test_an_exception_from_the_grader_ends_as_an_internal_error(journal, monkeypatch):
+    def submit(grader, request):
+        (future := Future()).set_exception(KeyError())
+        return future
+
+    broken = type("Grader", (), {"capacity": 2, "submit": submit})
+    monkeypatch.setattr("worker.grader.Grader", lambda *_: nullcontext(broken()))
+    entries = [Generation("", BUILT_IN["level1/2"], None, code) for code in CODES]
+    with open_journal(journal) as opened, ExitStack() as stack:
+        engine = Engine(LocalBackend(stack, "cpu"), opened, GradeRequest(problem=0, code=""), JUDGE)
+        assert [each.result.verdict for each in engine.run(entries)] == ["internal_error"] * len(CODES)
 
 
 def test_a_sample_number_is_never_given_twice(journal):

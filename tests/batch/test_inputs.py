@@ -2,21 +2,26 @@ import csv
 import gzip
 import io
 import json
+from functools import partial
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.batch.read import csv_rows, json_values, parquet_rows
 from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import Generation, Skipped, Unreadable
 from app.batch.read.names import Identifiers, identifiers_in
+from app.batch.read.tables import table_rows
 from app.errors import UsageError
 from kerneljudge.problem_keys import problem_key, problem_number
 from tests.batch.helpers import script, write_jsonl
+from tests.caps import capped
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -188,22 +193,99 @@ def test_a_bad_csv_row_costs_no_other(bad):
     assert list(unreadable(entries)) == [f"a.csv:{before.count(chr(10)) + 1}"]
 
 
-@pytest.mark.parametrize("bad", ['1,2,1,"never closed\n1,2,3,4\n', '1,2,1,"a "b" c\n1,2,3,4\n"\n'])
-def test_a_broken_quote_ends_a_csv_file_and_no_line_of_code_is_taken_for_a_row(bad):
-    before = table(ROWS[:1])
-    Path("a.csv").write_text(before + bad + table(ROWS[1:]).partition("\n")[2])
-    first, fault = read("a.csv")
-    assert generations([first]) == EXPECTED[:1]
-    assert fault.source == f"a.csv:{before.count(chr(10)) + 1}"
-    assert "quote" in fault.reason and "rest of the file was not read" in fault.reason
+@pytest.mark.parametrize(
+    "bad",
+    ['1,2,1,"never closed\n1,2,3,4\n', '1,2,1,"a "b" c\n1,2,3,4\n"\n', '1,2,1,"x = "y"\n1,2,3,"a\nb"\n"\n'],
+)
+def test_a_broken_quote_costs_no_other_row_and_no_line_of_code_is_taken_for_one(bad):
+    before, line = table(ROWS[:1]), table(ROWS[:1]).count("\n") + 1
+    Path("a.csv").write_text(before + bad + table(ROWS[1:]).partition("\n")[2] + bad)
+    entries = read("a.csv")
+    assert generations(entries) == EXPECTED
+    first, last = unreadable(entries).items()
+    assert first[0] == f"a.csv:{line}" and "quote" in first[1]
+    assert first[1].endswith(f"goes on at line {line + bad.count(chr(10))}")
+    assert last[1].endswith("no row was found after it")
 
 
-def test_a_bad_element_ends_a_json_list():
+def test_a_broken_quote_in_a_table_of_paths_costs_one_line():
+    Path("problem6.py").write_text(SECOND)
+    Path("a.csv").write_text('path\n"gone.py\nproblem6.py\n')
+    entries = read("a.csv")
+    assert (generations(entries), list(unreadable(entries))) == ([(6, None, SECOND)], ["a.csv:2"])
+
+
+def test_a_file_of_quotes_that_never_close_takes_linear_time():
+    Path("a.csv").write_text(table(ROWS[:1]) + 'a","\n' * 50_000)
+    with capped(100):
+        assert generations(read("a.csv")) == EXPECTED[:1]
+
+
+@pytest.mark.parametrize("chunk", [7, 1 << 18])
+@pytest.mark.parametrize("broken", ["oops", '"oops', '{"oops"', '"a" "b"', "[" * 9999], ids=range(5))
+@pytest.mark.parametrize(
+    "save",
+    [
+        json.dumps,
+        partial(json.dumps, indent=2),
+        lambda rows: "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]",
+    ],
+    ids=["one line", "indented", "a row a line"],
+)
+def test_a_broken_element_of_a_json_list_costs_no_other(save, broken, chunk, monkeypatch):
+    monkeypatch.setattr(json_values, "_CHUNK", chunk)
+    monkeypatch.setattr(json_values, "_LOOKAHEAD", 20)
+    bad = {"level": 1, "note": "HERE", "earlier": ROWS[0]}
+    Path("a.json").write_text(save([bad, ROWS[0], bad, ROWS[1], bad]).replace('"HERE"', broken))
+    entries = read("a.json")
+    assert generations(entries) == EXPECTED
+    reasons = [entry.reason for entry in entries[::2]]
+    assert all(reason.startswith("not JSON at line") for reason in reasons)
+    assert ["goes on at line" in reason for reason in reasons] == [True, True, False]
+
+
+def test_a_broken_element_is_named_by_its_line():
     Path("a.json").write_text(json.dumps([ROWS[0], {"oops": 0}, ROWS[1]], indent=2).replace('"oops"', "oops"))
-    first, fault = read("a.json")
-    assert generations([first]) == EXPECTED[:1]
-    assert fault.source == "a.json:8"
-    assert "line 9" in fault.reason and "rest of the file was not read" in fault.reason
+    _, fault, last = read("a.json")
+    assert (fault.source, last.source) == ("a.json:8", "a.json:11")
+    assert "at line 9" in fault.reason and fault.reason.endswith("goes on at line 11")
+
+
+AROUND_A_CELL = {
+    "a.jsonl.gz": lines([ROWS[0], {"level": "HERE"}, ROWS[1]]),
+    "a.json.gz": json.dumps([ROWS[0], {"level": "HERE"}, ROWS[1]]),
+    "a.csv.gz": table([ROWS[0], {"level": "HERE"}, ROWS[1]]),
+}
+
+
+@pytest.mark.parametrize("name", AROUND_A_CELL)
+def test_a_row_is_not_read_past_its_limit(name, monkeypatch):
+    monkeypatch.setattr(json_values, "MAX_CHARACTERS", 1 << 20)
+    monkeypatch.setattr(csv_rows, "MAX_ROW_CHARACTERS", 1 << 20)
+    before, after = (gzip.compress(part.encode()) for part in AROUND_A_CELL[name].split("HERE"))
+    Path(name).write_bytes(before + gzip.compress("é".encode() * (1 << 19)) * 60 + after)
+    with capped(40):
+        rows = [row for _, row in table_rows(Path(name))]
+    assert [row["code"] for row in rows[::2]] == [FIRST, SECOND]
+    assert "over the limit of 1 MiB" in str(rows[1])
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.json.gz"])
+def test_a_short_row_of_very_many_values_is_not_built(name, monkeypatch):
+    monkeypatch.setattr(json_values, "MAX_VALUES", 1000)
+    text = AROUND_A_CELL[name].replace('"HERE"', "[" + "[]," * 2_000_000 + "0]")
+    Path(name).write_bytes(gzip.compress(text.encode(), 1))
+    with capped(60):
+        first, fault, last = (row for _, row in table_rows(Path(name)))
+    assert (first, last) == tuple(ROWS) and "1,000 JSON values" in str(fault)
+
+
+def test_parquet_rows_that_are_too_large_are_not_unpacked(monkeypatch):
+    monkeypatch.setattr(parquet_rows, "MAX_ROW_BYTES", 1 << 20)
+    rows = [ROWS[0], ROWS[0] | {"code": "x" * (2 << 20)}, ROWS[1]]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), "a.parquet", row_group_size=1)
+    entries = read("a.parquet")
+    assert generations(entries) == EXPECTED and "limit of 1 MiB" in unreadable(entries)["a.parquet:2"]
 
 
 @pytest.mark.parametrize("cut", [-1, -20])

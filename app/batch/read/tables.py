@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO, cast
 
-from app.batch.read.csv_rows import csv_rows, find_header
+from app.batch.read.csv_rows import LONGEST_HEADER, csv_rows, find_header
 from app.batch.read.fields import Fields
 from app.batch.read.items import BadRow
 from app.batch.read.json_rows import Rows, json_rows
+from app.batch.read.lines import lines_of
 from app.batch.read.parquet_rows import parquet_rows
 from kerneljudge.text import BINARY, NotText, open_text
 
@@ -46,11 +47,11 @@ def table_rows(path: Path, format: Format | None = None, fields: Fields | None =
         if format == "json":
             yield from json_rows(text, fields)
             return
-        header = find_header(iter(text.readline, ""), fields)
+        header = find_header(lines_of(text, LONGEST_HEADER), fields)
         text.seek(0)
         if header:
-            yield from csv_rows(text, header)
-        elif first := next(filter(None, map(str.strip, text)), None):
+            yield from csv_rows(text, header, fields)
+        elif first := next(filter(None, map(str.strip, lines_of(text, LONGEST_HEADER))), None):
             raise (
                 NotText(BINARY) if "\0" in first else BadRow(f"no header: {fields.no_code(first.split(','))}")
             )
