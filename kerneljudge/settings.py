@@ -27,6 +27,9 @@ class Settings(BaseSettings):
     load_seconds: float = Field(60, gt=0, description="Time limit of importing a script and ModelNew().")
     sandbox_memory_mb: int = Field(16384, gt=0, description="Host memory limit of one sandbox.")
     sandbox_disk_mb: int = Field(2048, gt=0, description="Disk limit of one sandbox.")
+    ignore_cpu_load: bool = Field(
+        False, description="On the CPU device, trust times taken beside other load."
+    )
     unsafe_no_sandbox: bool = Field(False, description="Run submissions even where nothing can isolate them.")
 
     database_url: str | None = Field(None, description="postgresql://... Default: SQLite in the home.")

@@ -15,6 +15,7 @@ SANDBOXED = (
     "worker.diagnose.sandboxed",
     "worker.oracle",
     "worker.sandbox.preload",
+    "worker.sandbox.preload_stand_ins",
 )
 
 

@@ -55,3 +55,8 @@ def test_a_full_disk_is_not_blamed_on_the_submission(grade, monkeypatch):
     graded = grade([result("compile_error")])
     assert graded.verdict == "internal_error" and "is full" in graded.message
     assert grade([BUILT], [result("wrong_answer")]).verdict == "wrong_answer"
+
+
+def test_a_bug_between_the_stages_leaves_nobody_waiting(grade, monkeypatch):
+    monkeypatch.setattr(grader, "instance_of", Mock(side_effect=KeyError))
+    assert grade([BUILT]).verdict == "internal_error"

@@ -52,6 +52,8 @@ class Bundle:
     """Set when the build stage alone settles the verdict."""
     wanted: ExtensionSpec | None = None
     """What the runner asked for and did not find."""
+    called_library: str | None = None
+    """A vendor's library that it called in an earlier run. What it has built since could hold a copy."""
     libraries: dict[str, bytes] = field(default_factory=dict, repr=False)
     triton_cache: bytes = field(default=b"", repr=False)
     """An archive that the script's own sandbox wrote. Only its runner opens it."""

@@ -21,12 +21,13 @@ from worker.sandbox import (
     scratch_folder,
     warm_launcher,
 )
+from worker.sandbox.stand_ins import link_names, stand_ins
 
 LINKS_DIR = "links"
 """Where, in a build's folder, the linker looks for -l libraries."""
 
 _LIGHT_PRELOAD = ["worker.build.sandboxed.reading"]
-_TRITON_PRELOAD = ["worker.build.sandboxed.triton_preload"]
+_TRITON_PRELOAD = "worker.build.sandboxed.triton_preload"
 _NICE = 15
 _SET_UP_SECONDS = 900
 _MAX_SET_UP_OUTPUT = 2 << 30
@@ -58,11 +59,13 @@ class BuildSandboxes:
         """Compilers start from a light one, which is ready at once and forks quickly."""
         if warm:
             return self._launcher("warm", lambda: warm_launcher(self.settings))
-        return self._launcher("light", lambda: Launcher(self.settings, _LIGHT_PRELOAD))
+        return self._launcher(
+            "light", lambda: Launcher(self.settings, _LIGHT_PRELOAD, stand_ins(self.settings.cache))
+        )
 
     def triton_launcher(self) -> Launcher:
         """Apart from the warm one, which would take seconds longer to start."""
-        return self._launcher("triton", lambda: Launcher(self.settings, _TRITON_PRELOAD))
+        return self._launcher("triton", lambda: warm_launcher(self.settings, _TRITON_PRELOAD))
 
     def _launcher(self, kind: str, start: Callable[[], Launcher]) -> Launcher:
         with self._lock:
@@ -83,6 +86,7 @@ class BuildSandboxes:
             nice=_NICE,
             cpus=building_cpus(self._devices, self._cores, reserved_cpus(self.settings.cache)),
             pauses_for=(self.settings.cache / QUIET_FILE).absolute(),
+            library_free=True,  # Or a build could carry one into a runner that has none.
         )
 
     @contextlib.contextmanager
@@ -90,7 +94,8 @@ class BuildSandboxes:
         with scratch_folder(self.settings) as folder:
             build_dir = BuildDir(self, folder)
             build_dir.write(files)
-            for name, library in self.toolchain.link_names().items():
+            stood_in = link_names(found) if (found := stand_ins(self.settings.cache)) else {}
+            for name, library in (self.toolchain.link_names() | stood_in).items():
                 build_dir.link(f"{LINKS_DIR}/{name}", library)
             yield build_dir
 

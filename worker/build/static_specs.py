@@ -37,7 +37,7 @@ def static_specs(sandboxes: BuildSandboxes, script: str) -> StaticSpecs:
         policy = sandboxes.policy(folder, sandboxes.settings.load_seconds)
         limits = replace(policy.limits, memory_bytes=min(policy.limits.memory_bytes, _MEMORY_BYTES))
         # It takes milliseconds, and a script that builds nothing should not wait behind compilers.
-        policy = replace(policy, limits=limits, nice=0, pauses_for=None)
+        policy = replace(policy, limits=limits, nice=0, pauses_for=None, library_free=False)
         ended = sandboxes.launcher(warm=False).start(policy, entry=_READER).wait()
         if ended.limit:
             message = f"Compiling the script's Python went past its limit of {limits.describe(ended.limit)}."

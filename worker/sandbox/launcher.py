@@ -19,8 +19,10 @@ from typing import TYPE_CHECKING
 from worker.sandbox.packages import package_access
 from worker.sandbox.policy import Exit, Policy
 from worker.sandbox.scratch import sweep_abandoned
+from worker.sandbox.stand_ins import stand_ins
 from worker.sandbox.support import missing_isolation
 from worker.sandbox.system import bare_environment, readable_paths
+from worker.sandbox.vendor_libraries import without_libraries
 
 if TYPE_CHECKING:
     from kerneljudge.settings import Settings
@@ -83,7 +85,9 @@ class Sandbox:
 class Launcher:
     """Starts sandboxes by forking an interpreter that has already imported `preload`. Thread-safe."""
 
-    def __init__(self, settings: Settings, preload: Sequence[str] = ()) -> None:
+    def __init__(
+        self, settings: Settings, preload: Sequence[str] = (), stand_ins: Path | None = None
+    ) -> None:
         if (missing := missing_isolation()) and not settings.unsafe_no_sandbox:
             raise SandboxUnavailable(
                 f"Submissions cannot be isolated here: {missing}. KERNELJUDGE_UNSAFE_NO_SANDBOX=1 runs them "
@@ -96,6 +100,8 @@ class Launcher:
         sweep_abandoned(settings)
         self._packages, self._package_folders = package_access((settings.home, settings.cache))
         self._preload = list(preload)
+        self._stand_ins = stand_ins
+        self.can_hide_libraries = bool(stand_ins) and not missing
         self._lock = threading.Lock()
         self._live: weakref.WeakSet[Sandbox] = weakref.WeakSet()
         self._closed = False
@@ -107,6 +113,8 @@ class Launcher:
         """Run a command, or call `entry` ("module:function") with copies of `fds` as its arguments."""
         readable = [*readable_paths(), *self._packages, *policy.readable]
         policy = dataclasses.replace(policy, readable=readable, listable=self._package_folders)
+        if self._stand_ins and policy.library_free:
+            policy = _with_stand_ins(policy, self._stand_ins)
         request = {"policy": dataclasses.asdict(policy), "argv": list(argv), "entry": entry}
         line, wardens_end = socket.socketpair()
         sandbox = Sandbox(line)
@@ -137,12 +145,13 @@ class Launcher:
 
     def _start_server(self) -> None:
         self._control, servers_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        told = {"KERNELJUDGE_STAND_INS": str(self._stand_ins)} if self._stand_ins else {}
         with servers_end:
             descriptor = servers_end.fileno()
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "worker.sandbox.forkserver", str(descriptor), *self._preload],
                 pass_fds=[descriptor],
-                env=bare_environment(),
+                env=bare_environment() | told,
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -151,6 +160,21 @@ class Launcher:
             )
 
 
-def warm_launcher(settings: Settings) -> Launcher:
+def _with_stand_ins(policy: Policy, folder: Path) -> Policy:
+    readable, listable = without_libraries(policy.readable)
+    searched = (bare_environment() | dict(policy.env)).get("LD_LIBRARY_PATH")
+    return dataclasses.replace(
+        policy,
+        readable=[*readable, folder],
+        listable=[*policy.listable, *listable],
+        env={**policy.env, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(folder), searched]))},
+    )
+
+
+def warm_launcher(
+    settings: Settings, preload: str = "worker.sandbox.preload", *, with_libraries: bool = False
+) -> Launcher:
     """A launcher whose sandboxes start with torch imported and CUDA untouched."""
-    return Launcher(settings, preload=["worker.sandbox.preload"])
+    if folder := None if with_libraries else stand_ins(settings.cache):
+        return Launcher(settings, ["worker.sandbox.preload_stand_ins", preload], folder)
+    return Launcher(settings, [preload])

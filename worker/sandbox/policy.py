@@ -56,6 +56,8 @@ class Policy:
     """Where it and its warden start out. Empty for anywhere."""
     pauses_for: Path | None = None
     """A file through which referees ask for quiet. Pauses do not count against the time limit."""
+    library_free: bool = False
+    """It finds stand-ins for the vendor's math libraries and cannot read those, if its launcher has any."""
 
 
 @dataclass(frozen=True)
