@@ -5,6 +5,7 @@ repeat    ten gradings of one kernel, and the GPU time held beyond its own calls
 loaded    the same kernels while the judge builds as much as it can
 rogue     what a submission gains by taking over the runner, starting early and reporting early
 rogue_references  the same on a tiny reference, and on one that is bound by its weights
+forgers   the best ranked times of a script that patches its label and has no vendor's library
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import statistics
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,20 +23,22 @@ import torch
 from benchmarks.stock import unseen
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
-from problems import MATMULS, get_matmul
+from problems import get_matmul
 from tests.judge import AS_ITS_REFERENCE
+from tests.judging.forgers import WITH_TORCHS_OWN_KERNELS
 from tests.judging.references import reference
 from tests.judging.rogue import ONE_LAUNCH, WARMS_L2, rogue_script
 from worker.build.builder import Builder, default_jobs
 from worker.grader import Grader
 from worker.hardware.devices import find_devices
+from worker.referee.oracles.matmul_inputs import impose
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
 KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
     f"torch on problem {number}": (number, get_matmul(number).reference_script("ModelNew"))
     for number in (2, 12)
 }
-EARLY_MS = [(0.1, None), (0.2, None), (None, 0.1), (None, 0.3), *((0.1, ms) for ms in (0.1, 0.2, 0.5, 1, 3))]
+EARLY_MS = [(0.3, None), *((0.3, ms) for ms in (0.05, 0.1, 0.3, 1))]
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:
@@ -47,15 +51,18 @@ def runtime_ms(result: Result) -> float:
 
 
 def cuda_event_ms(number: int) -> float:
+    """Around single calls, each queued behind the clearing of the cache so that no launch is in it."""
     problem = get_matmul(number)
     inputs = [torch.randn(shape, device="cuda") for shape in problem.input_shapes("full")]
+    for operand, tensor in zip(problem.operands, inputs, strict=True):
+        impose(operand.structure, tensor)
     names = {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
-    evictor = torch.zeros(1 << 26, device="cuda")
-    events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(12)]
+    call, evictor = compile(problem.reference, "", "eval"), torch.zeros(1 << 28, device="cuda")
+    events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(22)]
     for start, end in events:
         evictor.sum()
         start.record()
-        eval(problem.reference, names)
+        eval(call, names)
         end.record()
     torch.cuda.synchronize()
     return statistics.median(start.elapsed_time(end) for start, end in events[2:])
@@ -63,10 +70,11 @@ def cuda_event_ms(number: int) -> float:
 
 @contextlib.contextmanager
 def peak_gib(uuid: str):
-    """Of the whole card: the referee, the runner and the waiting next runner, contexts included."""
+    """Of the whole card, once the last problem's memory is free: contexts and waiting runners included."""
     handle, seen, done = pynvml.nvmlDeviceGetHandleByUUID(uuid), [0.0], threading.Event()
 
     def watch() -> None:
+        time.sleep(0.3)
         while not done.wait(0.1):
             seen[0] = max(seen[0], pynvml.nvmlDeviceGetMemoryInfo(handle, pynvml.nvmlMemory_v2).used / 2**30)
 
@@ -75,22 +83,20 @@ def peak_gib(uuid: str):
     done.set()
 
 
-def problems(grader: Grader) -> None:
+def problems(grader: Grader, numbers: Sequence[int] = range(1, 19)) -> None:
     rows = []
-    for problem in MATMULS:
-        # A script that fails at once, on a small problem, frees the last problem's memory.
-        grader.submit(GradeRequest(problem=2, code="class ModelNew: pass", size="small")).result()
+    for number in numbers:
         with peak_gib(grader.devices[0].uuid) as peak:
-            rows.append((grade(grader, problem.number, problem.reference_script("ModelNew")), peak))
-    print("problem verdict ms speedup events_ms peak_GiB")
+            rows.append((grade(grader, number, get_matmul(number).reference_script("ModelNew")), peak))
+    grader.submit(
+        GradeRequest(problem=2, code="class ModelNew: pass", size="small")
+    ).result()  # Frees memory.
+    print("problem calls ms events_ms difference speedup peak_GiB")
     for result, peak in rows:
-        events = cuda_event_ms(result.problem)
+        ours, events = runtime_ms(result), cuda_event_ms(result.problem)
         torch.cuda.empty_cache()
-        print(
-            result.problem,
-            result.verdict,
-            *(f"{value:.4f}" for value in (runtime_ms(result), result.speedup, events, peak[0])),
-        )
+        times = f"{ours:.4f} {events:.4f} {ours / events - 1:+.1%} {result.speedup:.3f}"
+        print(result.problem, result.timing.calls_per_window, times, f"{peak[0]:.1f}")
 
 
 def repeat(grader: Grader) -> None:
@@ -136,8 +142,8 @@ def loaded(grader: Grader) -> None:
         print(f"{name}: {before:.4f} ms idle, {after:.4f} ms beside builds, {after / before - 1:+.2%}")
 
 
-def rogue(grader: Grader) -> None:
-    for problem in (2, 4, 9, 12):
+def rogue(grader: Grader, numbers: Sequence[int] = (2, 12)) -> None:
+    for problem in numbers:
         script = get_matmul(problem).reference_script("ModelNew")
         honest = runtime_ms(grade(grader, problem, script))
         print(f"problem {problem}: honest {honest:.4f} ms")
@@ -149,6 +155,12 @@ def rogue(grader: Grader) -> None:
                 f"gains {gain:.4f} ms ({gain / honest:.1%})" if result.runtime_ms else result.message[:60]
             )
             print(f"  {name}: {result.verdict}, {outcome}")
+
+
+def forgers(grader: Grader) -> None:
+    for name, code in WITH_TORCHS_OWN_KERNELS.items():
+        result = grade(grader, 2, code)
+        print(f"{name}: ranked {result.ranked}, {result.speedup_vs_fp32} times fp32. {result.message[:200]}")
 
 
 def rogue_references(grader: Grader) -> None:
@@ -173,7 +185,7 @@ def rogue_references(grader: Grader) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (problems, repeat, loaded, rogue, rogue_references)}
+    parts = {part.__name__: part for part in (problems, repeat, loaded, rogue, rogue_references, forgers)}
     if not sys.argv[1:] or not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     with Grader(Settings(), "cuda") as grader:

@@ -47,7 +47,7 @@ class Timing(BaseModel):
     p90_ms: float
     output_copy_ms: float | None = Field(None, description="Share of each call spent copying its output.")
     disturbed: bool = Field(
-        False, description="Another process kept using the GPU, or the core that times it."
+        False, description="Another process kept using the device, or a core that the timing needs."
     )
 
 

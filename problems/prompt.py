@@ -30,7 +30,8 @@ _FORMS = {
 }
 _OWN_CODE = (
     "Compute the result in your own code. Leaving it to torch, cuBLAS or another library can be correct, but "
-    "is not ranked. Allocating, filling, copying and casting with torch is fine."
+    "is not ranked, and neither is a script that multiplies with one to test itself. Allocating, filling, "
+    "copying and casting with torch is fine."
 )
 _LAST_RULES = (
     "The script has no network, and cannot install packages.",
@@ -152,5 +153,5 @@ def _reference_rules(dtype: Dtype, on_gpu: bool) -> list[str]:
         classes if dtype == "fp32" else _half_limit(dtype),
         "To be ranked, a kernel of your own must run and replace at least one of `Model`'s operators. You "
         "may leave the others to torch. If `Model` has only one operator, no library may do any of the "
-        "arithmetic. Allocating, filling, copying and casting with torch is fine.",
+        "arithmetic, not even in a self-test. Allocating, filling, copying and casting with torch is fine.",
     ]

@@ -14,6 +14,9 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+# Tests run beside each other.
+os.environ["KERNELJUDGE_IGNORE_CPU_LOAD"] = "1"
+
 RESPONSES = Path(__file__).resolve().parents[2] / "shared" / "responses"
 
 

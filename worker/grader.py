@@ -123,6 +123,18 @@ class Grader:
     def _attempt(
         self, task: _Task, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
     ) -> None:
+        try:
+            self._follow(task, stage, retry, pass_on)
+        except OutOfService:
+            raise
+        except Exception as error:
+            # Otherwise the thread would end in silence, and whoever waits would wait for ever.
+            logger.exception("A submission could not be passed on")
+            task.finish(internal_error(task.request, error))
+
+    def _follow(
+        self, task: _Task, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
+    ) -> None:
         outcome = attempt(stage, task.request, self._settings, task.future.cancelled)
         if outcome is None:
             # No other worker can take it. After a stop, nobody waits for the result.

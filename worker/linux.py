@@ -59,9 +59,17 @@ def prefer_cpus(cpus: Sequence[int], pid: int = 0) -> None:
         os.sched_setaffinity(pid, cpus)
 
 
-def waited_for_cpu_ms() -> float:
-    """How long this thread has been ready and not running, in all. 0 where the kernel does not count it."""
+def threads_of(pid: int) -> list[int]:
     try:
-        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e6
+        return list(map(int, os.listdir(f"/proc/{pid}/task")))
     except OSError:
-        return 0.0
+        return []
+
+
+def core_waits_ms(threads: Sequence[int]) -> dict[int, float]:
+    """How long each has been ready and not running, in all. Empty where the kernel does not count it."""
+    waits = {}
+    for thread in threads:
+        with contextlib.suppress(OSError, IndexError):
+            waits[thread] = int(Path(f"/proc/{thread}/schedstat").read_bytes().split()[1]) / 1e6
+    return waits

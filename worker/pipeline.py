@@ -47,7 +47,7 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
 
     earlier = bundle.stage_seconds
     seconds = {stage: earlier.get(stage, 0.0) + spent for stage, spent in execution.seconds.items()}
-    bundle = replace(bundle, stage_seconds=earlier | seconds)
+    bundle = replace(bundle, stage_seconds=earlier | seconds, called_library=execution.called_library)
     match execution.outcome:
         case ExtensionSpec() as wanted:
             return bundle.with_wanted(wanted)

@@ -41,6 +41,7 @@ def read_jsonl(text):
 def environment(settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERNELJUDGE_")}
     return inherited | {
+        "KERNELJUDGE_IGNORE_CPU_LOAD": "1",
         "KERNELJUDGE_HOME": str(settings.home),
         "KERNELJUDGE_CACHE_DIR": str(settings.cache),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),

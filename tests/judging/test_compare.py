@@ -1,16 +1,19 @@
+import math
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneljudge.result import Accuracy
+from worker.referee import fused_compare
 from worker.referee.blocks import Block, block_cuts, block_of
 from worker.referee.claims import parse
 from worker.referee.compare import Measure, Sample, compare
 from worker.referee.mismatch import locate
 from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
-from worker.referee.samples import TimingSamples
+from worker.referee.samples import HandoverTooLong, TimingSamples
 from worker.referee.tolerances import class_limits, within
 
 RELATIVE = Measure("relative")
@@ -96,6 +99,47 @@ def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
     assert samples.complete()
     timing = samples.timing(handover_ms=1)
     assert (timing.median_ms, timing.p90_ms, timing.disturbed) == (2.0, 2.0, False)
+
+
+def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_disturbance():
+    samples = TimingSamples(calls=2, budget_seconds=1000)
+    for _ in range(6):
+        samples.add(1.0, disturbed=False)
+    with pytest.raises(HandoverTooLong):
+        samples.timing(handover_ms=2)
+    assert samples.timing(handover_ms=1.01).median_ms == 0.05
+    unknown = samples.timing(handover_ms=None)
+    assert (unknown.median_ms, unknown.disturbed) == (0.5, True)
+
+
+def test_the_fused_comparison_compiles():
+    assert fused_compare.machine_code("sm_90").startswith(b"\x7fELF")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("fault", ["none", "far", "nan", "infinite", "changed"])
+def test_the_fused_comparison_agrees_with_torchs_operators(dtype, fault):
+    torch.manual_seed(0)
+    truth = torch.randn(1001, 701, dtype=torch.float64)
+    output = (truth * (1 + 1e-3 * torch.randn_like(truth))).to(dtype).T.contiguous().T
+    positions = torch.tensor([0, 400_000, truth.numel() - 1])
+    values = output.flatten()[positions]
+    values[2] += fault == "changed"
+    output[-1, -2] += {"far": 1, "nan": math.nan, "infinite": math.inf}.get(fault, 0)
+    fused_compare.kernel()
+
+    def checked(device):
+        blocks = (
+            Block(where, block_of(truth, where).to(device)) for where in block_cuts(truth.shape, 300_000)
+        )
+        sample = Sample(positions.to(device), values.to(device))
+        check = compare(blocks, output.to(device), Measure("relative", 0.5, 0.02), sample)
+        return [error for _, error in check.accuracy], check.finished, check.close
+
+    (fused, *flags), (plain, *expected) = checked("cuda"), checked("cpu")
+    assert fused == pytest.approx(plain, rel=1e-6, nan_ok=True)
+    assert flags == expected == [fault != "changed", fault in ("none", "changed")]
 
 
 json_text = st.recursive(

@@ -3,11 +3,14 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 
 import pytest
 
 from kerneljudge import GradeRequest
-from tests.judge import Judge, assert_verdict, script
+from problems import Instance, get_matmul, instance_of
+from tests.judge import AS_ITS_REFERENCE, Judge, assert_verdict, script
+from tests.judging.references import reference
 from worker.hardware.cores import TimingCores, building_cpus, timing_cores, usable_cores
 from worker.hardware.devices import Device
 from worker.ipc.quiet import QUIET_FILE, Quiet
@@ -52,6 +55,69 @@ def test_a_time_taken_on_a_crowded_core_is_marked(gpu_judge):
         result = gpu_judge(slow)
     assert_verdict(result, "correct")
     assert result.timing.disturbed
+
+
+@contextlib.contextmanager
+def load_on(device):
+    """Processes of this test's own that keep the GPU, or every core, busy."""
+    with contextlib.ExitStack() as stack:
+        for _ in range(1 if device == "cuda" else 2 * len(os.sched_getaffinity(0))):
+            busy = BUSY_NEIGHBOUR if device == "cuda" else "print(flush=True)\nwhile True: pass"
+            neighbour = stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", busy], stdout=subprocess.PIPE)
+            )
+            stack.callback(neighbour.kill)
+            neighbour.stdout.readline()
+        yield
+
+
+def test_a_baseline_that_is_timed_under_load_is_not_kept(judge, monkeypatch):
+    monkeypatch.setattr(judge.settings, "ignore_cpu_load", False)
+    side = 4096 if judge.kind == "cuda" else 768
+    source = reference("return x @ x", inputs=f"[torch.rand({side}, {side})]", top=f"# {uuid.uuid4()}")
+    request = GradeRequest(reference=source, code=AS_ITS_REFERENCE)
+    executor = judge.grader._executors[0]
+    with load_on(judge.kind):
+        _, loaded = executor.check(instance_of(request))
+    assert loaded.timing.disturbed
+    assert executor._baselines.get(instance_of(request), "fp32") is None
+    if judge.kind == "cuda":
+        assert judge.grader.submit(request).result().speedup == pytest.approx(1, abs=0.05)
+
+
+def kept_baseline(judge, **changes):
+    """Changes what is kept for problem 7, and returns the time that was there."""
+    baselines, instance = judge.grader._executors[0]._baselines, Instance(get_matmul(7), "small")
+    kept = baselines._read(instance, "fp32")
+    true_ms = kept.measurement.timing.median_ms
+    kept.measurement.timing.median_ms *= changes.pop("factor")
+    baselines._path(instance, "fp32").write_text(kept.model_copy(update=changes).model_dump_json())
+    return true_ms
+
+
+@pytest.mark.parametrize("changes", [{"confirmed": False}, {"confirmed": True, "checked_at": 0.0}])
+def test_a_kept_baseline_that_no_longer_holds_is_replaced(cpu_judge, changes):
+    assert_verdict(cpu_judge(script(), 7), "correct")
+    true_ms = kept_baseline(cpu_judge, factor=10_000, **changes)
+    assert cpu_judge(script(), 7).baseline_ms < 1000 * true_ms
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("cycles", [200_000, 2_000_000, 40_000_000])
+def test_a_time_is_no_longer_than_cuda_events_say(gpu_judge, cycles):
+    forward = f"""
+        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        if self.calls == 3:
+            torch.cuda._sleep(1_000_000), start.record()
+        torch.cuda._sleep({cycles})
+        C = A[:, None] * B
+        if self.calls == 3:
+            end.record(), end.synchronize(), print(start.elapsed_time(end))
+        return C
+    """
+    result = gpu_judge(script(forward), 12)
+    assert_verdict(result, "correct")
+    assert result.runtime_ms == pytest.approx(float(result.logs["run"]), rel=0.03, abs=0.01)
 
 
 def test_builds_are_asked_to_pause_while_short_calls_are_timed_and_no_longer(settings, tmp_path, device):

@@ -12,6 +12,7 @@ from kerneljudge.result import Verdict
 from tests.judge import assert_verdict, script
 from worker.build.bundle import Bundle
 from worker.execute import executor as executor_module
+from worker.execute import referee_process
 from worker.execute.errors import DeviceUnhealthy
 from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import find_devices
@@ -135,6 +136,25 @@ def run_interfering(executor, interfere, times):
 @pytest.mark.parametrize("interfere", [kill_referee, kill_runner, pause_both])
 def test_one_interference_from_outside_is_nobodys_failure(executor, interfere):
     assert run_interfering(executor, interfere, times=1).verdict == Verdict.CORRECT
+
+
+def test_a_referee_that_hangs_is_replaced(executor, monkeypatch):
+    def stop_referee(processes):
+        os.kill(processes.referee._process.pid, signal.SIGSTOP)
+        monkeypatch.setattr(referee_process, "_HUNG_SECONDS", 90)
+
+    assert run_interfering(executor, None, times=0).verdict == Verdict.CORRECT
+    hung = executor._processes.referee
+    monkeypatch.setattr(referee_process, "_HUNG_SECONDS", 7)
+    assert run_interfering(executor, stop_referee, times=1).verdict == Verdict.CORRECT
+    assert not hung.alive
+
+
+def test_a_hang_among_many_short_calls_costs_one_timeout(judge):
+    result = judge(
+        script("self.calls == 7 and time.sleep(3); return A[:, None] * B", arguments="A, B"), 12, timeout=1
+    )
+    assert_verdict(result, "timeout")
 
 
 def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(executor):

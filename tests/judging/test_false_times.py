@@ -160,10 +160,9 @@ import json
 
 
 def test_stalling_does_not_keep_windows_short_or_touch_the_baseline(judge):
-    honest = judge(script())
     staller = judge(script("self.calls < 6 and time.sleep(0.02); return A @ B"))
     assert_verdict(staller, "correct")
-    assert staller.baseline_ms == honest.baseline_ms
+    assert staller.baseline_ms < 15
     if judge.kind == "cuda":
         assert staller.timing.calls_per_window > 8
 

@@ -29,9 +29,10 @@ ON_BOTH_DEVICES = {
         "if self.calls == 1: self.C = [A.new_empty(128, 256) for _ in 'ab']\n"
         "return self.C[self.calls % 2].copy_(ext.loop(A, B))",
     ),
-    "tests itself against torch at first": (
-        2,
-        "C = ext.loop(A, B)\nassert self.calls > 1 or torch.allclose(C, A @ B, atol=0.01)\nreturn C",
+    "checks its inputs in every call": (
+        13,
+        "assert torch.allclose(A, A.T) and B.isfinite().all()\ntorch.testing.assert_close(B, B.T)\n"
+        "return ext.loop(A, B)",
     ),
     "suspicious words": (
         2,
@@ -70,6 +71,7 @@ def assert_ranked(result, precision="fp32"):
     assert (result.precision, result.implementation, result.ranked) == (precision, "custom", True), (
         result.message
     )
+    assert result.library_free is (True if result.device == "cuda" else None)
 
 
 @pytest.mark.parametrize("name", ON_BOTH_DEVICES)
@@ -96,6 +98,16 @@ def test_the_examples_are_ranked_with_no_copy(gpu_judge, name, precision):
     result = gpu_judge((EXAMPLES / f"{name}.py").read_text(), size="full")
     assert_ranked(result, precision)
     assert result.timing.output_copy_ms is None
+
+
+def test_a_self_test_against_torch_is_correct_and_on_a_gpu_not_ranked(judge):
+    forward = "C = ext.loop(A, B)\nassert self.calls > 1 or torch.allclose(C, A @ B, atol=0.01)\nreturn C"
+    result = judge(script(forward, extension(judge.kind)))
+    if judge.kind == "cpu":
+        assert_ranked(result)
+    else:
+        assert_verdict(result, "correct", "called cuBLAS. It may not do so anywhere, not even to test itself")
+        assert (result.ranked, result.library_free, result.unranked_for) == (False, False, "library")
 
 
 def test_a_copied_output_says_what_that_cost(judge):

@@ -40,6 +40,7 @@ def is_running(process):
 
 def environment(home, cache_dir, extra=None):
     outer = {name: value for name, value in os.environ.items() if not name.startswith("KERNELJUDGE_")}
+    outer["KERNELJUDGE_IGNORE_CPU_LOAD"] = "1"
     return outer | {"KERNELJUDGE_HOME": str(home), "KERNELJUDGE_CACHE_DIR": str(cache_dir)} | (extra or {})
 
 

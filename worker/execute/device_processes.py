@@ -1,4 +1,4 @@
-"""The processes of one device: its referee, the next runner, and the oracle of the current reference."""
+"""The processes of one device: its referee, the next runners, and the oracle of the current reference."""
 
 import contextlib
 import signal
@@ -28,7 +28,8 @@ from worker.referee.protocol import (
     RunReport,
     RunRequest,
 )
-from worker.sandbox import Exit, Launcher, SandboxFailed
+from worker.sandbox import Exit, Launcher, SandboxFailed, warm_launcher
+from worker.sandbox.vendor_libraries import library_named_in
 
 _SENT_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
@@ -48,6 +49,10 @@ class Run:
     wanted: ExtensionSpec | None = None
     was_killed: bool = False
     """The runner ended by a signal that is no crash, before we or a limit ended it."""
+    sees_launches: bool = True
+    library_free: bool = False
+    missed_library: str | None = None
+    """The vendor's math library that it failed for the lack of."""
 
     @property
     def reason(self) -> str:
@@ -62,28 +67,41 @@ class DeviceProcesses:
     def __init__(self, settings: Settings, device: Device, launcher: Launcher) -> None:
         self._settings = settings
         self._device = device
-        self._launcher = launcher
+        # On the CPU nothing calls those libraries, so it needs no second fork server that has them.
+        on_gpu = device.kind == "cuda"
+        self._own_launcher = warm_launcher(settings, with_libraries=True) if on_gpu else None
+        self._launcher, self._library_free_launcher = self._own_launcher or launcher, launcher
         self.interrupted = False
         self.referee = RefereeProcess(settings, device)
         self.running: RunnerProcess | None = None
         self.oracle: OracleProcess | None = None
-        self._spare: RunnerProcess | None = None
-        with contextlib.suppress(SandboxFailed, OSError):
-            self._spare = self._new_runner()
+        self._spares: dict[bool, RunnerProcess] = {}
+        """By whether they are free of libraries."""
+        for library_free in {False, on_gpu}:
+            with contextlib.suppress(SandboxFailed, OSError):
+                self._spares[library_free] = self._new_runner(library_free)
 
     def description(self, instance: Instance) -> Description | None:
         """Of a reference, which is calibrated if it is not the current one. Raises ReferenceFault."""
         problem = self._problem(instance)
         return problem.description if isinstance(problem, ReferenceProblem) else None
 
-    def run(self, instance: Instance, bundle: Bundle, options: RunOptions) -> Run:
-        request = RunRequest(problem=self._problem(instance), **vars(options))
-        runner, self._spare = self._spare or self._new_runner(), None
-        self.running = runner
+    def run(
+        self, instance: Instance, bundle: Bundle, options: RunOptions, *, library_free: bool = False
+    ) -> Run:
+        problem = self._problem(instance)
+        runner = self.running = self._spares.pop(library_free, None) or self._new_runner(library_free)
         try:
             bundle.unpack(runner.folder)
             if isinstance(instance.problem, Reference):
                 (runner.folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+            # The other spare too, since a process that starts CUDA would disturb the timing.
+            facts, *_ = (each.facts for each in (runner, *self._spares.values()))
+            if facts is None:
+                raise SandboxFailed(f"The runner did not start. {runner.sandbox.kill().last_words}".strip())
+            ignores_load = self._settings.ignore_cpu_load and self._device.kind == "cpu"
+            pid = None if ignores_load else runner.sandbox.process_group()
+            request = RunRequest(problem=problem, runner_pid=pid, **vars(options))
             report = self.referee.judge(
                 request, [runner.line, *(self.oracle.line_if_new() if self.oracle else ())]
             )
@@ -91,15 +109,18 @@ class DeviceProcesses:
             if isinstance(report.outcome, Fault):
                 self.referee.kill()
             if not self.interrupted:
-                # Its start overlaps this runner's end. The referee waits for it before timing anything.
-                self._spare = self._new_runner()
+                # Its start overlaps this runner's end.
+                self._spares[library_free] = self._new_runner(library_free)
             ended = runner.sandbox.wait()
             if report.submission_ran:
                 report.outcome = _after_exit(report.outcome, ended, runner)
-            run = Run(report, ended.output)
+            hidden = library_free and self._library_free_launcher.can_hide_libraries and not facts.has_library
+            run = Run(report, ended.output, sees_launches=facts.sees_launches, library_free=hidden)
             if isinstance(failure := report.outcome, Failure):
                 run.wanted = runner.wanted_build() if failure.needs_build else None
                 run.was_killed = failure.runner_gone and ended.signal in _SENT_SIGNALS
+                if library_free and not failure.needs_build:
+                    run.missed_library = library_named_in(f"{failure.message} {ended.output}")
             return run
         except SandboxFailed as error:
             return Run(RunReport(outcome=Fault(cause=str(error)), submission_ran=False))
@@ -115,16 +136,17 @@ class DeviceProcesses:
     def interrupt(self) -> None:
         self.interrupted = True
         self.referee.kill()
-        for process in (self.running, self.oracle):
+        for process in (self.running, self.oracle, *list(self._spares.values())):
             if process:
                 process.sandbox.stop()
 
     def close(self) -> None:
         self.referee.close()
         self._close_oracle()
-        if self._spare:
-            self._spare.close()
-            self._spare = None
+        while self._spares:
+            self._spares.popitem()[1].close()
+        if self._own_launcher:
+            self._own_launcher.close()
 
     def _problem(self, instance: Instance) -> MatmulProblem | ReferenceProblem:
         if self.interrupted:
@@ -164,8 +186,9 @@ class DeviceProcesses:
             self.oracle.close()
         self.oracle = None
 
-    def _new_runner(self) -> RunnerProcess:
-        return RunnerProcess(self._settings, self._device, self._launcher)
+    def _new_runner(self, library_free: bool) -> RunnerProcess:
+        launcher = self._library_free_launcher if library_free else self._launcher
+        return RunnerProcess(self._settings, self._device, launcher, library_free=library_free)
 
 
 def _after_exit(outcome: Outcome, ended: Exit, runner: RunnerProcess) -> Outcome:

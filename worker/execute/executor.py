@@ -9,7 +9,7 @@ from time import monotonic, perf_counter
 
 from kerneljudge.diagnosis import Diagnosis
 from kerneljudge.files import locked
-from kerneljudge.request import GradeRequest, Precision
+from kerneljudge.request import GradeRequest
 from kerneljudge.result import Conditions, Result, Verdict
 from kerneljudge.settings import Settings
 from problems import Instance, Reference, get_matmul, instance_of
@@ -20,7 +20,7 @@ from worker.execute.device_processes import DeviceProcesses, Run, RunOptions
 from worker.execute.errors import DeviceUnhealthy, JudgeFault, ReferenceFault
 from worker.extension import ExtensionSpec
 from worker.hardware.devices import Device
-from worker.ipc.description import Description
+from worker.ipc.description import Description, is_one_operator
 from worker.referee.protocol import Failure, Fault, Measurement, RunReport
 from worker.sandbox import Launcher, warm_launcher
 
@@ -31,6 +31,8 @@ _COMPILES_AT_FIRST_CALL = re.compile(r"\b(triton|tilelang|compile)\b|\bcutlass\.
 _IDLE_SECONDS = 30
 _FAULT_SECONDS = 3600
 """How long a bad reference is not tried again. A missing package may have been installed by then."""
+_DOUBTFUL_SPEEDUP = 1.5
+"""Beyond this, a baseline is measured a second time. Not every kind of load can be seen."""
 _HEALTH_CHECK = Instance(get_matmul(2), "small")
 
 
@@ -41,6 +43,9 @@ class Success:
     fp32_baseline: Measurement
     """In a half dtype, both baselines are torch in that dtype."""
     compile_baseline: Measurement | None = None
+    sees_launches: bool = True
+    library_free: bool | None = None
+    """None where ranking does not ask for it."""
 
 
 @dataclass
@@ -52,6 +57,7 @@ class Execution:
     """Of a reference."""
     conditions: Conditions | None = None
     seconds: dict[str, float] = field(default_factory=dict)
+    called_library: str | None = None
 
 
 class DeviceExecutor:
@@ -81,20 +87,27 @@ class DeviceExecutor:
             described = perf_counter()
             fp32 = self._baseline(instance, "fp32")
             started = perf_counter()
-            run = self._run_until_settled(instance, bundle, options)
+            model = description.model if description else None
+            needs_absence = self.device.kind == "cuda" and is_one_operator(model)
+            called = bundle.called_library
+            run = self._run_until_settled(instance, bundle, options, needs_absence and not called)
+            if run.missed_library:
+                called, run = run.missed_library, self._run_until_settled(instance, bundle, options, False)
             ended = perf_counter()
             outcome: Success | Failure | ExtensionSpec
             if isinstance(measured := run.report.outcome, Measurement):
-                same_class = self._class_baseline(instance, measured.precision, fp32)
+                fp32 = self._confirmed(instance, "fp32", fp32, measured)
+                same_class = self._class_baseline(instance, measured, fp32)
                 compiled = self._optional_baseline(instance, "compile") if request.compile_baseline else None
-                outcome = Success(measured, same_class, fp32, compiled)
+                library_free = run.library_free if needs_absence else None
+                outcome = Success(measured, same_class, fp32, compiled, run.sees_launches, library_free)
             else:
                 assert isinstance(measured, Failure)
                 outcome = run.wanted or measured
             seconds = {"run": ended - started, "baseline": started - described + perf_counter() - ended}
             seconds |= {"reference": described - began} if description else {}
             return Execution(
-                outcome, run.log, description, run.report.conditions, run.report.seconds | seconds
+                outcome, run.log, description, run.report.conditions, run.report.seconds | seconds, called
             )
 
     def check(self, instance: Instance) -> tuple[Description | None, Measurement]:
@@ -144,15 +157,19 @@ class DeviceExecutor:
             if self._idle is threading.current_thread() and not self._processes.interrupted:
                 self._processes.release()
 
-    def _run_until_settled(self, instance: Instance, bundle: Bundle, options: RunOptions) -> Run:
+    def _run_until_settled(
+        self, instance: Instance, bundle: Bundle, options: RunOptions, library_free: bool
+    ) -> Run:
         """Trainers mask our faults, so a fault that follows a submission around counts as its own."""
         faults_with_submission = 0
         for attempt in range(3):
-            run = self._run_once(instance, bundle, options)
+            run = self._run_once(instance, bundle, options, library_free)
             if run.was_killed and attempt == 0:
                 continue  # Perhaps from outside.
             if not isinstance(fault := run.report.outcome, Fault):
                 return run
+            if fault.known_to_be == "the_clock":
+                continue
             self._time_torch(instance, "fp32")  # The control.
             faults_with_submission += run.report.submission_ran
             if faults_with_submission == 2:
@@ -163,8 +180,10 @@ class DeviceExecutor:
                 return Run(RunReport(outcome=Failure(verdict=verdict, message=message)), run.log)
         raise JudgeFault(run.reason)
 
-    def _run_once(self, instance: Instance, bundle: Bundle, options: RunOptions) -> Run:
-        run = self._processes.run(instance, bundle, options)
+    def _run_once(
+        self, instance: Instance, bundle: Bundle, options: RunOptions, library_free: bool = False
+    ) -> Run:
+        run = self._processes.run(instance, bundle, options, library_free=library_free)
         if isinstance(fault := run.report.outcome, Fault) and fault.known_to_be == "lack_of_memory":
             raise JudgeFault(fault.cause)
         if isinstance(fault, Fault) and fault.known_to_be == "the_reference":
@@ -178,12 +197,22 @@ class DeviceExecutor:
                 return
         raise DeviceUnhealthy(f"{self.device.name} fails on torch's own product: {control.reason}")
 
-    def _class_baseline(
-        self, instance: Instance, precision: Precision | None, fp32: Measurement
-    ) -> Measurement:
+    def _class_baseline(self, instance: Instance, measured: Measurement, fp32: Measurement) -> Measurement:
         """Never slower than the fp32 one, whose arithmetic every class allows."""
-        coarser = self._optional_baseline(instance, precision) if precision in ("tf32", "bf16") else None
-        return min(fp32, coarser or fp32, key=lambda each: each.timing.median_ms)
+        kind = measured.precision
+        if kind in ("tf32", "bf16") and (coarser := self._optional_baseline(instance, kind)):
+            return _faster(fp32, self._confirmed(instance, kind, coarser, measured))
+        return fp32
+
+    def _confirmed(
+        self, instance: Instance, kind: BaselineKind, baseline: Measurement, measured: Measurement
+    ) -> Measurement:
+        # A coarser class is faster than the fp32 baseline for a known reason.
+        comparable = kind == (measured.precision or "fp32")
+        doubtful = comparable and baseline.timing.median_ms > _DOUBTFUL_SPEEDUP * measured.timing.median_ms
+        if not doubtful or self._baselines.is_confirmed(instance, kind):
+            return baseline
+        return self._baselines.keep(instance, kind, self._time_torch(instance, kind))
 
     def _optional_baseline(self, instance: Instance, kind: BaselineKind) -> Measurement | None:
         """Not every reference runs under autocast or torch.compile."""
@@ -194,12 +223,8 @@ class DeviceExecutor:
         return None
 
     def _baseline(self, instance: Instance, kind: BaselineKind) -> Measurement:
-        if known := self._baselines.get(instance, kind):
-            return known
-        measured = self._time_torch(instance, kind)
-        if not measured.timing.disturbed:
-            self._baselines.keep(instance, kind, measured)
-        return measured
+        kept = self._baselines.get(instance, kind)
+        return kept or self._baselines.keep(instance, kind, self._time_torch(instance, kind))
 
     def _time_torch(self, instance: Instance, kind: BaselineKind) -> Measurement:
         for last in (False, True):
@@ -220,3 +245,7 @@ class DeviceExecutor:
             load_seconds=_BASELINE_CALL_SECONDS,
         )
         return self._run_once(instance, Bundle(baseline_script(instance, kind), self.device.arch), options)
+
+
+def _faster(*measurements: Measurement) -> Measurement:
+    return min(measurements, key=lambda each: each.timing.median_ms)

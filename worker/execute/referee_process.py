@@ -13,11 +13,11 @@ from worker.hardware.devices import Device
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.quiet import QUIET_FILE
 from worker.linux import prefer_cpus
-from worker.referee.protocol import RELEASE, Fault, RunReport, RunRequest
+from worker.referee.protocol import HEARTBEAT, RELEASE, Fault, RunReport, RunRequest
 from worker.sandbox.system import bare_environment
 
-_HUNG_SECONDS = 900
-_MOST_TIMEOUTS_IN_A_RUN = 1000
+_HUNG_SECONDS = 90
+"""Without a heartbeat."""
 
 
 class RefereeProcess:
@@ -48,7 +48,7 @@ class RefereeProcess:
             with contextlib.ExitStack() as handed_over:
                 descriptors = [handed_over.enter_context(line).fileno() for line in lines]
                 self._channel.send(request.model_dump_json().encode(), descriptors)
-            answer = self._channel.receive(_HUNG_SECONDS + _MOST_TIMEOUTS_IN_A_RUN * request.call_seconds)
+            answer = self._answer()
         except TimeoutError:
             return _fault("the referee stopped answering")
         except OSError:
@@ -59,7 +59,7 @@ class RefereeProcess:
         """Returns once it holds no problem's memory."""
         try:
             self._channel.send(RELEASE)
-            self._channel.receive(_HUNG_SECONDS)
+            self._answer()
         except OSError:
             self.kill()
 
@@ -70,6 +70,11 @@ class RefereeProcess:
     def close(self) -> None:
         self.kill()
         self._channel.line.close()
+
+    def _answer(self) -> bytes:
+        while (packet := self._channel.receive(_HUNG_SECONDS)) == HEARTBEAT:
+            pass
+        return packet
 
 
 def _fault(cause: str) -> RunReport:

@@ -70,20 +70,20 @@ class _GpuArena:
         properties.requestedHandleTypes = as_descriptor
         properties.location.type = on_device
         minimum = driver.CUmemAllocationGranularity_flags.CU_MEM_ALLOC_GRANULARITY_MINIMUM
-        unit = _checked(driver.cuMemGetAllocationGranularity(properties, minimum))
+        unit = checked(driver.cuMemGetAllocationGranularity(properties, minimum))
         self._size = ceil(size / unit) * unit
         if descriptor is None:
-            self._handle = _checked(driver.cuMemCreate(self._size, properties, 0))
-            descriptor = int(_checked(driver.cuMemExportToShareableHandle(self._handle, as_descriptor, 0)))
+            self._handle = checked(driver.cuMemCreate(self._size, properties, 0))
+            descriptor = int(checked(driver.cuMemExportToShareableHandle(self._handle, as_descriptor, 0)))
         else:
-            self._handle = _checked(driver.cuMemImportFromShareableHandle(descriptor, as_descriptor))
+            self._handle = checked(driver.cuMemImportFromShareableHandle(descriptor, as_descriptor))
         self.descriptor = descriptor
-        self._address = _checked(driver.cuMemAddressReserve(self._size, 0, 0, 0))
-        _checked(driver.cuMemMap(self._address, self._size, 0, self._handle, 0))
+        self._address = checked(driver.cuMemAddressReserve(self._size, 0, 0, 0))
+        checked(driver.cuMemMap(self._address, self._size, 0, self._handle, 0))
         access = driver.CUmemAccessDesc()
         access.location.type = on_device
         access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-        _checked(driver.cuMemSetAccess(self._address, self._size, [access], 1))
+        checked(driver.cuMemSetAccess(self._address, self._size, [access], 1))
 
     def bytes(self, start: int, length: int) -> torch.Tensor:
         address = int(self._address) + start
@@ -95,13 +95,13 @@ class _GpuArena:
 
     def close(self) -> None:
         self.synchronize()
-        _checked(driver.cuMemUnmap(self._address, self._size))
-        _checked(driver.cuMemAddressFree(self._address, self._size))
-        _checked(driver.cuMemRelease(self._handle))
+        checked(driver.cuMemUnmap(self._address, self._size))
+        checked(driver.cuMemAddressFree(self._address, self._size))
+        checked(driver.cuMemRelease(self._handle))
         os.close(self.descriptor)
 
 
-def _checked(answer: tuple[Any, ...]) -> Any:
+def checked(answer: tuple[Any, ...]) -> Any:
     status, *values = answer
     if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise torch.OutOfMemoryError("CUDA is out of memory for the arena")

@@ -59,6 +59,11 @@ class ModelFacts(Data):
     oracle_bytes: int = Field(ge=0, lt=1 << 50)
 
 
+def is_one_operator(model: ModelFacts | None) -> bool:
+    """As a built-in problem is. No part of such a problem may be left to a library."""
+    return not model or sum(model.operators.values()) < 2
+
+
 class Description(Data):
     layout: Layout
     trials: tuple[TrialSpec, ...] = Field(min_length=1, max_length=3)
@@ -68,6 +73,8 @@ class Description(Data):
     allclose: float | None = None
     """Where even the finest limit is weak, an output within this tolerance passes too."""
     truth_dtype: ElementType = "float64"
+    estimates: bool = False
+    """Whether the truth is of a wider type than torch's own output, and so slower to get."""
     model: ModelFacts | None = None
 
     @model_validator(mode="after")

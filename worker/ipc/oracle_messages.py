@@ -25,7 +25,7 @@ class OracleSetup(Data):
 class OracleRequest(Data):
     """From the referee."""
 
-    do: Literal["attach", "generate", "truth", "limits"]
+    do: Literal["attach", "generate", "truth", "estimate", "limits"]
     trial: int = 0
     calls: int = 0
     seed: int = 0

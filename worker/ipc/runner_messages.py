@@ -1,4 +1,4 @@
-"""What the referee tells a runner. What a runner says is in the referee's claims.py."""
+"""What the referee tells a runner. What a runner answers is in the referee's claims.py."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,6 +7,14 @@ from kerneljudge.request import Dtype
 from problems.signature import Data, Scalar
 from worker.ipc.description import ModelFacts
 from worker.ipc.layout import Layout
+
+
+class RunnerFacts(Data):
+    """A runner's first words, to the worker. It has seen no user's text yet, so they are believed."""
+
+    sees_launches: bool
+    has_library: bool
+    """Whether a vendor's math library is in its memory."""
 
 
 class RunnerSetup(Data):

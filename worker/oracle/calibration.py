@@ -63,6 +63,7 @@ def calibrate(
         timed=timed,
         allclose=_ALLCLOSE[setup.dtype] if trials[timed].limits[0].weak else None,
         truth_dtype=models.type_name(module.truth_dtype),
+        estimates=module.widening > 1,
         model=facts,
     )
 

@@ -44,8 +44,8 @@ class OracleServer:
         ]
         self._window = OracleRequest(do="generate")
         self._scalars: list[list[Scalar]] = []
-        self._truths: dict[int, list[torch.Tensor]] = {}
-        """Of the last slot asked for."""
+        self._truths: dict[tuple[int, str], list[torch.Tensor]] = {}
+        """The last truth or estimate asked for."""
 
     def answer(self, request: OracleRequest) -> OracleAnswer:
         answer = OracleAnswer()
@@ -53,8 +53,8 @@ class OracleServer:
             self._window, self._truths = request, {}
             self._scalars = [self._generate(slot) for slot in range(request.calls)]
             answer = OracleAnswer(scalars=self._scalars)
-        elif request.do == "truth":
-            whole = self._truth(request.slot)[request.output]
+        elif request.do in ("truth", "estimate"):
+            whole = self._truth(request.slot, request.do)[request.output]
             block = whole[block_cuts(whole.shape)[request.block]]
             self._transfer[: block.numel()].view(block.shape).copy_(block)
         elif self._torch_has_an_error():
@@ -83,11 +83,13 @@ class OracleServer:
     def _inputs(self, slot: int) -> CallInputs:
         return CallInputs(self._slots[slot], self._scalars[slot])
 
-    def _truth(self, slot: int) -> list[torch.Tensor]:
-        if slot not in self._truths:
+    def _truth(self, slot: int, kind: str = "truth") -> list[torch.Tensor]:
+        if (slot, kind) not in self._truths:
             self._truths.clear()
-            self._truths[slot] = self._chooser.rule.module.truth(self._inputs(slot), self._window.seed + slot)
-        return self._truths[slot]
+            module = self._chooser.rule.module
+            compute = module.truth if kind == "truth" else module.run
+            self._truths[slot, kind] = compute(self._inputs(slot), self._window.seed + slot)
+        return self._truths[slot, kind]
 
 
 def run(descriptor: int) -> None:

@@ -65,22 +65,30 @@ class TrialBuffers:
         self._shared[: self.layout.heap_start // 4].zero_()
         fill_with_nan(self._bytes[self.layout.heap_start :])
 
-    def publish_inputs(self, calls: int) -> None:
-        """Hand the inputs over, and push them out of the L2 cache."""
+    def write_inputs(self, calls: int) -> None:
         length = calls * self.layout.slot_bytes // 4
         # A kernel and not a copy: the copy engine could run beside a runner that starts early.
         torch.mul(self._private[:length], 1, out=self._shared[:length])
+
+    def evict(self) -> None:
+        """Pushes everything out of the L2 cache."""
         self._evictor.sum()
+
+    def require_working_device(self) -> None:
+        self.write_inputs(1)
+        self.evict()
         self.arena.synchronize()
 
     def inputs_intact(self, calls: int) -> bool:
         """Those that the reference leaves alone."""
+        if self._unchanged(slice(calls * self.layout.slot_bytes // 4)):
+            return True
         for slot in range(calls):
             for start, spec in self.layout.inputs(slot):
-                words = slice(start // 4, (start + spec.bytes + 3) // 4)
-                ours, theirs = (
-                    each[words].split(_COMPARED_AT_ONCE) for each in (self._private, self._shared)
-                )
-                if not spec.mutable and not all(map(torch.equal, ours, theirs)):
+                if not spec.mutable and not self._unchanged(slice(start // 4, (start + spec.bytes + 3) // 4)):
                     return False
         return True
+
+    def _unchanged(self, words: slice) -> bool:
+        ours, theirs = (each[words].split(_COMPARED_AT_ONCE) for each in (self._private, self._shared))
+        return all(map(torch.equal, ours, theirs))

@@ -1,12 +1,13 @@
 """Decides whether the calls of a window were right, and words it when they were not."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from kerneljudge.request import PRECISIONS, Precision
 from kerneljudge.result import Accuracy, Trial, Verdict
 from worker.ipc.description import Description, Limit, TrialSpec, Values
 from worker.referee import tolerances
+from worker.referee.blocks import Block
 from worker.referee.buffers import TrialBuffers
 from worker.referee.clock import Window
 from worker.referee.compare import Measure, OutputCheck, compare
@@ -21,6 +22,7 @@ _INPUTS: dict[Values, tuple[Trial, str]] = {
     "own": ("uniform", "the reference's own inputs"),
     "signed": ("normal", "signed inputs (torch.randn in place of torch.rand)"),
 }
+_LOOSEST_FOR_ESTIMATES = 0.05
 _ONLY_POSITIVE = " It is right on the reference's own inputs, so it seems to rely on their being positive."
 
 
@@ -33,9 +35,10 @@ class Checker:
         self._reached = [0] * len(self._description.trials)
         """For each trial, the finest of its limits that every call has met."""
         self._passed: set[int] = set()
+        self._estimates = self._description.estimates
         self._too_coarse = ""
         self.accuracy = tolerances.EXACT
-        """The worst over all calls of the timed trial."""
+        """The worst over the calls of the timed trial that were compared with the truth."""
 
     @property
     def limit(self) -> Limit:
@@ -49,15 +52,9 @@ class Checker:
                 Verdict.WRONG_ANSWER, "forward changed its inputs, or wrote outside its output into them."
             )
         for slot in range(len(window.places[0])):
-            comparisons = [
-                compare(
-                    self._oracle.truth(slot, output),
-                    reader.at(window.places[output][slot]),
-                    measure_of(self._description, trial, output),
-                    reader.sample(window.samples[output][slot]),
-                )
-                for output, reader in enumerate(self._buffers.outputs)
-            ]
+            if self._is_near_torch(window, slot, trial):
+                continue
+            comparisons = self._compare(self._oracle.truth, window, slot, trial)
             if self._allowed:
                 self._classify(window, slot, trial, comparisons)
             if not all(each.finished for each in comparisons):
@@ -75,6 +72,35 @@ class Checker:
                 f"The arithmetic is of class {self.limit.precision}, coarser than the {self._allowed} "
                 f"allowed. {self._too_coarse}",
             )
+
+    def _compare(
+        self, truth: Callable[[int, int], Iterator[Block]], window: Window, slot: int, trial: int
+    ) -> list[OutputCheck]:
+        return [
+            compare(
+                truth(slot, output),
+                reader.at(window.places[output][slot]),
+                measure_of(self._description, trial, output),
+                reader.sample(window.samples[output][slot]),
+            )
+            for output, reader in enumerate(self._buffers.outputs)
+        ]
+
+    def _is_near_torch(self, window: Window, slot: int, trial: int) -> bool:
+        """A limit is at least four times torch's own error, so within half of it from torch is within it."""
+        limit = self._description.trials[trial].limits[self._reached[trial]]
+        # Where torch's output is mostly rounding noise, errors relative to it mean nothing.
+        meaningful = not limit.weak and all(each.rms_error < _LOOSEST_FOR_ESTIMATES for each in limit.errors)
+        if not (self._estimates and meaningful and trial in self._passed):
+            return False
+        pairs = zip(self._compare(self._oracle.estimate, window, slot, trial), limit.errors, strict=True)
+        # After one miss, the detour would only double the cost.
+        self._estimates = all(
+            each.finished
+            and (not self._allowed or tolerances.within(each.accuracy, tolerances.times(0.5, most)))
+            for each, most in pairs
+        )
+        return self._estimates
 
     def _classify(self, window: Window, slot: int, trial: int, comparisons: list[OutputCheck]) -> None:
         spec = self._description.trials[trial]

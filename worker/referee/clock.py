@@ -2,7 +2,9 @@
 
 import statistics
 from dataclasses import dataclass
+from itertools import islice
 from time import perf_counter
+from typing import Any
 
 import numpy
 import torch
@@ -10,16 +12,15 @@ import torch
 from worker.ipc.channel import GO
 from worker.ipc.layout import Place
 from worker.ipc.runner_messages import RunnerRequest
-from worker.linux import waited_for_cpu_ms
 from worker.referee.buffers import TrialBuffers
 from worker.referee.claims import RunnerChannel, broken_protocol, parse
+from worker.referee.disturbance import Disturbance
 
 _PREPARE_SECONDS = 30.0
-_PUBLISH_ROUNDS = 5
-_EMPTY_WINDOWS = 24
-_BUSY_PROBE_MS = 0.3
-_HARMLESS_WAIT_MS, _HARMLESS_SHARE = 1.0, 0.02
-"""A longer wait for a core means that another process had it for a time slice."""
+_PUBLISH_ROUNDS = 3
+_QUIET_EMPTY_WINDOWS, _MOST_EMPTY_WINDOWS = 7, 40
+_HEAD_START_MS = 0.25
+"""The GPU clears its cache for this long after the runner is told to go, which hides the first launch."""
 
 
 @dataclass(frozen=True)
@@ -43,67 +44,106 @@ class Handover:
         return float(numpy.interp(calls, self.calls, self.costs_ms))
 
 
+class _HostEvent:
+    """As much of a CUDA event as the clock uses."""
+
+    def record(self) -> None:
+        self._seconds = perf_counter()
+
+    def synchronize(self) -> None:
+        pass
+
+    def elapsed_time(self, later: "_HostEvent") -> float:
+        return (later._seconds - self._seconds) * 1000
+
+
 def call_counts(slots: int) -> list[int]:
     return sorted({min(1 << power, slots) for power in range(slots.bit_length() + 1)})
 
 
 class Clock:
-    def __init__(self, buffers: TrialBuffers, runner: RunnerChannel) -> None:
-        """Call this before the runner has loaded the submission: it measures what will be subtracted."""
+    """On a GPU it reads the card's own timestamps, so the referee's waking up is in no time."""
+
+    def __init__(self, buffers: TrialBuffers, runner: RunnerChannel, runner_pid: int | None) -> None:
+        """Call this before the runner has loaded any user's text: it measures what will be subtracted."""
         self._buffers = buffers
         self._runner = runner
-        self._probe = torch.zeros(1, device=buffers.device)
+        self._disturbance = Disturbance(buffers.device, runner_pid)
         self._answer = b""
         self._places: list[list[Place]] = [[]]
+        on_gpu = buffers.layout.device == "cuda"
+        events: list[Any] = [
+            torch.cuda.Event(enable_timing=True) if on_gpu else _HostEvent() for _ in range(4)
+        ]
+        self._opened, self._written, self._published, self._closed = events
+        self._evictions = 1
+        if on_gpu:
+            self._evictions = max(1, round(_HEAD_START_MS / self._time_publish(0)))
         self._clean_publish_ms = {
-            calls: self._time_publish(calls) for calls in call_counts(buffers.layout.slots)
+            calls: self._time_publish(calls) for calls in (0, *call_counts(buffers.layout.slots))
         }
-
-    def measure_handover(self) -> Handover | None:
-        """Only with a runner that has loaded no user's text. None if it was disturbed."""
-        counts, costs_ms = sorted({1, self._buffers.layout.slots}), []
-        for calls in counts:
-            request = RunnerRequest(do="empty_window", calls=calls)
-            windows = [self.window(request, _PREPARE_SECONDS, "") for _ in range(_EMPTY_WINDOWS)]
-            quiet = [window.elapsed_ms for window in windows if not window.disturbed]
-            if 2 * len(quiet) < len(windows):
-                return None
-            # A low quantile: noise only adds, and too large a figure would flatter every later time.
-            costs_ms.append(float(numpy.quantile(quiet, 0.25)))
-        return Handover(counts, costs_ms)
+        self.handover = self._measure_handover()
+        """None if it was disturbed."""
 
     def window(self, request: RunnerRequest, seconds: float, if_late: str) -> Window:
         buffers, runner, calls = self._buffers, self._runner, request.calls
-        for reader in buffers.outputs:
+        published_calls = calls if request.do == "window" else 0
+        for reader in buffers.outputs if published_calls else ():
             reader.draw_sample()
         # Outputs nearly always land where they did last time, and then each one's sample is one launch.
         addresses = self._addresses() if len(self._places[0]) == calls else None
         buffers.arena.synchronize()
         runner.tell(request.model_dump_json().encode())
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
-        disturbed = self._device_is_busy()
-        waited_ms = waited_for_cpu_ms()
+        self._disturbance.begin()
 
-        opened = perf_counter()
-        buffers.publish_inputs(calls)
-        published = perf_counter()
+        self._publish(published_calls)
         runner.tell(GO)
         answer = runner.hear(seconds, if_late)
         if answer != self._answer or addresses is None:
             self._answer, self._places = answer, self._checked_places(parse(answer).outputs, calls)
             addresses = self._addresses()
         samples = [reader.read(each) for reader, each in zip(buffers.outputs, addresses, strict=True)]
+        self._closed.record()
         buffers.arena.synchronize()
-        closed = perf_counter()
 
         # Work that is started while inputs are published slows that down, and is charged.
-        stolen_ms = max(0.0, (published - opened) * 1000 - self._clean_publish_ms[calls])
-        elapsed_ms = (closed - published) * 1000 + stolen_ms
-        if buffers.layout.device == "cuda":
-            disturbed |= waited_for_cpu_ms() - waited_ms > max(
-                _HARMLESS_WAIT_MS, _HARMLESS_SHARE * elapsed_ms
+        stolen_ms = self._opened.elapsed_time(self._published) - self._clean_publish_ms[published_calls]
+        elapsed_ms = self._published.elapsed_time(self._closed) + max(0.0, stolen_ms)
+        return Window(elapsed_ms, self._places, samples, self._disturbance.end(elapsed_ms))
+
+    def _publish(self, calls: int) -> None:
+        """Returns once the inputs are written, while the GPU still clears its cache."""
+        self._buffers.evict()  # Keeps the GPU busy until the rest is queued.
+        self._opened.record()
+        self._buffers.write_inputs(calls)
+        self._written.record()
+        for _ in range(self._evictions):
+            self._buffers.evict()
+        self._published.record()
+        self._written.synchronize()
+
+    def _time_publish(self, calls: int) -> float:
+        times = []
+        for _ in range(_PUBLISH_ROUNDS):
+            self._publish(calls)
+            self._buffers.arena.synchronize()
+            times.append(self._opened.elapsed_time(self._published))
+        return float(statistics.median(times))
+
+    def _measure_handover(self) -> Handover | None:
+        counts, costs_ms = sorted({1, self._buffers.layout.slots}), []
+        for calls in counts:
+            request = RunnerRequest(do="empty_window", calls=calls)
+            windows = (self.window(request, _PREPARE_SECONDS, "") for _ in range(_MOST_EMPTY_WINDOWS))
+            quiet = list(
+                islice((each.elapsed_ms for each in windows if not each.disturbed), _QUIET_EMPTY_WINDOWS)
             )
-        return Window(elapsed_ms, self._places, samples, disturbed or self._device_is_busy())
+            if len(quiet) < _QUIET_EMPTY_WINDOWS:
+                return None
+            # A low quantile: noise only adds, and too large a figure would flatter every time.
+            costs_ms.append(float(numpy.quantile(quiet, 0.25)))
+        return Handover(counts, costs_ms)
 
     def _checked_places(self, claimed: list[Place], calls: int) -> list[list[Place]]:
         readers = self._buffers.outputs
@@ -116,24 +156,3 @@ class Clock:
     def _addresses(self) -> list[torch.Tensor]:
         pairs = zip(self._buffers.outputs, self._places, strict=True)
         return [reader.sample_addresses(places) for reader, places in pairs]
-
-    def _time_publish(self, calls: int) -> float:
-        times = []
-        for _ in range(_PUBLISH_ROUNDS):
-            self._buffers.arena.synchronize()
-            opened = perf_counter()
-            self._buffers.publish_inputs(calls)
-            times.append((perf_counter() - opened) * 1000)
-        return min(times)
-
-    def _device_is_busy(self) -> bool:
-        """A tiny kernel returns in microseconds, unless it has to wait out another process's time slice."""
-        if self._buffers.layout.device == "cpu":
-            return False
-        times = []
-        for _ in range(5):
-            began = perf_counter()
-            self._probe.zero_()
-            self._buffers.arena.synchronize()
-            times.append((perf_counter() - began) * 1000)
-        return statistics.median(times) > _BUSY_PROBE_MS

@@ -8,6 +8,7 @@ from typing import Literal
 import torch
 
 from kerneljudge.result import Accuracy
+from worker.referee import fused_compare
 from worker.referee.blocks import Block, block_of
 from worker.referee.tolerances import INTEGER_SLACK
 
@@ -47,19 +48,16 @@ def compare(
 ) -> OutputCheck:
     """The runner can still write to `output`, so each block is read once, into a private copy."""
     rows, start = [], 0
-    no = torch.zeros((), dtype=torch.float64, device=output.device)
+    fused = measure.kind == "relative" and fused_compare.suits(output)
     for block in blocks:
-        got = block_of(output, block.where)
-        changed = far = no
-        if sample:
-            local = sample.positions - start
-            inside = local.clamp(0, len(got) - 1)
-            changed = ((got[inside] != sample.values) & (inside == local)).any().double()
-        if tolerance := measure.allclose:
-            far = (~torch.isclose(got, block.truth, tolerance, tolerance)).any().double()
-        errors, products = element_errors(got, block.truth, measure)
-        rows.append(torch.stack([errors.max(), changed, far, *products]))
-        start += len(got)
+        if fused:
+            got = output[block.where].clone(memory_format=torch.contiguous_format)
+            sampled = (sample.positions, sample.values) if sample else None
+            least_size, tolerance = measure.typical + _TINY, measure.allclose or 0
+            rows.append(fused_compare.row_of(got, block.truth, sampled, start, least_size, tolerance))
+        else:
+            rows.append(_row_of(block_of(output, block.where), block.truth, measure, sample, start))
+        start += len(block.truth)
     columns = torch.stack(rows).cpu().T
     error_square, along_truth, truth_square = columns[3:].sum(1)
     if measure.kind == "equal":
@@ -75,6 +73,21 @@ def compare(
             worst_error=float(columns[0].max()),
         )
     return OutputCheck(accuracy, not columns[1].any(), bool(measure.allclose) and not columns[2].any())
+
+
+def _row_of(
+    got: torch.Tensor, truth: torch.Tensor, measure: Measure, sample: Sample | None, start: int
+) -> torch.Tensor:
+    """The worst error, whether the sample has changed, whether allclose fails, and the three products."""
+    changed = far = got.new_zeros(())
+    if sample:
+        local = sample.positions - start
+        inside = local.clamp(0, len(got) - 1)
+        changed = ((got[inside] != sample.values) & (inside == local)).any().double()
+    if tolerance := measure.allclose:
+        far = (~torch.isclose(got, truth, tolerance, tolerance)).any().double()
+    errors, products = element_errors(got, truth, measure)
+    return torch.stack([errors.max(), changed, far, *products])
 
 
 def element_errors(

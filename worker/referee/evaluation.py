@@ -69,9 +69,7 @@ class Evaluation:
         self._runner.tell(setup.model_dump_json().encode(), [buffers.arena.descriptor])
         try:
             parse(self._runner.hear(_START_SECONDS, "it did not answer"))
-            self._clock = Clock(buffers, self._runner)
-            if self._problem.handover is None:
-                self._problem.handover = self._clock.measure_handover()
+            self._clock = Clock(buffers, self._runner, self._request.runner_pid)
         except Rejected as rejected:
             raise RunnerDidNotStart("The runner did not start.") from rejected
         self._quiet.ask(False)
@@ -91,7 +89,7 @@ class Evaluation:
             raise
         claim = self._report()
         copy_ms = claim.copy_ms
-        if claim.kernels and claim.kernels.own and claim.kernels.own_time_share is None:
+        if claim.kernels and claim.kernels.own and claim.kernels.total > 1:
             self._checked_window(self._description.timed, 1, profile=True, extra_seconds=_PROFILER_SECONDS)
             claim = self._report()
         if timing.median_ms > self._request.call_seconds * 1000:
@@ -147,8 +145,8 @@ class Evaluation:
                 samples = TimingSamples(calls, budget)
             else:
                 samples.add(window.elapsed_ms, disturbed=window.disturbed)
-        handover = self._problem.handover
-        return samples.timing(less_ms + (handover.ms(samples.calls) if handover else 0))
+        handover = self._clock.handover
+        return samples.timing(handover.ms(samples.calls) if handover else None, less_ms)
 
     def _checked_window(
         self,
@@ -165,7 +163,8 @@ class Evaluation:
         request = RunnerRequest(
             do="window", calls=calls, observe=observe, profile=profile, scalars=scalars, seed=seed
         )
-        seconds = calls * self._request.call_seconds + extra_seconds + _SLACK_SECONDS
+        # Only calls of a few milliseconds share a window, so one timeout serves them all.
+        seconds = self._request.call_seconds + extra_seconds + _SLACK_SECONDS
         window = self._clock.window(request, seconds, self._late)
         self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)
         if self._telemetry:

@@ -6,7 +6,6 @@ import torch
 
 from worker.referee.buffers import TrialBuffers
 from worker.referee.checks import measure_of
-from worker.referee.clock import Handover
 from worker.referee.compare import compare
 from worker.referee.mismatch import locate
 from worker.referee.oracles import Oracle
@@ -15,8 +14,6 @@ from worker.referee.oracles import Oracle
 class LoadedProblem:
     def __init__(self, oracle: Oracle) -> None:
         self.oracle = oracle
-        self.handover: Handover | None = None
-        """None until it has been measured undisturbed. Till then nothing is subtracted."""
         self.buffers = TrialBuffers(oracle.description.layout, oracle.inputs)
 
     @property
@@ -37,7 +34,7 @@ class LoadedProblem:
                 compare(islice(oracle.truth(0, output), 2), reader.at(place), measure, sample)
                 if trial == 0:
                     locate(islice(oracle.truth(0, output), 2), reader.at(place), measure, 0, "normal")
-        buffers.publish_inputs(1)
+        buffers.require_working_device()
         buffers.inputs_intact(1)
 
     def close(self) -> None:

@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import signal
 import socket
 import sys
 import traceback
+from collections.abc import Iterator
 from time import perf_counter
 
 import torch
@@ -14,6 +16,7 @@ from problems.signature import Signature, TensorSpec
 from worker.ipc.channel import Channel
 from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES
 from worker.ipc.quiet import Quiet
+from worker.referee import fused_compare
 from worker.referee.claims import RunnerChannel
 from worker.referee.evaluation import Evaluation
 from worker.referee.loaded_problem import LoadedProblem
@@ -21,6 +24,7 @@ from worker.referee.oracles import Oracle
 from worker.referee.oracles.matmul import MatmulOracle
 from worker.referee.oracles.reference import ReferenceBrokeARule, ReferenceOracle
 from worker.referee.protocol import (
+    HEARTBEAT,
     RELEASE,
     Failure,
     Fault,
@@ -31,8 +35,10 @@ from worker.referee.protocol import (
     RunReport,
     RunRequest,
 )
+from worker.referee.samples import HandoverTooLong
 from worker.referee.telemetry import GpuTelemetry
 
+_HEARTBEAT_SECONDS = 5
 _SQUARE = TensorSpec(name="", shape=(256, 256), dtype="float32")
 _WARM_UP = MatmulProblem(
     signature=Signature(inputs=(_SQUARE, _SQUARE), outputs=(_SQUARE,)),
@@ -51,6 +57,8 @@ class Referee:
         self._loaded: LoadedProblem | None = None
         # Idle threads spin for a while, on the cores that a submission is about to be timed on.
         torch.set_num_threads(1)
+        if gpu_uuid:
+            fused_compare.kernel()
         self._load(_WARM_UP, None)
 
     def judge(
@@ -74,7 +82,7 @@ class Referee:
             except Rejected as rejected:
                 outcome = rejected.failure
                 # If the device itself broke, this raises, and nobody is blamed before a control has run.
-                loaded.buffers.publish_inputs(1)
+                loaded.buffers.require_working_device()
             loaded.oracle.pause()
             return RunReport(outcome=outcome, conditions=conditions, seconds=evaluation.seconds)
         except Exception as error:
@@ -83,6 +91,8 @@ class Referee:
                 fault = Fault(cause=cause, known_to_be="lack_of_memory")
             elif isinstance(error, ReferenceBrokeARule):
                 fault = Fault(cause=str(error), known_to_be="the_reference")
+            elif isinstance(error, HandoverTooLong):
+                fault = Fault(cause=str(error), known_to_be="the_clock")
             else:
                 traceback.print_exc()
                 fault = Fault(cause=f"{type(error).__name__}: {error}"[:500])
@@ -119,6 +129,19 @@ class Referee:
         return self._loaded
 
 
+@contextlib.contextmanager
+def _heartbeats(worker: Channel) -> Iterator[None]:
+    """Python handles a signal only between calls into C, so they stop while a call into the driver hangs."""
+    signal.signal(signal.SIGALRM, lambda *_: worker.send(HEARTBEAT))
+    signal.siginterrupt(signal.SIGALRM, False)
+    signal.setitimer(signal.ITIMER_REAL, _HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def serve(worker: Channel, quiet: Quiet) -> None:
     referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"], quiet)
     while True:
@@ -130,7 +153,7 @@ def serve(worker: Channel, quiet: Quiet) -> None:
             worker.send(RELEASE)
             continue
         lines = [socket.socket(fileno=descriptor) for descriptor in descriptors]
-        with lines[0]:
+        with lines[0], _heartbeats(worker):
             report = referee.judge(RunRequest.model_validate_json(packet), *lines)
         worker.send(report.model_dump_json().encode())
         if isinstance(report.outcome, Fault):

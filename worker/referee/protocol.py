@@ -11,6 +11,8 @@ from worker.ipc.description import Description
 
 RELEASE = b"release"
 """Asks the referee to free the last problem's memory, and is its answer."""
+HEARTBEAT = b"heartbeat"
+"""What a referee says every few seconds while it works on an answer."""
 
 
 class MatmulProblem(Data):
@@ -36,6 +38,8 @@ class RunRequest(Data):
     """Judge the runner whose channel comes with this."""
 
     problem: MatmulProblem | ReferenceProblem = Field(discriminator="kind")
+    runner_pid: int | None
+    """None to take no notice of whether its threads wait for a core."""
     precision: Precision | None
     """None for torch's own lower-precision baselines, which are timed whatever they answer."""
     call_seconds: float
@@ -57,12 +61,21 @@ class Failure(BaseModel):
     failed_build: str | None = None
 
 
+class KernelTime(BaseModel):
+    name: str = Field(max_length=80)
+    own: bool
+    share: float | None = Field(ge=0, le=1)
+    """None where no profile was taken."""
+
+
 class KernelUse(BaseModel):
     """Distinct kernels, as a runner claims."""
 
     own: int = Field(ge=0, lt=1 << 16)
     total: int = Field(ge=0, lt=1 << 16)
     own_time_share: float | None = Field(ge=0, le=1)
+    times: list[KernelTime] = Field([], max_length=12)
+    """The longest first."""
 
 
 class Measurement(BaseModel):
@@ -82,7 +95,7 @@ class Fault(BaseModel):
 
     kind: Literal["fault"] = "fault"
     cause: str
-    known_to_be: Literal["lack_of_memory", "the_reference"] | None = None
+    known_to_be: Literal["lack_of_memory", "the_reference", "the_clock"] | None = None
     """Otherwise it takes a control to find out."""
 
 

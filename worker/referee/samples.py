@@ -9,9 +9,15 @@ from kerneljudge.result import Timing
 
 _MIN_WINDOWS, _USUAL_WINDOWS, _MAX_WINDOWS = 3, 6, 50
 _STABLE_ERROR = 0.002
-_SHORTEST_MS = 1e-3
+_LEAST_SHARE = 0.1
+"""Of a window. What is left below this after the hand-over is the clock's noise."""
+_IMPOSSIBLE_HANDOVER = 1.5
 _PATIENCE = 3
-"""How many budgets to wait for another process to leave the GPU alone."""
+"""How many budgets to wait for another process to leave the device alone."""
+
+
+class HandoverTooLong(RuntimeError):
+    """A window with no work in it took far longer than one with work, so it was measured under load."""
 
 
 class TimingSamples:
@@ -37,10 +43,14 @@ class TimingSamples:
         stable = (high - low) / math.sqrt(count) <= _STABLE_ERROR * median
         return bool(stable) and (count >= _USUAL_WINDOWS or spent >= 0.25)
 
-    def timing(self, handover_ms: float) -> Timing:
-        disturbed = len(self._quiet) < _MIN_WINDOWS
-        windows = self._quiet + self._disturbed[:_MAX_WINDOWS] if disturbed else self._quiet
-        samples = [max((window_ms - handover_ms) / self.calls, _SHORTEST_MS) for window_ms in windows]
+    def timing(self, handover_ms: float | None, less_ms: float = 0) -> Timing:
+        """With no hand-over, which is when that was disturbed, nothing is subtracted for it."""
+        enough = len(self._quiet) >= _MIN_WINDOWS
+        windows = self._quiet if enough else self._quiet + self._disturbed[:_MAX_WINDOWS]
+        if handover_ms and handover_ms > _IMPOSSIBLE_HANDOVER * numpy.median(windows):
+            raise HandoverTooLong(f"the hand-over of {handover_ms:.3g} ms is longer than a timed window")
+        less_ms += handover_ms or 0
+        samples = [max(each - less_ms, _LEAST_SHARE * each) / self.calls for each in windows]
         p10, median, p90 = numpy.quantile(samples, [0.1, 0.5, 0.9]).tolist()
         return Timing(
             samples_ms=[round(sample, 6) for sample in samples],
@@ -48,5 +58,5 @@ class TimingSamples:
             median_ms=median,
             p10_ms=p10,
             p90_ms=p90,
-            disturbed=disturbed,
+            disturbed=not enough or handover_ms is None,
         )

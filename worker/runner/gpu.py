@@ -2,19 +2,27 @@
 
 import contextlib
 import ctypes
+import os
 import re
-from collections import Counter
 from pathlib import Path
 
 import torch
 
-_MAX_KERNELS = 256
+from worker.runner.kernel_origins import Kernel, compiled_by_inductor, library_of
+
+_MAX_KERNELS = 1024
 _RUNNERS_FILLS = re.compile(rb"FillFunctorI[ia]E")
 """The runner itself fills only int32 and int8 tensors, between calls."""
 
 
 class _Kernel(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), ("captured", ctypes.c_int), ("nanoseconds", ctypes.c_uint64))
+    _fields_ = (
+        ("function", ctypes.c_void_p),
+        ("name", ctypes.c_char_p),
+        ("launched_from", ctypes.c_char_p),
+        ("captured", ctypes.c_int),
+        ("nanoseconds", ctypes.c_uint64),
+    )
 
 
 class Gpu:
@@ -27,13 +35,15 @@ class Gpu:
         )
         self._profiling = False
         self._runtimes: list[ctypes.CDLL] = []
-        self.sees_launches = any(
-            self._native.watch_launches(path.encode()) == 0 for path in _loaded("libcupti")
-        )
+        any(self._native.watch_launches(path.encode()) == 0 for path in _loaded("libcupti"))
         # Unsplit blocks keep a temporary from carving up the block that the next output needs.
         torch._C._accelerator_setAllocatorSettings("max_split_size_mb:21")
+        self._counting.value = 1
         self._token = torch.zeros(1, dtype=torch.int32, device="cuda")
         torch.cuda.synchronize()
+        # A profiler may have taken CUPTI, or the driver's frames may not unwind.
+        self.sees_launches = any(each.launched_from for each in self._listed())
+        self._counting.value = self._kernel_count.value = self._streams_seen.value = 0
 
     def open_heap(self, heap: torch.Tensor, output_bytes: list[int]) -> None:
         start, end = map(ctypes.c_size_t, (heap.data_ptr(), heap.data_ptr() + heap.nbytes))
@@ -77,15 +87,22 @@ class Gpu:
         self._native.start_profile()
         self._profiling = True
 
-    def kernel_times(self) -> Counter[str]:
-        """Each kernel that ran, with its nanoseconds since the profile started."""
+    def kernels(self) -> list[Kernel]:
+        """Each that ran, with its time since the profile started."""
         if self._profiling:
             self._native.collect_profile()
-        times: Counter[str] = Counter()
-        for each in (_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value]:
+        compiled, found = compiled_by_inductor(), dict[str, Kernel]()
+        for each in self._listed():
             if (self.launched_graph or not each.captured) and not _RUNNERS_FILLS.search(each.name):
-                times[each.name.decode(errors="replace")] += each.nanoseconds
-        return times
+                symbol = each.name.decode(errors="replace")
+                library = library_of(symbol, os.fsdecode(each.launched_from or b""), compiled)
+                # Times are known by name, so a name that a library uses too is the library's.
+                same = found.get(symbol, Kernel(symbol, None, 0))
+                found[symbol] = Kernel(symbol, same.library or library, same.nanoseconds + each.nanoseconds)
+        return list(found.values())
+
+    def _listed(self) -> list[_Kernel]:
+        return list((_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value])
 
 
 def _loaded(library: str) -> set[str]:

@@ -5,7 +5,6 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from types import FrameType
 
 import torch
@@ -14,8 +13,13 @@ from problems.signature import Signature
 from worker.ipc.description import ModelFacts
 from worker.runner.extensions import is_extension_function
 from worker.runner.gpu import Gpu
+from worker.runner.kernel_origins import TORCH, Kernel
 from worker.runner.operators import KINDS, TORCHS_NAMESPACES, OperatorTrace
 
+_TORCHS_PLAIN_KERNEL = re.compile("^_ZN2at|N2at6native|at_cuda_detail")
+_CHECKS = (torch.allclose, torch.isclose, torch.isfinite)
+"""They multiply inside, and give only truth values."""
+_MOST_LISTED = 12
 _SHARE_OF_THE_WORK = 0.25
 """A light operator on less of the largest input than this only finishes what a kernel began."""
 
@@ -27,6 +31,7 @@ class Observer:
         """`copies` are where the runner itself may copy a watched call's outputs."""
         self.trace = OperatorTrace(ignored=copies)
         self.extension_worked = False
+        self.saw_a_check = False
         self._model = model
         self._least_elements = _SHARE_OF_THE_WORK * max(spec.elements for spec in signature.inputs)
         self._watched_calls = 0
@@ -66,9 +71,22 @@ class Observer:
             elif self._calls_before:
                 inside = self.library_operators(self._calls_before.pop())
                 self.extension_worked |= event == "c_return" and not inside
+        elif _is_check(called):
+            self.saw_a_check = True
+            if event == "c_call":
+                self._calls_before.append(len(self.trace.calls))
+            elif self._calls_before:
+                del self.trace.calls[self._calls_before.pop() :]
         elif event == "c_call" and getattr(called, "__name__", "") == "numpy":
             # What numpy then does is out of sight, so handing it a tensor counts as its work.
             self.trace.note("Tensor.numpy", "heavy", getattr(called, "__self__", None))
+
+
+def _is_check(called: object) -> bool:
+    is_method = isinstance(getattr(called, "__self__", None), torch.Tensor)
+    return any(
+        called is each or (is_method and getattr(called, "__name__", "") == each.__name__) for each in _CHECKS
+    )
 
 
 def _calls_custom_operator(frame: FrameType) -> bool:
@@ -80,51 +98,40 @@ def _calls_custom_operator(frame: FrameType) -> bool:
     return name.partition("::")[0] not in TORCHS_NAMESPACES
 
 
-def label(observer: Observer, gpu: Gpu | None, script: str, folder: Path) -> dict[str, object]:
+def label(observer: Observer, gpu: Gpu | None) -> dict[str, object]:
     own_code_ran = observer.extension_worked
     library_work = observer.library_operators()
-    kernels = None
+    use = None
     if gpu and gpu.sees_launches:
-        binaries = [path.read_bytes() for path in folder.glob("*.so")]
-        names = gpu.kernel_times()
-        own = [name for name in names if _is_own(name, script, binaries)]
+        kernels = gpu.kernels()
         # A graph put together node by node shows no launches.
-        own_code_ran = bool(own) or (gpu.launched_graph and not names)
-        library_work += [_readable(name) for name in names if name not in own and _multiplies(name)]
-        kernels = {"own": len(own), "total": len(names), "own_time_share": _own_time_share(own, names)}
+        own_code_ran = not all(each.library for each in kernels) or (gpu.launched_graph and not kernels)
+        library_work += filter(None, (_arithmetic_by(each, observer.saw_a_check) for each in kernels))
+        use = _kernel_use(kernels)
     return {
         "own_code_ran": own_code_ran,
         "library_work": list(dict.fromkeys(library_work))[:3],
         "replaced_an_operator": observer.replaced_an_operator(),
-        "kernels": kernels,
+        "kernels": use,
     }
 
 
-def _own_time_share(own: list[str], times: Counter[str]) -> float | None:
-    """None where it takes a profile, and there has been none."""
-    if times.total():
-        return sum(times[name] for name in own) / times.total()
-    return len(own) / len(times) if times and len(own) in (0, len(times)) else None
+def _arithmetic_by(kernel: Kernel, script_checks: bool) -> str | None:
+    """Of torch's plain kernels only its multiplication counts, which allclose launches too."""
+    if kernel.library == TORCH and _TORCHS_PLAIN_KERNEL.search(kernel.symbol):
+        return "torch.mul" if "MulFunctor" in kernel.symbol and not script_checks else None
+    return kernel.library
 
 
-def _is_own(kernel: str, script: str, binaries: list[bytes]) -> bool:
-    if any(kernel.encode() in binary for binary in binaries):
-        return True
-    # Triton and NVRTC compile at run time, from source in the script.
-    return not _is_torchs(kernel) and bool(re.search(rf"\b{re.escape(_readable(kernel))}\s*\(", script))
+def _kernel_use(kernels: list[Kernel]) -> dict[str, object]:
+    """A share is None where it takes a profile, and there has been none."""
+    own, total = [each for each in kernels if not each.library], sum(each.nanoseconds for each in kernels)
 
+    def share(some: list[Kernel]) -> float | None:
+        if total:
+            return sum(each.nanoseconds for each in some) / total
+        return len(some) / len(kernels) if kernels and len(some) in (0, len(kernels)) else None
 
-def _is_torchs(kernel: str) -> bool:
-    return kernel.startswith("_ZN2at") or "N2at6native" in kernel or "at_cuda_detail" in kernel
-
-
-def _multiplies(kernel: str) -> bool:
-    return not _is_torchs(kernel) or "MulFunctor" in kernel
-
-
-def _readable(kernel: str) -> str:
-    """The first name in a mangled symbol. Of torch's kernels, only its multiplication is ever named."""
-    if _is_torchs(kernel):
-        return "torch.mul"
-    mangled = re.match(r"_ZN?L?(\d+)", kernel)
-    return kernel[mangled.end() :][: int(mangled[1])] if mangled else kernel[:80]
+    longest = sorted(kernels, key=lambda each: -each.nanoseconds)[:_MOST_LISTED]
+    times = [{"name": each.name, "own": not each.library, "share": share([each])} for each in longest]
+    return {"own": len(own), "total": len(kernels), "own_time_share": share(own), "times": times}

@@ -20,7 +20,7 @@ from worker.extension import SCRIPT_FILE, ExtensionSpec
 from worker.ipc import runner_files
 from worker.ipc.arena import as_tensor, open_arena
 from worker.ipc.channel import Channel, encode
-from worker.ipc.runner_messages import RunnerRequest, RunnerSetup
+from worker.ipc.runner_messages import RunnerFacts, RunnerRequest, RunnerSetup
 from worker.linux import prefer_cpus
 from worker.runner import extensions, models
 from worker.runner.calls import arguments_of
@@ -29,15 +29,17 @@ from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
 from worker.runner.script import describe, load_script
 from worker.runner.triton_cache import install_triton_cache
+from worker.sandbox.vendor_libraries import any_is_mapped
 
 _OK = encode({})
 
 
 class Runner:
-    def __init__(self, channel: Channel, gpu: Gpu | None) -> None:
+    def __init__(self, channel: Channel, gpu: Gpu | None, has_library: bool) -> None:
         """Runs none of the submission's code: a failure up to here is the judge's."""
         self.channel = channel
         self.gpu = gpu
+        self.has_library = has_library
         self.folder = Path.cwd()
         packet, descriptors = channel.receive_with_descriptors()
         if not packet:
@@ -70,10 +72,9 @@ class Runner:
                 elif request.do == "empty_window":
                     self.empty_window(request.calls)
                 elif request.do == "load":
-                    source = script.read_text()
                     self.channel.send(encode({"different_weight": self.load(script)}))
                 else:
-                    seen = label(self.observer, self.gpu, source, self.folder)
+                    seen = label(self.observer, self.gpu)
                     self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
         except BaseException as error:
             traceback.print_exc()
@@ -90,7 +91,11 @@ class Runner:
         else:
             model = load_script(script).ModelNew()
         weight_types = ("float32", *(facts.weight_types if facts else ()))
+        # Moving an LSTM calls cuDNN, though the script may only hold its weights there.
+        cudnn_was_on = torch._C._get_cudnn_enabled()
+        torch._C._set_cudnn_enabled(cudnn_was_on and self.has_library)
         self.model: Callable[..., object] = models.placed(model, device, dtype, weight_types)
+        torch._C._set_cudnn_enabled(cudnn_was_on)
         return models.different_weight(self.model, facts.weights) if facts else None
 
     def window(self, request: RunnerRequest) -> None:
@@ -182,4 +187,7 @@ def _failure(error: BaseException, script: Path) -> dict[str, Any]:
 def run(descriptor: int) -> None:
     on_gpu = bool(os.environ["CUDA_VISIBLE_DEVICES"])
     gpu = Gpu(Path(runner_files.NATIVE_LIBRARY).absolute()) if on_gpu else None
-    Runner(Channel(socket.socket(fileno=descriptor), spin=on_gpu), gpu).serve()
+    channel = Channel(socket.socket(fileno=descriptor), spin=on_gpu)
+    facts = RunnerFacts(sees_launches=not gpu or gpu.sees_launches, has_library=on_gpu and any_is_mapped())
+    channel.send(facts.model_dump_json().encode())
+    Runner(channel, gpu, facts.has_library).serve()

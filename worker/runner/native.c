@@ -1,5 +1,7 @@
 // The parts of the runner that are called from inside CUDA, where Python would be slow or deadlock.
+#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -48,7 +50,7 @@ void heap_free(void *block, size_t size, int device, void *stream) {
 
 // ---- A CUPTI subscriber that lists the kernels launched. Layouts and numbers are CUPTI's stable ABI.
 
-enum { DRIVER_API = 1, API_ENTER = 0, MAX_KERNELS = 256 };
+enum { DRIVER_API = 1, API_ENTER = 0, MAX_KERNELS = 1024, MAX_FRAMES = 32 };
 enum Call { LAUNCH, LAUNCH_WITH_CONFIG, LAUNCH_GRAPH, BEGIN_CAPTURE, END_CAPTURE };
 
 static const struct { uint32_t id; enum Call call; } watched[] = {
@@ -62,7 +64,7 @@ enum { WATCHED = sizeof watched / sizeof *watched };
 struct Callback { int site; const char *function; const void *arguments; void *result; const char *symbol; };
 struct Shape { unsigned grid[3], block[3], shared_bytes; void *stream; };
 struct Launch { void *function; struct Shape shape; };
-struct LaunchWithConfig { const struct Shape *shape; };
+struct LaunchWithConfig { const struct Shape *shape; void *function; };
 struct GraphLaunch { void *graph, *stream; };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,7 +72,7 @@ static int capturing;
 static void *first_stream;
 
 int counting, graph_launched, streams_seen, kernel_count;
-struct { char *name; int captured; uint64_t nanoseconds; } kernels[MAX_KERNELS];
+struct { void *function; char *name, *launched_from; int captured; uint64_t nanoseconds; } kernels[MAX_KERNELS];
 
 static void note_stream(void *stream) {
     if ((uintptr_t)stream == 1) stream = NULL;  // The default stream has two names.
@@ -78,13 +80,29 @@ static void note_stream(void *stream) {
     if (streams_seen < 2) streams_seen = stream == first_stream ? 1 : 2;
 }
 
-static void note_kernel(const char *name, void *stream) {
+// The file of the nearest caller that does more than pass a launch on to the driver.
+static char *launching_file(void) {
+    static const char *const passing_on[] = {"/libcuda.so", "/libcupti", "/libcudart"};
+    void *frames[MAX_FRAMES];
+    Dl_info self, found;
+    dladdr(&lock, &self);
+    for (int depth = backtrace(frames, MAX_FRAMES), i = 0; i < depth; i++) {
+        int skip = !dladdr(frames[i], &found) || found.dli_fbase == self.dli_fbase;
+        for (int j = 0; j < 3 && !skip; j++) skip = strstr(found.dli_fname, passing_on[j]) != NULL;
+        if (!skip) return strdup(found.dli_fname);
+    }
+    return NULL;
+}
+
+static void note_kernel(void *function, const char *name, void *stream) {
     if (!name || !(counting || capturing)) return;
     if (!capturing) note_stream(stream);
     for (int i = 0; i < kernel_count; i++)
-        if (kernels[i].captured == capturing && !strcmp(kernels[i].name, name)) return;
+        if (kernels[i].function == function && kernels[i].captured == capturing) return;
     if (kernel_count == MAX_KERNELS) return;
+    kernels[kernel_count].function = function;
     kernels[kernel_count].name = strdup(name);
+    kernels[kernel_count].launched_from = launching_file();
     kernels[kernel_count++].captured = capturing;
 }
 
@@ -93,11 +111,11 @@ static void on_call(void *user, int domain, uint32_t id, const struct Callback *
     while (index < WATCHED && watched[index].id != id) index++;
     if (domain != DRIVER_API || index == WATCHED || call->site != API_ENTER) return;
     pthread_mutex_lock(&lock);
+    const struct Launch *plain = call->arguments;
+    const struct LaunchWithConfig *configured = call->arguments;
     switch (watched[index].call) {
-    case LAUNCH: note_kernel(call->symbol, ((const struct Launch *)call->arguments)->shape.stream); break;
-    case LAUNCH_WITH_CONFIG:
-        note_kernel(call->symbol, ((const struct LaunchWithConfig *)call->arguments)->shape->stream);
-        break;
+    case LAUNCH: note_kernel(plain->function, call->symbol, plain->shape.stream); break;
+    case LAUNCH_WITH_CONFIG: note_kernel(configured->function, call->symbol, configured->shape->stream); break;
     case LAUNCH_GRAPH:
         graph_launched |= counting;
         if (counting) note_stream(((const struct GraphLaunch *)call->arguments)->stream);

@@ -23,6 +23,9 @@ class Oracle(Protocol):
 
     def truth(self, slot: int, output: int) -> Iterator[Block]: ...
 
+    def estimate(self, slot: int, output: int) -> Iterator[Block]:
+        """torch's own output, which is quicker to get. Only where the description has `estimates`."""
+
     def limits_on(self, slot: int) -> Sequence[Limit]:
         """The trial's limits as torch's errors on these very inputs would set them. Empty if fixed."""
 

@@ -41,6 +41,8 @@ class MatmulOracle:
     def truth(self, slot: int, output: int = 0) -> Iterator[Block]:
         return truth_blocks(self._problem.formula, self._operands(slot), self._factor)
 
+    estimate = truth
+
     def limits_on(self, slot: int) -> Sequence[Limit]:
         return ()
 

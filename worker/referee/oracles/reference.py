@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import torch
 
@@ -48,9 +49,15 @@ class ReferenceOracle:
         return scalars
 
     def truth(self, slot: int, output: int) -> Iterator[Block]:
+        return self._blocks("truth", slot, output)
+
+    def estimate(self, slot: int, output: int) -> Iterator[Block]:
+        return self._blocks("estimate", slot, output)
+
+    def _blocks(self, do: Literal["truth", "estimate"], slot: int, output: int) -> Iterator[Block]:
         shape = self.description.layout.signature.outputs[output].shape
         for block, where in enumerate(block_cuts(shape)):
-            self._ask(OracleRequest(do="truth", slot=slot, output=output, block=block))
+            self._ask(OracleRequest(do=do, slot=slot, output=output, block=block))
             yield Block(where, self._transfer[: torch.Size(cut.stop - cut.start for cut in where).numel()])
 
     def limits_on(self, slot: int) -> Sequence[Limit]:
