@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import NoResultFound
 
 from kerneljudge.request import well_formed
 from kerneljudge.store.database import UNAVAILABLE
@@ -67,7 +68,13 @@ async def _unavailable(request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"detail": detail}, 503, {"Retry-After": "2"})
 
 
+async def _pruned(request: Request, error: Exception) -> JSONResponse:
+    log.warning("A row went missing", exc_info=error)
+    return JSONResponse({"detail": "It was removed while it was being read."}, 404)
+
+
 def install(api: FastAPI) -> None:
     api.add_exception_handler(RequestValidationError, _invalid)
+    api.add_exception_handler(NoResultFound, _pruned)
     for kind in UNAVAILABLE:
         api.add_exception_handler(kind, _unavailable)

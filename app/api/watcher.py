@@ -76,20 +76,20 @@ class Watcher:
     def _ready(self, waiters: list[_Waiter]) -> list[_Waiter]:
         singles = list({waiter.id for waiter in waiters if waiter.after is None})
         batches = list({waiter.id for waiter in waiters if waiter.after is not None})
-        ended: set[str] = set()
+        ended = {*singles, *batches}  # What is not found has been pruned.
         done: dict[str, int] = {}
         with self._database.engine.connect() as connection:
             for some in _lists_of_few_lengths(singles):
                 rows = connection.execute(
                     select(Submission.id, Submission.status).where(Submission.id.in_(some))
                 )
-                ended.update(row.id for row in rows if row.status in ("done", "cancelled"))
+                ended -= {row.id for row in rows if row.status not in ("done", "cancelled")}
             for some in _lists_of_few_lengths(batches):
                 progress = select(Batch.id, Batch.done, Batch.total, Batch.cancelled)
                 for batch in connection.execute(progress.where(Batch.id.in_(some))):
                     done[batch.id] = batch.done
-                    if batch.cancelled or batch.done == batch.total:
-                        ended.add(batch.id)
+                    if not batch.cancelled and batch.done < batch.total:
+                        ended.discard(batch.id)
         return [
             waiter
             for waiter in waiters

@@ -11,7 +11,19 @@ from pydantic import ValidationError
 from kerneljudge.settings import Settings
 from kerneljudge.version import VERSION
 
-COMMANDS = ("grade", "build", "serve", "worker", "report", "problems", "prompt", "doctor", "keys", "regrade")
+COMMANDS = (
+    "grade",
+    "build",
+    "serve",
+    "worker",
+    "report",
+    "problems",
+    "prompt",
+    "doctor",
+    "keys",
+    "regrade",
+    "prune",
+)
 """Each is a module in this package whose `command` is a function or a Typer group."""
 
 

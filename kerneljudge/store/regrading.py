@@ -29,7 +29,9 @@ def queue_again(session: Session, seqs: Sequence[int], *, same_gpu: bool) -> int
     """All regrades share one lane, so they take no more of the workers than a batch does."""
     default = default_wants(session)
     jobs = []
-    for submission in session.scalars(select(Submission).where(Submission.seq.in_(seqs), ~_queued())).all():
+    chosen = select(Submission).where(Submission.seq.in_(seqs), ~_queued())
+    # Locked against being pruned meanwhile.
+    for submission in session.scalars(chosen.with_for_update(read=True, key_share=True)).all():
         device, gpu = submission.device, submission.gpu
         result = result_of(session, submission)
         if result and result.device and result.verdict not in (Verdict.COMPILED, Verdict.INTERNAL_ERROR):

@@ -192,7 +192,7 @@ class Submission(Base):
 
 
 class StoredResult(Base):
-    """Every result that a submission has had. Never changed or deleted."""
+    """Every result that a submission has had. Never changed."""
 
     __tablename__ = "results"
     __table_args__ = (
