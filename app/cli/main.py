@@ -44,11 +44,11 @@ def _about(
 def main() -> None:
     """Before and after the command there is nothing to clean up, so Ctrl-C then just ends the process."""
     ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # As in a shell's background job.
-    outside, inside = [signal.SIG_IGN] * 2 if ignored else [signal.SIG_DFL, signal.default_int_handler]
+    outside = signal.SIG_IGN if ignored else signal.SIG_DFL
     signal.signal(signal.SIGINT, outside)
     cli = _load()
     try:
-        signal.signal(signal.SIGINT, inside)
+        signal.signal(signal.SIGINT, signal.SIG_IGN if ignored else signal.default_int_handler)
         cli(prog_name="kerneljudge")
     except KeyboardInterrupt:
         sys.exit(130)

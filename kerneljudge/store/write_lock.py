@@ -45,7 +45,7 @@ class WriteLock:
         try:
             return granted.result(seconds)
         except BaseException as error:
-            granted.add_done_callback(lambda late: late.exception() or late.result().close())
+            granted.add_done_callback(lambda late: None if late.exception() else late.result().close())
             if not isinstance(error, TimeoutError):
                 raise
             self._overdue = granted

@@ -26,12 +26,14 @@ def device_policy(settings: Settings, device: Device, folder: Path) -> Policy:
     env = toolchain.env | visible_devices(device) | {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
     # Where the driver is found through this variable, Triton needs the machine's own value.
     env.pop("LD_LIBRARY_PATH", None)
+    readable: list[str | Path] = [*toolchain.readable]
     if on_gpu:
+        readable += [*_READ_BY_CUDA, *compat_folders()]
         env["KERNELJUDGE_TIMING_CPUS"] = json.dumps(timing_cores(device, usable_cores()).runner)
     return Policy(
         folder,
         Limits.of(settings, math.inf),  # Whoever talks to it keeps the time, step by step.
-        readable=[*toolchain.readable, *((*_READ_BY_CUDA, *compat_folders()) if on_gpu else ())],
+        readable=readable,
         devices=_device_files(device) if on_gpu else (),
         env=env,
     )

@@ -12,6 +12,7 @@ from cuda.bindings import driver
 from kerneljudge.request import DeviceKind
 from problems.signature import TensorSpec
 from worker import linux
+from worker.ipc.layout import Layout
 
 
 class Arena(Protocol):
@@ -35,6 +36,14 @@ def as_tensor(memory: torch.Tensor, spec: TensorSpec) -> torch.Tensor:
     """The start of a tensor of bytes, seen as `spec` says."""
     flat = memory[: spec.bytes].view(getattr(torch, spec.dtype))
     return flat.view(spec.shape) if spec.strides is None else flat.as_strided(spec.shape, spec.strides)
+
+
+def slot_inputs(arena: Arena, layout: Layout) -> list[list[torch.Tensor]]:
+    """Each slot's input tensors. A view cannot be empty, so an empty tensor gets one of 8 bytes."""
+    return [
+        [as_tensor(arena.bytes(start, spec.bytes or 8), spec) for start, spec in layout.inputs(slot)]
+        for slot in range(layout.slots)
+    ]
 
 
 def fill_with_nan(memory: torch.Tensor) -> None:

@@ -9,7 +9,7 @@ import torch
 
 from problems.signature import Scalar
 from worker.ipc import runner_files
-from worker.ipc.arena import as_tensor, open_arena
+from worker.ipc.arena import open_arena, slot_inputs
 from worker.ipc.channel import Channel
 from worker.ipc.description import Description
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
@@ -35,13 +35,7 @@ class OracleServer:
         transfer = transfer_bytes(layout.signature)
         self._arena = open_arena(layout.device, layout.input_bytes + transfer, descriptor)
         self._transfer = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
-        self._slots = [
-            [
-                as_tensor(self._arena.bytes(start, spec.bytes or 8), spec)
-                for start, spec in layout.inputs(slot)
-            ]
-            for slot in range(layout.slots)
-        ]
+        self._slots = slot_inputs(self._arena, layout)
         self._window = OracleRequest(do="generate")
         self._scalars: list[list[Scalar]] = []
         self._truths: dict[tuple[int, str], list[torch.Tensor]] = {}

@@ -6,7 +6,7 @@ from problems.signature import TensorSpec
 from worker.ipc.arena import fill_with_nan, open_arena
 from worker.ipc.layout import Layout, Place
 from worker.referee.compare import Sample
-from worker.referee.oracles.matmul_inputs import secret_generator
+from worker.referee.randomness import secret_generator
 
 _SAMPLE_ELEMENTS = 2048
 _COMPARED_AT_ONCE = 1 << 26

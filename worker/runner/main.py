@@ -18,7 +18,7 @@ import torch
 from problems.signature import FLOAT_TYPES
 from worker.extension import SCRIPT_FILE, ExtensionSpec
 from worker.ipc import runner_files
-from worker.ipc.arena import as_tensor, open_arena
+from worker.ipc.arena import open_arena, slot_inputs
 from worker.ipc.channel import Channel, encode
 from worker.ipc.runner_messages import RunnerFacts, RunnerRequest, RunnerSetup
 from worker.linux import prefer_cpus
@@ -49,10 +49,7 @@ class Runner:
         self.arena = open_arena(layout.device, layout.length, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
         self.observer = Observer(layout.signature, self.setup.model, self.outputs.copies[0])
-        self.slots = [
-            [as_tensor(self.arena.bytes(start, spec.bytes or 8), spec) for start, spec in layout.inputs(slot)]
-            for slot in range(layout.slots)
-        ]
+        self.slots = slot_inputs(self.arena, layout)
         self.windows = 0
         self.seed = 0
         self.timing_cpus = json.loads(os.environ.get("KERNELJUDGE_TIMING_CPUS", "[]"))

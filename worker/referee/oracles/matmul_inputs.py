@@ -1,17 +1,12 @@
 """Secret inputs for each trial of the built-in problems."""
 
-import secrets
-
 import torch
 
 from problems.signature import Structure
 from worker.ipc.description import Values
+from worker.referee.randomness import secret_generator
 
 _CHUNK = 1 << 26
-
-
-def secret_generator(device: torch.device) -> torch.Generator:
-    return torch.Generator(device).manual_seed(secrets.randbits(63))
 
 
 def fill(values: torch.Tensor, trial: Values) -> None:
