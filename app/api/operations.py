@@ -39,7 +39,7 @@ def readiness(service: ServiceDep, session: SessionDep) -> Readiness:
         detail = (
             f"Out of service: {names}. Jobs wait until it passes a check. The worker's log has the cause."
         )
-        raise HTTPException(503, detail, {"Retry-After": "15"})
+        raise HTTPException(503, detail, {"Retry-After": "30"})
     roles = [worker.role for worker in live]
     return Readiness(
         broker=service.waker.reachable(),

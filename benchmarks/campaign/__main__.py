@@ -25,6 +25,7 @@ from benchmarks.campaign.faults import Injector
 from benchmarks.campaign.traffic import Traffic, audit
 from kerneljudge.store.database import Database
 from kerneljudge.store.tables import StoredResult
+from worker.build.builder import Builder
 
 STALL_SECONDS = 600
 """With no new result and no new fault, after which what is unfinished counts as stranded."""
@@ -87,6 +88,7 @@ def main() -> int:
     parser.add_argument("--interval", type=float, default=0.4, help="seconds between faults")
     parser.add_argument("--in-a-row", type=int, default=10, help="faults after which it waits for a result")
     parser.add_argument("--keep", type=Path, help="a new folder in which the logs and the state are left")
+    parser.add_argument("--cache", type=Path, help="a cache to share between campaigns")
     options = parser.parse_args()
 
     started = time.monotonic()
@@ -94,7 +96,10 @@ def main() -> int:
         if options.keep:
             options.keep.mkdir(parents=True)
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        deployment = Deployment(stack, options.backend, folder.resolve())
+        deployment = Deployment(stack, options.backend, folder.resolve(), options.cache or folder / "cache")
+        # The one-time set-up would start over after each kill, and hold up everything else meanwhile.
+        with contextlib.closing(Builder(deployment.settings)) as builder:
+            builder.prepare()
         database = stack.enter_context(contextlib.closing(Database(deployment.settings)))
         campaign = Campaign(deployment, database, options.seed)
         campaign.run(options.faults, options.interval, options.in_a_row)

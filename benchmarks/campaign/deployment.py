@@ -20,7 +20,7 @@ _BELOW = {"worker": "fork server", "fork server": "warden", "warden": "sandbox",
 class Deployment:
     """`embedded` is `serve` alone. `team` is an API, two worker commands, Redis and PostgreSQL."""
 
-    def __init__(self, stack: contextlib.ExitStack, backend: str, folder: Path) -> None:
+    def __init__(self, stack: contextlib.ExitStack, backend: str, folder: Path, cache: Path) -> None:
         self.folder, self.port = folder, free_port()
         self.servers: dict[str, Redis | Postgres] = {}
         self._env = {
@@ -38,7 +38,9 @@ class Deployment:
             self._commands |= {
                 role: ["worker", "--role", role, "--device", "cpu"] for role in ("build", "run")
             }
-        self.settings = Settings(home=folder / "api", database_url=self._env.get("KERNELJUDGE_DATABASE_URL"))
+        self.settings = Settings(
+            home=folder / "api", cache_dir=cache, database_url=self._env.get("KERNELJUDGE_DATABASE_URL")
+        )
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._seen: set[psutil.Process] = set()
         self.exit_statuses: Counter[int] = Counter()
@@ -51,7 +53,7 @@ class Deployment:
                 if ended.poll() is None:
                     continue
                 self.exit_statuses[ended.returncode] += 1
-            env = environment(self.folder / name, self.folder / "cache", self._env)
+            env = environment(self.folder / name, self.settings.cache, self._env)
             with (self.folder / f"{name}.log").open("a") as log:
                 self._running[name] = subprocess.Popen(
                     [*KERNELJUDGE, *arguments], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log

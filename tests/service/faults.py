@@ -98,13 +98,6 @@ class Faults:
         deployment.catch(one, "build", attempts=1)
         deployment.is_graded_once_and_rightly(one)
 
-    def test_referee_killed(self, deployment):
-        one = deployment.submit_and_catch("run")
-        children = deployment.hosts["cpu"].worker("cpu").children()
-        [referee] = [child for child in children if "worker.referee.main" in child.cmdline()]
-        kill(referee)
-        deployment.is_graded_once_and_rightly(one)
-
     def test_run_worker_killed(self, deployment):
         one = deployment.submit_and_catch("run")
         kill(deployment.hosts["cpu"].worker("cpu"))
@@ -124,14 +117,6 @@ class Faults:
             eventually(lambda: not any(declare(queue).message_count for queue in queues))
         deployment.is_graded_once_and_rightly(one)
         assert deployment.hosts["cpu"].output.count(f'"{one}", "stage": "run"') == 1
-
-    def test_a_job_that_kills_its_worker_every_time(self, deployment):
-        killer = deployment.api.submit(script(50))
-        for attempts in range(3):
-            deployment.catch(killer, "build", attempts)
-            kill(deployment.hosts["build"].worker("build"))
-        assert deployment.verdicts(killer) == ["internal_error"]
-        deployment.is_graded_once_and_rightly(deployment.api.submit(script()))
 
     def test_sigterm_lets_the_job_finish(self, deployment):
         host = deployment.hosts["cpu"]

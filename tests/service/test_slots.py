@@ -66,6 +66,7 @@ def test_a_bug_in_the_handler_is_retried_and_then_reported_as_ours(slots, handle
 def gpu_slots(store_settings, store, handler, monkeypatch):
     """A GPU's worker, with a CPU standing by and a built job waiting."""
     monkeypatch.setattr(jobs, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("worker.service.slots.CHECK_SECONDS", 0)
     gpu = store.run_worker()
     store.run_worker("a CPU", "cpu", standby=True)
     one = store.submit()

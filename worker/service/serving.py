@@ -19,8 +19,6 @@ from kerneljudge.store.tables import Worker
 from worker.service.slots import Handler, Slots
 
 SWEEP_SECONDS = 1.0
-CHECK_SECONDS = 15.0
-"""Between checks of a device that is out of service."""
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +53,7 @@ def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: Stop
 
     heartbeat = _repeat(slots.renew, settings.lease_seconds / 5, leaving)
     _repeat(sweep, SWEEP_SECONDS, leaving)
-    _repeat(slots.return_to_service, CHECK_SECONDS, leaving)
+    _repeat(slots.return_to_service, SWEEP_SECONDS, leaving)
     queue = BUILD_QUEUE if worker.role == "build" else Target.of(worker).queue
     threading.Thread(target=_consume, args=(celery, queue, worker.id, slots), daemon=True).start()
     try:

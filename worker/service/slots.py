@@ -17,6 +17,9 @@ from kerneljudge.store.queue.broker import BUILD_QUEUE, Waker
 from kerneljudge.store.queue.jobs import Lease
 from kerneljudge.store.tables import Worker
 
+CHECK_SECONDS = 30.0
+"""After a device that is out of service has failed a check, until the next."""
+
 log = logging.getLogger(__name__)
 
 
@@ -46,6 +49,7 @@ class Slots:
         self._stopping = False
         self._abandoned = False
         self._capacity = worker.slots
+        self._check_at = 0.0
         self._suspects: set[str] = set()
         """The submissions beside which the device has failed."""
 
@@ -60,11 +64,14 @@ class Slots:
 
     def return_to_service(self) -> None:
         """Checks a device that is out of service, and takes jobs again if it is sound."""
-        if self.in_service or not self.idle or self._stopping:
+        if self.in_service or not self.idle or self._stopping or time.monotonic() < self._check_at:
             return
         try:
             self._handler.check()
-        except OutOfService:
+        except Exception as error:
+            self._check_at = time.monotonic() + CHECK_SECONDS
+            if not self._stopping:
+                log.warning("still out of service: %s", error)
             return
         log.info("back in service")
         self._set_slots(self._capacity)
