@@ -1,7 +1,6 @@
 """The processes of one device: its referee, the next runners, and the oracle of the current reference."""
 
 import contextlib
-import signal
 from dataclasses import dataclass
 
 from kerneljudge.request import Precision
@@ -10,7 +9,7 @@ from kerneljudge.settings import Settings
 from problems import Instance, Matmul, Reference
 from worker.build.bundle import Bundle
 from worker.execute.errors import JudgeFault
-from worker.execute.oracle_process import ExtraFailed, OracleProcess
+from worker.execute.oracle_process import ExtraFailed, OracleKilled, OracleProcess
 from worker.execute.referee_process import RefereeProcess
 from worker.execute.runner_process import RunnerProcess
 from worker.extension import ExtensionSpec
@@ -30,8 +29,6 @@ from worker.referee.protocol import (
 )
 from worker.sandbox import Exit, Launcher, SandboxFailed, warm_launcher
 from worker.sandbox.vendor_libraries import library_named_in
-
-_SENT_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
 @dataclass(frozen=True)
@@ -118,7 +115,7 @@ class DeviceProcesses:
             run = Run(report, ended.output, sees_launches=facts.sees_launches, library_free=hidden)
             if isinstance(failure := report.outcome, Failure):
                 run.wanted = runner.wanted_build() if failure.needs_build else None
-                run.was_killed = failure.runner_gone and ended.signal in _SENT_SIGNALS
+                run.was_killed = failure.runner_gone and ended.was_killed
                 if library_free and not failure.needs_build:
                     run.missed_library = library_named_in(f"{failure.message} {ended.output}")
             return run
@@ -167,13 +164,17 @@ class DeviceProcesses:
             )
         return (self.oracle or self._new_oracle(instance)).problem
 
-    def _new_oracle(self, instance: Instance, without: tuple[Extra, ...] = ()) -> OracleProcess:
+    def _new_oracle(
+        self, instance: Instance, without: tuple[Extra, ...] = (), killed: bool = False
+    ) -> OracleProcess:
         self.release()
         try:
             self.oracle = OracleProcess(self._settings, self._device, self._launcher, instance)
-            self.oracle.calibrate(without)
+            self.oracle.calibrate(without, killed)
+        except OracleKilled:
+            return self._new_oracle(instance, without, killed=True)
         except ExtraFailed as failed:
-            return self._new_oracle(instance, (*without, failed.extra))
+            return self._new_oracle(instance, (*without, failed.extra), killed)
         except BaseException as error:
             self._close_oracle()
             if isinstance(error, SandboxFailed):

@@ -26,6 +26,10 @@ class ExtraFailed(Exception):
         self.extra = extra
 
 
+class OracleKilled(Exception):
+    """By a signal that is no crash, so perhaps from outside."""
+
+
 class OracleProcess:
     def __init__(self, settings: Settings, device: Device, launcher: Launcher, instance: Instance) -> None:
         assert isinstance(instance.problem, Reference)
@@ -44,10 +48,10 @@ class OracleProcess:
                     policy, entry="worker.oracle.main:run", fds=[oracles_end.fileno()]
                 )
             self._resources = resources.pop_all()
-        self._handed_over = False
+        self._handed_over = self._was_killed = False
 
-    def calibrate(self, without: tuple[Extra, ...]) -> None:
-        """Raises ReferenceFault, JudgeFault or ExtraFailed."""
+    def calibrate(self, without: tuple[Extra, ...], killed_before: bool) -> None:
+        """Raises ReferenceFault, JudgeFault, ExtraFailed or OracleKilled."""
         channel, last = Channel(self._line), OracleAnswer()
         setup = OracleSetup(
             device=self._device.kind,
@@ -64,6 +68,8 @@ class OracleProcess:
             if answer.step is None:
                 break
             last = answer
+        if self._was_killed and not killed_before:
+            raise OracleKilled
         if last.extra and last.extra not in without:
             raise ExtraFailed(last.extra)
         if last.step is None or answer.device_is_crowded:
@@ -93,6 +99,7 @@ class OracleProcess:
         ended = self.sandbox.kill()
         if ended.limit:
             return OracleAnswer(error=f"It went past the limit of {self._limits.describe(ended.limit)}.")
+        self._was_killed = ended.was_killed
         return OracleAnswer(error=f"It {ended.describe()}. {ended.last_words}".strip())
 
     def _accept(self, description: Description) -> None:

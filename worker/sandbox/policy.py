@@ -72,6 +72,11 @@ class Exit:
     """The memory of its largest process."""
 
     @property
+    def was_killed(self) -> bool:
+        """By a signal that is no crash."""
+        return self.signal in (Signals.SIGKILL, Signals.SIGTERM, Signals.SIGHUP)
+
+    @property
     def last_words(self) -> str:
         line = self.output.strip().rpartition("\n")[2][:300]
         return line and f"Its last output: {line}"
