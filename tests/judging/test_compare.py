@@ -14,7 +14,7 @@ from worker.referee.mismatch import locate
 from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
 from worker.referee.samples import HandoverTooLong, TimingSamples
-from worker.referee.tolerances import class_limits, within
+from worker.referee.tolerances import UNIFORM, class_limits, within
 
 RELATIVE = Measure("relative")
 
@@ -69,7 +69,7 @@ def test_tensor_cores_stay_in_their_class_however_long_the_sum(terms, errors, is
 def test_a_wrong_element_is_found_in_a_later_block(product):
     blocks, output = product
     output[100, 9] = float("inf")
-    mismatch = locate(blocks(), output, RELATIVE, 0.1, "normal")
+    mismatch = locate(blocks, output, RELATIVE, [UNIFORM], "normal")
     assert (mismatch.index, mismatch.got, mismatch.wrong_share) == ([100, 9], None, 1 / output.numel())
     assert mismatch.heatmap[25][1] == pytest.approx(1 / 32, rel=0.01)
 
@@ -79,8 +79,13 @@ def test_the_map_counts_every_wrong_element_whatever_the_shape(shape):
     torch.manual_seed(0)
     truth, wrong = torch.ones(shape), torch.rand(shape) < 0.5
     wrong.view(-1)[-1] = True
-    blocks = (Block(where, block_of(truth, where)) for where in block_cuts(shape, 1000))
-    mismatch = locate(blocks, truth + wrong, RELATIVE, 0.1, "normal")
+    mismatch = locate(
+        lambda: (Block(where, block_of(truth, where)) for where in block_cuts(shape, 1000)),
+        truth + wrong,
+        RELATIVE,
+        [UNIFORM],
+        "normal",
+    )
     assert mismatch.wrong_share == int(wrong.sum()) / wrong.numel()
     assert wrong[tuple(mismatch.index)]
     rows = wrong.view(-1, shape[-1] if shape else 1).double()

@@ -126,19 +126,19 @@ class Checker:
     ) -> Rejected:
         spec, measure = self._description.trials[trial], measure_of(self._description, trial, output)
         tensor = self._description.layout.signature.outputs[output]
-        threshold = limit.scatter / 2 if accuracy.worst_error <= limit.worst_error else limit.worst_error
+        limits = (spec.limits[0].errors[output], limit)
         found = self._buffers.outputs[output].at(window.places[output][slot])
         mismatch = locate(
-            self._oracle.truth(slot, output), found, measure, threshold, _INPUTS[spec.values][0]
+            lambda: self._oracle.truth(slot, output), found, measure, limits, _INPUTS[spec.values][0]
         )
         mismatch.output = output
-        got = "NaN or infinity (is it ever written?)" if mismatch.got is None else f"{mismatch.got:.7g}"
+        got = "NaN or infinity" if mismatch.got is None else f"{mismatch.got:.7g}"
         total, share = tensor.elements, mismatch.wrong_share
         message = (
             f"Wrong on {_inputs(spec)}: {tensor.name}{mismatch.index or ''} should be "
             f"{mismatch.expected:.7g} and is {got}. "
-            f"Wrong elements: {round(share * total):,} of {total:,} ({100 * share:.3g}%)."
-        )
+            f"Wrong elements: {round(share * total):,} of {total:,} ({100 * share:.3g}%). {mismatch.pattern}"
+        ).strip()
         if measure.kind == "relative" and math.isfinite(accuracy.rms_error):
             message += f" The rms error is {accuracy.rms_error:.2g} of the truth's."
         # An error that the loose limit of the first trial would have let through says nothing about signs.

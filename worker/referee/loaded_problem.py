@@ -1,5 +1,6 @@
 """What the referee keeps from one submission to the next, for as long as the problem stays the same."""
 
+from functools import partial
 from itertools import islice
 
 import torch
@@ -7,7 +8,7 @@ import torch
 from worker.referee.buffers import TrialBuffers
 from worker.referee.checks import measure_of
 from worker.referee.compare import compare
-from worker.referee.mismatch import locate
+from worker.referee.mismatch import rehearse_locating
 from worker.referee.oracles import Oracle
 
 
@@ -33,7 +34,7 @@ class LoadedProblem:
                 sample = reader.sample(reader.read(reader.sample_addresses([place]))[0])
                 compare(islice(oracle.truth(0, output), 2), reader.at(place), measure, sample)
                 if trial == 0:
-                    locate(islice(oracle.truth(0, output), 2), reader.at(place), measure, 0, "normal")
+                    rehearse_locating(partial(oracle.truth, 0, output), reader.at(place), measure)
         buffers.require_working_device()
         buffers.inputs_intact(1)
 
