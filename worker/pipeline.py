@@ -58,7 +58,8 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
     result.device, result.hardware = executor.device.kind, executor.device.name
     result.truth_dtype = execution.description.truth_dtype if execution.description else "float64"
     result.conditions = execution.conditions
-    result.logs |= {"run": execution.log} if execution.log else {}
+    results.add_output(result, execution.log)
+    results.add_shares_of_peaks(result)
     if request.diagnose and result.verdict in DIAGNOSED:
         result.diagnosis = executor.diagnose(result, instance_of(request), execution.description, bundle)
     return result

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from kerneljudge.peaks import PEAKS
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Diagnostic, Result, Verdict, result_for
 from problems import Matmul, instance_of
 from worker import ranking
 from worker.build.bundle import Bundle
+from worker.diagnose import aftermath
 from worker.execute.executor import Success
 from worker.ipc.description import Description
 from worker.referee.protocol import Failure
@@ -21,7 +23,10 @@ def plain_result(request: GradeRequest | None, verdict: Verdict, message: str) -
 
 def with_bundle(result: Result, bundle: Bundle) -> Result:
     result.script, result.toolchain = bundle.script, bundle.toolchain
-    result.builds, result.repairs = bundle.builds, bundle.repairs
+    result.builds = [
+        each.info.model_copy(update={"failed": bool(each.failure)}) for each in bundle.extensions
+    ]
+    result.repairs = bundle.repairs
     result.stage_seconds = {stage: round(seconds, 4) for stage, seconds in bundle.stage_seconds.items()}
     result.logs = {"build": bundle.log} if bundle.log else {}
     return result
@@ -43,7 +48,7 @@ def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> R
     if bundle.repair_hint and "CUDA error" in message:
         message += f" {bundle.repair_hint}"
     result = plain_result(request, failure.verdict, message)
-    result.mismatch = failure.mismatch
+    result.mismatch, result.phase = failure.mismatch, failure.phase
     result.diagnostics = [Diagnostic(line=failure.line, message=failure.message)] if failure.line else []
     return with_bundle(result, bundle)
 
@@ -98,6 +103,21 @@ def success_result(
     elif request.compile_baseline:
         result.message += " torch.compile fails on this problem, so there is no speedup against it."
     return with_bundle(result, bundle)
+
+
+def add_output(result: Result, log: str) -> None:
+    result.logs |= {"run": log} if log else {}
+    result.printed = aftermath.printed(log)
+
+
+def add_shares_of_peaks(result: Result) -> None:
+    """Of a timed result, on a card whose peaks are known."""
+    if not (result.gbps and (peaks := PEAKS.get(result.hardware or ""))):
+        return
+    result.share_of_memory_peak = result.gbps / peaks.gbps
+    if result.tflops:
+        # The tensor cores are as fast in fp16 as in bf16.
+        result.share_of_arithmetic_peak = result.tflops / getattr(peaks, result.precision or "bf16")
 
 
 def _work(request: GradeRequest, description: Description | None) -> tuple[int | None, int]:

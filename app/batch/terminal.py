@@ -18,7 +18,7 @@ from rich.text import Text
 from app.batch.engine import Graded
 from app.batch.selection import short_name
 from app.errors import UsageError
-from kerneljudge.feedback import quoted_errors
+from kerneljudge.feedback import explanations, quoted_errors
 from kerneljudge.result import Result, Verdict
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -133,4 +133,6 @@ class Display:
 
 
 def _details(result: Result) -> list[str]:
-    return [result.message, *quoted_errors(result), *(f"Repaired: {repair}" for repair in result.repairs)]
+    advice = [result.diagnosis.note or ""] if result.diagnosis and result.diagnosis.unavailable else []
+    repairs = (f"Repaired: {repair}" for repair in result.repairs)
+    return [result.message, *quoted_errors(result), *repairs, *explanations(result), *advice]

@@ -8,6 +8,7 @@ from kerneljudge.result import Verdict
 from kerneljudge.settings import Settings
 from problems import Instance, Matmul, Reference
 from worker.build.bundle import Bundle
+from worker.diagnose import aftermath
 from worker.execute.errors import JudgeFault
 from worker.execute.oracle_process import ExtraFailed, OracleKilled, OracleProcess
 from worker.execute.referee_process import RefereeProcess
@@ -196,7 +197,10 @@ def _after_exit(outcome: Outcome, ended: Exit, runner: RunnerProcess) -> Outcome
     if ended.limit:
         verdict = Verdict.OUT_OF_MEMORY if ended.limit == "memory" else Verdict.RUNTIME_ERROR
         message = f"The script went past the limit of {runner.limits.describe(ended.limit)}."
-        return Failure(verdict=verdict, message=message)
+        outcome = Failure(verdict=verdict, message=message)
+    if isinstance(outcome, Failure) and outcome.verdict is not Verdict.WRONG_ANSWER:
+        outcome.phase = aftermath.last_phase(runner.folder)
     if isinstance(outcome, Failure) and outcome.runner_gone:
-        outcome.message = f"The script {ended.describe()} before it had answered. {ended.last_words}".strip()
+        outcome.message = f"The script {ended.describe()} before it had answered."
+        outcome.line = aftermath.crash_line(ended.output)
     return outcome

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
+from kerneljudge.result_fields import Phase
 from problems.signature import Data, Signature, Structure
 from worker.ipc.description import Description
 
@@ -55,6 +56,7 @@ class Failure(BaseModel):
     verdict: Verdict
     message: str
     line: int | None = None
+    phase: Phase | None = None
     mismatch: Mismatch | None = None
     runner_gone: bool = False
     needs_build: bool = False

@@ -8,7 +8,6 @@ import json
 import math
 import os
 import socket
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,7 +26,7 @@ from worker.runner.calls import arguments_of
 from worker.runner.gpu import Gpu
 from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
-from worker.runner.script import describe, load_script
+from worker.runner.script import describe, load_submission, note_phase, print_exception
 from worker.runner.triton_cache import install_triton_cache
 from worker.sandbox.vendor_libraries import any_is_mapped
 
@@ -74,7 +73,7 @@ class Runner:
                     seen = label(self.observer, self.gpu)
                     self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
         except BaseException as error:
-            traceback.print_exc()
+            print_exception()
             self.channel.send(encode({"failure": _failure(error, script)}))
 
     def load(self, script: Path) -> str | None:
@@ -84,15 +83,18 @@ class Runner:
         install_triton_cache(self.folder)
         if facts:
             reference = models.load_reference(self.folder / runner_files.REFERENCE)
-            model = models.construct(load_script(script, beside=reference).ModelNew, reference, device, dtype)
+            model = models.construct(
+                load_submission(script, beside=reference).ModelNew, reference, device, dtype
+            )
         else:
-            model = load_script(script).ModelNew()
+            model = load_submission(script).ModelNew()
         weight_types = ("float32", *(facts.weight_types if facts else ()))
         # Moving an LSTM calls cuDNN, though the script may only hold its weights there.
         cudnn_was_on = torch._C._get_cudnn_enabled()
         torch._C._set_cudnn_enabled(cudnn_was_on and self.has_library)
         self.model: Callable[..., object] = models.placed(model, device, dtype, weight_types)
         torch._C._set_cudnn_enabled(cudnn_was_on)
+        note_phase(self.folder, "forward")
         return models.different_weight(self.model, facts.weights) if facts else None
 
     def window(self, request: RunnerRequest) -> None:

@@ -1,10 +1,15 @@
 """Imports a submitted script, and words its exceptions."""
 
+import contextlib
+import faulthandler
 import importlib.util
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
+
+from kerneljudge.result_fields import Phase
+from worker.ipc import runner_files
 
 _MAX_MESSAGE_CHARACTERS = 1000
 
@@ -23,6 +28,24 @@ def load_script(path: Path, name: str = "submission", beside: ModuleType | None 
     sys.argv = [str(path)]
     spec.loader.exec_module(module)
     return module
+
+
+def load_submission(path: Path, beside: ModuleType | None = None) -> ModuleType:
+    """From here on, a crash prints the line that led to it."""
+    faulthandler.enable()
+    note_phase(path.parent, "import")
+    module = load_script(path, beside=beside)
+    note_phase(path.parent, "construction")
+    return module
+
+
+def note_phase(folder: Path, phase: Phase) -> None:
+    with contextlib.suppress(OSError):
+        (folder / runner_files.PHASE).write_text(phase)
+
+
+def print_exception() -> None:
+    print(f"\n{runner_files.TRACEBACK_FOLLOWS}\n{traceback.format_exc()}", end="", file=sys.__stderr__)
 
 
 def describe(error: BaseException, path: Path) -> tuple[str, int | None]:
