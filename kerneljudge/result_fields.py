@@ -98,9 +98,9 @@ class KernelResources(BaseModel):
 class KernelTime(BaseModel):
     """One kernel that a call launched."""
 
-    name: str
+    name: str = Field(max_length=80)
     own: bool = Field(description="The script's, and not a library's.")
-    share: float | None = Field(description="Of the time in all kernels. None where no profile was taken.")
+    share: float | None = Field(ge=0, le=1, description="Of all kernels' time. None without a profile.")
 
 
 class BuildInfo(BaseModel):

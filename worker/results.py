@@ -96,7 +96,7 @@ def success_result(
     )
     if kernels := measured.kernels:
         result.own_kernels, result.total_kernels = kernels.own, kernels.total
-        result.own_time_share = kernels.own_time_share
+        result.own_time_share, result.kernel_times = kernels.own_time_share, kernels.times
     if compiled := success.compile_baseline:
         result.baseline_compile_ms = compiled.timing.median_ms
         result.speedup_vs_compile = compiled.timing.median_ms / runtime_ms

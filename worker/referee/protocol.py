@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
-from kerneljudge.result_fields import Phase
+from kerneljudge.result_fields import KernelTime, Phase
 from problems.signature import Data, Signature, Structure
 from worker.ipc.description import Description
 
@@ -61,13 +61,6 @@ class Failure(BaseModel):
     runner_gone: bool = False
     needs_build: bool = False
     failed_build: str | None = None
-
-
-class KernelTime(BaseModel):
-    name: str = Field(max_length=80)
-    own: bool
-    share: float | None = Field(ge=0, le=1)
-    """None where no profile was taken."""
 
 
 class KernelUse(BaseModel):
