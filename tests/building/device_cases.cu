@@ -60,6 +60,11 @@ torch::Tensor doubled(torch::Tensor A) {
   return C.cpu().cuda();
 }
 
+torch::Tensor centred(torch::Tensor A, c10::optional<torch::Tensor> bias, std::vector<int64_t> dims) {
+  const auto largest = std::get<0>(torch::max(A, 1, true)), one = torch::tensor({1.f}, A.options());
+  return torch::cat({A - A.mean(dims, true), largest * one}, 1).add(bias.value_or(one), 2);
+}
+
 torch::Tensor by_cublas(torch::Tensor A, torch::Tensor B) {
   auto C = torch::zeros({M, N}, torch::dtype(torch::kFloat32).device(torch::kCUDA));
   const float one = 1, zero = 0;

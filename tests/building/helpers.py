@@ -5,6 +5,13 @@ from unittest import mock
 
 import torch.utils.cpp_extension
 
+from worker.build.diagnostics import read_errors
+from worker.build.fast.compatibility import check_thin_compatible
+from worker.build.fast.compile import build_fast
+from worker.build.fast.error_triage import is_the_scripts_own
+from worker.build.flags import aimed_at
+from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
+from worker.extension import ExtensionSpec
 from worker.runner import extensions
 
 MODEL = "\n\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B):\n        return ext.run(A, B)\n"
@@ -41,6 +48,22 @@ def unseen(source=PRODUCT):
 def line_of(script, text):
     (number,) = [number for number, line in enumerate(script.split("\n"), 1) if text in line]
     return number
+
+
+def first_errors(builder, lines, *, cuda=False):
+    """Compiles all lines in one fast build. Gives each one's first error, and whether it would be reported."""
+    assets, unit = builder.assets, DEVICE_UNIT if cuda else HOST_UNIT
+    # The first error keeps the build on the fast path, and the gaps keep each line from affecting the next.
+    source = "\n\n\n".join(["int first = never_declared;", *lines])
+    spec = aimed_at(ExtensionSpec("ext", **{"cuda_sources" if cuda else "cpp_sources": (source,)}), "9.0")
+    text = assets.torch_flags().units(spec)[unit]
+    thin = {unit: check_thin_compatible(text, (), assets.header_diff(unit), assets.torch_dirs)}
+    errors = read_errors(build_fast(assets, spec).log, most=100)
+    return {
+        text.split("\n")[error.line - 1]: (error.message, is_the_scripts_own(error, thin))
+        for error in reversed(errors)
+        if error.line
+    }
 
 
 def load(bundle, folder, index=0):

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import resource
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -74,6 +75,7 @@ def build_and_kill(builder, script, program):
     with ThreadPoolExecutor() as pool:
         build = pool.submit(builder.build, script, "9.0")
         while not build.done():
+            time.sleep(0.02)
             for child in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     if child.name() == program and child.cwd().startswith(str(builder.assets.settings.home)):

@@ -5,7 +5,7 @@ import pytest
 from kerneljudge.extract import extract_script
 from kerneljudge.result import Verdict
 from tests.building.faults import DEVICE_FAULTS, HOST_FAULTS
-from tests.building.helpers import IMPORTS, MODEL, PRODUCT, RUN, line_of, script_of
+from tests.building.helpers import IMPORTS, MODEL, PRODUCT, RUN, first_errors, line_of, script_of
 from worker.build.diagnostics import CompileError, read_errors
 
 
@@ -23,16 +23,32 @@ def assert_failed_fast(bundle, script, line_text, words):
     assert "kerneljudge" not in bundle.failure.message
 
 
+@pytest.fixture(scope="module")
+def host_errors(builder):
+    return first_errors(builder, [fault for fault, _ in HOST_FAULTS.values()])
+
+
+@pytest.fixture(scope="module")
+def device_errors(builder, nvcc):
+    return first_errors(builder, [fault for fault, _ in DEVICE_FAULTS.values()], cuda=True)
+
+
 @pytest.mark.parametrize(("fault", "words"), HOST_FAULTS.values(), ids=HOST_FAULTS)
-def test_host_errors_fail_fast(builder, fault, words):
-    script = script_of(padded(fault))
-    assert_failed_fast(builder.build(script, "9.0"), script, fault, words)
+def test_host_errors_are_the_scripts_own(host_errors, fault, words):
+    message, reported = host_errors[fault]
+    assert words in message and reported
 
 
 @pytest.mark.parametrize(("fault", "words"), DEVICE_FAULTS.values(), ids=DEVICE_FAULTS)
-def test_device_errors_fail_fast(builder, nvcc, fault, words):
+def test_device_errors_are_the_scripts_own(device_errors, fault, words):
+    message, reported = device_errors[fault]
+    assert words in message and reported
+
+
+def test_a_device_error_fails_fast_and_in_torchs_words(builder, nvcc):
+    fault, _ = DEVICE_FAULTS["named result"]
     script = script_of(f"{RUN};", padded(fault))
-    assert_failed_fast(builder.build(script, "9.0"), script, fault, words)
+    assert_failed_fast(builder.build(script, "9.0"), script, fault, "std::tuple<at::Tensor, at::Tensor>")
 
 
 def test_a_function_that_is_not_declared(builder):

@@ -1,10 +1,8 @@
 """Sources that would compile against the thin headers and mean something else against torch's."""
 
-import contextlib
-
 import pytest
 
-from tests.building.helpers import PRODUCT, RUN, script_of, unseen
+from tests.building.helpers import PRODUCT, RUN, first_errors, script_of, unseen
 from worker.build.fast.compatibility import NeedsStockBuild, check_thin_compatible
 from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at
@@ -120,40 +118,60 @@ def test_unusual_arguments_go_to_stock(builder, arguments):
         build_fast(builder.assets, ExtensionSpec.from_call(("ext", PRODUCT), arguments))
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "return torch::relu(A);",
-        "return A.softmax(0);",
-        "return relu(A);",
-        "return add(A, B, 2);",
-        "return A * A.data_ptr<long long>()[0];",
-        "c10::optional<int> x; return A;",
-        "std::cout << A; return A;",
-        "return A * _mm_nothing_of_the_kind(1);",
-    ],
-)
-def test_an_error_that_stock_may_not_repeat_falls_back(builder, body):
-    spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
+STOCK_MAY_ACCEPT = [
+    "return torch::nn::functional::relu(A);",
+    "return A.index({0});",
+    "return relu(A);",
+    "return add(A, B, 2);",
+    "return A * A.data_ptr<long long>()[0];",
+    "c10::SmallVector<int> x; return A;",
+    "std::cout << A.is_sparse(); return A;",
+    "return A * _mm_nothing_of_the_kind(1);",
+    "return torch::conj(A);",
+    "return A.sum(ALL_AND_KEEP);",
+]
+NEAR_MISSES = [
+    "return torch::cuda::getCurrentCUDAStream(), A;",
+    "return A.to(at::kFloat32);",
+    "return c10::Tensor();",
+    "return A * FLT_MAX;",
+    "return torch::zeros(2, 3);",
+    "return torch::view(A, {1});",
+    "return A.cat({A, B});",
+    "return A.relu(1);",
+    "return A.mean(std::vector<int>{1});",
+    "return torch::conv2d(A, B, {}, 1, 0, 1, 1);",
+    "return torch::relu_(A + B);",
+    "if (true) TORCH_CHECK(true); else return B; return A;",
+]
+
+
+def function_with(body):
+    name = f"f{(STOCK_MAY_ACCEPT + NEAR_MISSES).index(body)}"
+    return f"{RUN.replace('run', name)} {{ {body} }}"
+
+
+@pytest.fixture(scope="module")
+def errors(builder):
+    macro = "#define ALL_AND_KEEP {1, 2}, true"
+    return first_errors(builder, [macro, *map(function_with, STOCK_MAY_ACCEPT + NEAR_MISSES)])
+
+
+@pytest.mark.parametrize("body", STOCK_MAY_ACCEPT)
+def test_an_error_that_stock_may_not_repeat_is_not_reported(errors, body):
+    _, reported = errors[function_with(body)]
+    assert not reported
+
+
+@pytest.mark.parametrize("body", NEAR_MISSES)
+def test_near_misses_of_torchs_names_do_not_compile(errors, body):
+    assert function_with(body) in errors
+
+
+def test_such_an_error_falls_back(builder):
+    spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ return relu(A); }}"), {"functions": "run"})
     with pytest.raises(NeedsStockBuild, match="against the thin headers"):
         build_fast(builder.assets, spec)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "return torch::cuda::getCurrentCUDAStream(), A;",
-        "return A.to(at::kFloat32);",
-        "return c10::Tensor();",
-        "return A * FLT_MAX;",
-        "return torch::zeros(2, 3);",
-        "if (true) TORCH_CHECK(true); else return B; return A;",
-    ],
-)
-def test_near_misses_of_torchs_names_do_not_compile(builder, body):
-    spec = ExtensionSpec.from_call(("ext", f"{RUN} {{ {body} }}"), {"functions": "run"})
-    with contextlib.suppress(NeedsStockBuild):
-        assert build_fast(builder.assets, spec).errors
 
 
 def test_a_bridge_that_does_not_compile_leaves_the_stock_path(make_builder, tmp_path, monkeypatch):

@@ -68,10 +68,10 @@ def test_the_rule_is_that_of_torchs_headers(builder, toolchain, year):
     spec = ExtensionSpec("x", extra_cflags=(f"-std=c++{year}",))
     flags = builder.assets.torch_flags().flags(spec, "main.cpp")
     with builder.assets.sandboxes.build_dir({"main.cpp": "#include <ATen/ATen.h>"}) as build_dir:
-        ended = build_dir.run(
-            [toolchain.cxx, *flags, "-Wfatal-errors", "-E", "main.cpp", "-o", "/dev/null"], 300
-        )
-    assert (ended.code == 0) == (year >= oldest_standard(toolchain.torch_dir))
+        # Without the standard headers it stops just after torch's check.
+        command = [toolchain.cxx, *flags, "-nostdinc", "-Wfatal-errors", "-E", "main.cpp", "-o", "/dev/null"]
+        ended = build_dir.run(command, 300)
+    assert ("#error" not in ended.output) == (year >= oldest_standard(toolchain.torch_dir))
 
 
 def test_a_strict_failure_names_the_cure_and_the_cure_works(builder, nvcc):

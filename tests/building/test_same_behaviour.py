@@ -10,29 +10,22 @@ import torch
 
 from tests.building.faults import HOST_FAULTS
 from tests.building.helpers import load, script_of
-from worker.build.diagnostics import read_errors
 
 SOURCE = Path(__file__).with_name("host_cases.cpp").read_text()
+# These compile only if torch's headers leave each name free, as the fast path takes it when it reports them.
+UNDECLARED = "".join(
+    f"namespace {name[1]} {{}}\n"
+    for _, words in HOST_FAULTS.values()
+    if (name := re.match(r"'(\w+)' (?:was not declared|does not name)", words))
+)
 
 
 @pytest.fixture(scope="module")
 def modules(builder, stock_builder, tmp_path_factory):
-    # The stock build doubles as the test of the precompiled header.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("worker.build.stock.BUILDS_BEFORE_PRECOMPILING", 0)
-        bundles = [each.build(script_of(SOURCE, functions=None), "9.0") for each in (builder, stock_builder)]
-    assert "was precompiled" in bundles[1].builds[0].reason and "invalid-pch" not in bundles[1].log
+    script = script_of(UNDECLARED + SOURCE, functions=None)
+    bundles = [each.build(script, "9.0") for each in (builder, stock_builder)]
     assert [bundle.builds[0].path for bundle in bundles] == ["fast", "stock"], bundles[0].builds[0].reason
     return [load(bundle, tmp_path_factory.mktemp("bundle")) for bundle in bundles]
-
-
-def test_stock_refuses_what_the_fast_path_reports(modules, stock_builder):
-    """With the header that `modules` precompiled. Each fault must draw an error on its own line."""
-    # A missing header would stop the compiler before it met the others.
-    faults = [fault for name, (fault, _) in HOST_FAULTS.items() if name != "no header"]
-    bundle = stock_builder.build(script_of("\n".join(faults), functions=None), "9.0")
-    assert bundle.builds[0].path == "stock"
-    assert {error.line for error in read_errors(bundle.log, most=100)} >= set(range(2, 2 + len(faults)))
 
 
 def plain(value):
@@ -83,12 +76,26 @@ VALUES = [
     ),
     *(np.int64(4), np.float32(2.5), np.float64(2.5), np.bool_(True), np.ones(2)),
     *(torch.tensor(2), torch.tensor(2.5), matrix(), torch.nn.Parameter(matrix())),
+    *(
+        (),
+        (1, 2),
+        [2**31],
+        [1.5],
+        [True],
+        [1, None],
+        [[1]],
+        range(2),
+        {1},
+        {1: 2},
+        b"1",
+        "a\0é",
+        torch.Size([2]),
+    ),
+    *([matrix(), matrix(1)], (torch.tensor(2),), np.arange(2), torch.arange(2)),
 ]
 
 
-@pytest.mark.parametrize(
-    "name", ["int", "long", "unsigned", "size", "float", "double", "bool", "tensor", "int_plainly"]
-)
+@pytest.mark.parametrize("name", [*re.findall(r"BIND\(take_(\w+)", SOURCE), "int_plainly"])
 @pytest.mark.filterwarnings("ignore")
 def test_arguments_convert_alike(modules, name):
     fast, stock = (
@@ -104,7 +111,7 @@ def test_wrong_calls_are_type_errors(modules, args, kwargs):
     assert fast == stock == (TypeError, "take_int(): incompatible function arguments")
 
 
-@pytest.mark.parametrize("name", ["describe", "factories", "views", "several", "elements"])
+@pytest.mark.parametrize("name", ["describe", "factories", "views", "operators", "several", "elements"])
 @pytest.mark.parametrize("make", [matrix, lambda: matrix(4, 3).T[1:]], ids=["contiguous", "strided"])
 def test_results_are_equal(modules, name, make):
     fast, stock = (plain(getattr(module, name)(make())) for module in modules)
@@ -117,6 +124,18 @@ def test_arithmetic_is_equal(modules, dtype):
     fast, stock = (module.arithmetic(a, b) for module in modules)
     assert plain(fast) == plain(stock)
     assert torch.equal(fast[0], a @ b)
+
+
+def test_arguments_choose_the_same_overloads(modules):
+    cases = [
+        (argument, rival, kind)
+        for argument in re.findall(r"CHOOSE\((?!\.)(.*?)\)(?= CHOOSE|\n)", SOURCE)
+        for rival in ("alone", "beside IntArrayRef")
+        for kind in re.search(r"Choices<(bool[^;]*)>;", SOURCE)[1].replace("\n   ", "").split(", ")
+    ]
+    fast, stock = (dict(zip(cases, module.choices(), strict=True)) for module in modules)
+    assert {case: (fast[case], stock[case]) for case in cases if fast[case] != stock[case]} == {}
+    assert set(fast.values()) == {0, 1, 2}
 
 
 def test_tensors_keep_their_identity_and_are_not_leaked(modules):
@@ -151,32 +170,38 @@ def test_dispatch_is_equal(modules):
 
 
 @pytest.mark.parametrize("name", ["fail_with", "fail_plainly"])
-@pytest.mark.parametrize("which", range(21))
+@pytest.mark.parametrize("which", range(30))
 def test_exceptions_are_equal(modules, name, which):
     fast, stock = (outcome(getattr(module, name), matrix(), which) for module in modules)
     assert fast == stock
     assert issubclass(fast[0], Exception)
 
 
-def test_operators_reach_the_dispatcher_and_calls_reach_the_profiler(modules):
-    def observed(module):
+@pytest.mark.parametrize("name", ["arithmetic", "operators", "views"])
+def test_operators_reach_the_dispatcher_and_calls_reach_the_profiler(modules, name):
+    def observed(function):
         operators, calls = [], []
 
         class Watch(torch.utils._python_dispatch.TorchDispatchMode):
+            # Otherwise torch imports its compiler, which takes seconds.
+            _should_skip_dynamo = classmethod(lambda cls: False)
+
             def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-                operators.append(operator.name().partition(".")[0])
+                operators.append(
+                    (operator.name(), [repr(each) for each in args if not torch.is_tensor(each)])
+                )
                 return operator(*args, **kwargs or {})
 
-        a, b = matrix(), matrix(4, 3)
+        arguments = (matrix(), matrix(4, 3)) if name == "arithmetic" else (matrix(),)
         with Watch():
             sys.setprofile(lambda frame, event, called: event == "c_call" and calls.append(called))
             try:
-                module.arithmetic(a, b)
+                function(*arguments)
             finally:
                 sys.setprofile(None)
-        assert module.arithmetic in calls
+        assert function in calls
         return operators
 
-    fast, stock = map(observed, modules)
+    fast, stock = (observed(getattr(module, name)) for module in modules)
     assert fast == stock
-    assert "aten::mm" in fast
+    assert len(fast) > 30

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.build_agreement import machine_code
 from benchmarks.build_device_code import device_code
-from tests.building.faults import DEVICE_FAULTS
+from tests.building.faults import DEVICE_FAULTS, HOST_FAULTS
 from tests.building.helpers import RUN, load, script_of
 from worker.build.artifact import RESOURCE_FLAG
 from worker.build.diagnostics import read_errors, read_kernels
@@ -18,9 +18,10 @@ from worker.hardware.devices import find_devices
 
 SCRIPT = script_of(
     f"{RUN}; torch::Tensor doubled(torch::Tensor); torch::Tensor by_cublas(torch::Tensor, torch::Tensor);"
+    "torch::Tensor centred(torch::Tensor, c10::optional<torch::Tensor>, std::vector<int64_t>);"
     "void launch_badly(); void wait_for_gpu() { torch::cuda::synchronize(); }",
     Path(__file__).with_name("device_cases.cu").read_text(),
-    functions=["run", "doubled", "by_cublas", "launch_badly", "wait_for_gpu"],
+    functions=["run", "doubled", "centred", "by_cublas", "launch_badly", "wait_for_gpu"],
     extra_cuda_cflags=["-O3", "--use_fast_math", ""],
     extra_ldflags=["-lcublas"],
 )
@@ -59,9 +60,12 @@ def with_torchs_headers(builder, spec, arch):
 
 
 def test_stock_refuses_what_the_fast_path_reports(builder, arch):
-    source = "\n".join(fault for fault, _ in DEVICE_FAULTS.values())
-    log, _ = with_torchs_headers(builder, ExtensionSpec("ext", cuda_sources=(source,)), arch)
-    assert {error.line for error in read_errors(log, most=100)} >= set(range(4, 4 + len(DEVICE_FAULTS)))
+    """Each fault must draw an error on its own line. test_same_behaviour.py covers those left out here."""
+    left_out = ("assert", "no header", "CUDA in C++")
+    faults = [fault for fault, _ in DEVICE_FAULTS.values()]
+    faults += [fault for name, (fault, _) in HOST_FAULTS.items() if name not in left_out]
+    log, _ = with_torchs_headers(builder, ExtensionSpec("ext", cuda_sources=("\n".join(faults),)), arch)
+    assert {error.line for error in read_errors(log, most=100)} >= set(range(4, 4 + len(faults)))
 
 
 def test_machine_code_and_resources_are_equal(fast, builder, arch):
@@ -76,8 +80,10 @@ def test_machine_code_and_resources_are_equal(fast, builder, arch):
 
 def test_it_loads_without_a_gpu(fast, tmp_path):
     """Loading resolves every symbol, so this checks the names that are taken from torch's CUDA library."""
+    module = load(fast, tmp_path)
     with pytest.raises(RuntimeError, match="non-CUDA"):
-        load(fast, tmp_path).doubled(torch.ones(2, 2))
+        module.doubled(torch.ones(2, 2))
+    assert module.centred(torch.tensor([[1.0, 3.0]]), None, [1]).tolist() == [[1, 3, 5]]
 
 
 @pytest.mark.gpu
@@ -87,6 +93,7 @@ def test_it_runs_on_the_gpu(fast, tmp_path):
     for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
         assert torch.equal(module.run(a.to(dtype), b.to(dtype)).float(), a @ b)
     assert torch.equal(module.doubled(a), 2 * a)
+    assert torch.allclose(module.centred(a, None, [1]).cpu(), module.centred(a.cpu(), None, [1]))
     assert torch.equal(module.by_cublas(a, b), a @ b)
     with pytest.raises(RuntimeError, match="CUDA error: invalid"):
         module.launch_badly()

@@ -92,7 +92,7 @@ class ToolchainAssets:
     def check_compilers(self, *, cuda: bool) -> None:
         """The control for a failed build: raises SetUpFailed if even a trivial source does not compile."""
         sample = ExtensionSpec("control", with_cuda=cuda, arch_list="8.0")
-        sources = {HOST_UNIT: "#include <Python.h>\n#include <c10/util/Exception.h>\n"}
+        sources = {HOST_UNIT: "#include <Python.h>\n#include <c10/macros/Macros.h>\n"}
         if cuda:
             sources[DEVICE_UNIT] = "#include <cuda_fp16.h>\n__global__ void control() {}\n"
         with self.sandboxes.build_dir(sources) as build_dir:

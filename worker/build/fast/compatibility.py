@@ -29,6 +29,7 @@ _CONFIGURES_TORCH = re.compile(
 )
 _NEEDS_HALF = re.compile(r"\b(?:Half|BFloat16|AT_DISPATCH_\w+_AND\w*)\b")
 _HALF_HEADERS = ["c10/util/Half.h", "c10/util/BFloat16.h", "c10/util/BFloat16-math.h"]
+_OPTIONAL_WORDS = {"optional", "make_optional", "nullopt", "nullopt_t", "OptionalIntArrayRef"}
 # These are first declared in a header that does not define them.
 _DEFINED_IN = {
     "stringstream": "sstream",
@@ -47,6 +48,8 @@ class ThinSource:
     """A source that means the same against the thin headers."""
 
     text: str
+    code: str
+    """Without its comments, the text of its literals and its #include lines."""
     diff: HeaderDiff
     stage: int
     """The last stage of torch's headers that the source includes."""
@@ -113,10 +116,11 @@ def check_thin_compatible(
     ]
     wanted += [header for word, header in _DEFINED_IN.items() if re.search(rf"(?:\.|::){word}\b", code)]
     wanted += [word for word in ("vector", "tuple") if word in std_words]
+    wanted += ["optional"] if words & _OPTIONAL_WORDS else []
     headers += [header for header in wanted if header and diff.headers.get(header, CUDA) <= sure]
     if _NEEDS_HALF.search(code):
         headers += _HALF_HEADERS
-    return ThinSource(text, diff, last, list(dict.fromkeys(headers)))
+    return ThinSource(text, code, diff, last, list(dict.fromkeys(headers)))
 
 
 def _blanked(token: re.Match[str]) -> str:

@@ -8,6 +8,7 @@ from worker.build.artifact import LINE_FLAG, RESOURCE_FLAG, Artifact, Interrupte
 from worker.build.assets import THIN_DIR, ToolchainAssets
 from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible
 from worker.build.fast.error_triage import is_the_scripts_own
+from worker.build.fast.operators import declare_operators
 from worker.build.flags import defined_by_flags, unusual_flag, words
 from worker.build.sandboxes import SetUpFailed
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
@@ -31,6 +32,9 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     }
     for unit, source in sources.items():
         files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
+        files[f"{unit}.h"] += declare_operators(
+            source.code, assets.torch_dirs[0], source.diff.written_by_hand
+        )
 
     def build() -> Artifact:
         with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:

@@ -16,6 +16,7 @@ from worker.build.fast.declarations import WORD, Declared, scan
 IMPLICIT, EXTENSION, CUDA, NEVER = range(4)
 STAGE_OF_HEADER = {
     "ATen/ATen.h": IMPLICIT,
+    "c10/util/Optional.h": IMPLICIT,
     "torch/types.h": IMPLICIT,
     "torch/extension.h": EXTENSION,
     "torch/torch.h": EXTENSION,
@@ -30,6 +31,7 @@ _STAGE_MARK = "#define KJ_NEXT_STAGE"
 _LINE_MARKER = re.compile(r'# \d+ "(.*)" ([12])')
 _DIRECTIVE = re.compile(r'#(define|undef|include|include_next) [<"]?([^\s(>"]+)(.*)')
 _NOT_EXPANDED = re.compile(r'"(?:\\.|[^"\\])*"|\b\w+(?=\s*##)|#\s*\w+')
+_GENERATED = re.compile(r"/ATen/ops/\w+\.h$|/variable_factories\.h$")
 _INCLUDABLE = re.compile(r"(?:sys/)?(?:\w+(?<!intrin)|immintrin)(?:\.h)?")
 
 
@@ -56,6 +58,7 @@ class Listing:
     names: dict[str, dict[str, HeaderName]] = field(default_factory=dict)
     """By namespace."""
     headers: dict[str, int] = field(default_factory=dict)
+    written_by_hand: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, preprocessed: str, private: Sequence[Path]) -> Self:
@@ -63,14 +66,17 @@ class Listing:
         listing, stage, asked = cls(), IMPLICIT, ""
         # gcc follows the links in a system header's path where that makes it shorter.
         prefixes = tuple(str(path) for folder in private for path in (folder, folder.resolve()))
-        origins = [""]
+        origins, generated = [""], False
         first_defined: dict[str, HeaderName] = {}
         for item in scan(preprocessed):
             if isinstance(item, Declared):
                 listing.names.setdefault(item.namespace, {}).setdefault(
                     item.name, HeaderName(stage, origins[-1])
                 )
+                if item.namespace in ("at", "torch") and not generated:
+                    listing.written_by_hand.add(item.name)
             elif marker := _LINE_MARKER.match(item):
+                generated = bool(_GENERATED.search(marker[1]))
                 if marker[2] == "2":
                     del origins[max(1, len(origins) - 1) :]
                 elif marker[1].startswith(prefixes):
@@ -112,6 +118,8 @@ class HeaderDiff(BaseModel):
     """The macros and global names that the thin headers bring sooner, with the two stages exchanged."""
     library_names: set[str]
     """Names in torch's namespaces, which a call can find through its arguments."""
+    written_by_hand: set[str]
+    """Names that namespace at or torch declares outside the generated headers of the operators."""
     expansion_words: set[str]
     """Words inside the macros that both define, which a source's own macro would replace."""
     words: list[str]
@@ -125,7 +133,7 @@ class HeaderDiff(BaseModel):
         seen: set[str] = set()
         words = []
         for part in stock_text.split(_STAGE_MARK):
-            new = set(WORD.findall(part)) - seen
+            new = set(WORD.findall(" ".join(set(part.split())))) - seen
             words.append(f" {' '.join(sorted(new))} ")
             seen |= new
         return cls(
@@ -134,6 +142,7 @@ class HeaderDiff(BaseModel):
             std_names=_sooner(stock.names["std"], thin.names["std"]),
             thin_only=_sooner(thin.names[""] | thin.macros, stock.names[""] | stock.macros),
             library_names={name for space in ("at", "c10", "caffe2", "torch") for name in stock.names[space]},
+            written_by_hand=stock.written_by_hand,
             expansion_words=stock.expansion_words(shared) | thin.expansion_words(shared),
             words=words,
             headers=stock.headers,

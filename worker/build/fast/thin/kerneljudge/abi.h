@@ -23,10 +23,16 @@ struct Extent {
 };
 
 enum class Kind : int8_t {
-  None, Tensor, Bool, Char, Int32, Int64, UInt32, UInt64, Real, Text, Ints, Dtype, TypeMeta, Device, DeviceType
+  None, Tensor, Bool, Char, Int32, Int64, UInt32, UInt64, Real, Text, Ints, Dtype, TypeMeta, Device, DeviceType,
+  Characters, Tensors, Values
 };
 
-// An argument of an operator, of a bound function or of an error message.
+struct Span {
+  const void* first;
+  size_t count;
+};
+
+// An argument or a result of an operator or of a bound function, or a part of an error message.
 struct Value {
   Kind kind;
   union {
@@ -36,6 +42,7 @@ struct Value {
     Handle* tensor;
     Extent ints;
     Place place;
+    Span span;  // Of Characters, Tensors or Values.
   };
 };
 
@@ -43,8 +50,9 @@ Handle undefined();
 Handle share(const Handle&);
 void release(Handle&);
 
-enum class Property { Defined, Dim, Numel, Contiguous, Dtype, ElementSize, StorageOffset };
+enum class Property { Defined, Dim, Numel, Floating, Dtype, ElementSize, StorageOffset };
 int64_t property(const Handle&, Property);
+bool is_contiguous(const Handle&, int memory_format);
 Extent sizes(const Handle&);
 Extent strides(const Handle&);
 int64_t size(const Handle&, int64_t dim);
@@ -55,8 +63,19 @@ void* data(const Handle&);
 void* data(const Handle&, int dtype);
 Value item(const Handle&, int dtype);
 
-// Calls an operator through torch's dispatcher. Arguments left out take the defaults of its schema.
-Handle call(const char* name, const char* overload, const Value* arguments, size_t count);
+// These call any operator through torch's dispatcher. Arguments left out take the defaults of its schema.
+struct Operator {
+  const char* name;
+  const char* overload;
+};
+Handle call(Operator, const Value* arguments, size_t count);
+// Hands over each result in turn, and each tensor of a list.
+void call(Operator, const Value* arguments, size_t count, void (*take)(void* into, const Value&), void* into);
+// As the factories of namespace torch do: past autograd, and giving a new leaf.
+Handle call_factory(Operator, const Value* arguments, size_t count);
+
+enum class Data { Number, Braces, Array };
+Handle tensor_of(Data, int type, Span values, Value dtype, Value device, Value memory_format);
 Handle from_blob(void* memory, Extent sizes, const Extent* strides, Value dtype, Value device);
 
 void* enter_device(Place);
@@ -66,10 +85,15 @@ enum class Error { Runtime, Index, Value, Type, NotImplemented };
 [[noreturn]] void fail(Error, const Value* words, size_t count);
 
 enum class Returns { Nothing, One, List, Tuple };
+enum class Holder : int8_t { Plain, Optional, Vector };
+struct Parameter {
+  Kind kind;
+  Holder holder;
+};
 struct Binding {
   const char* name;
   const char* doc;
-  const Kind* parameters;
+  const Parameter* parameters;
   size_t count;
   Returns returns;
   bool handles_torch_errors;

@@ -1,8 +1,9 @@
 // Stand-ins for c10's small value types.
 //
 // Every thin header keeps one rule: it accepts nothing that torch's header refuses. What it lacks is a
-// compile error, which sends the build down the stock path. Inline namespaces keep the symbols apart
-// from libtorch's own.
+// compile error, which sends the build down the stock path. A type that operators take must also convert from
+// all that torch's converts from, or another overload would be chosen. Inline namespaces keep the symbols apart
+// from libtorch's own. Standard headers that are slow to read come first, and only for a source that needs them.
 #pragma once
 
 #include <cassert>
@@ -22,6 +23,13 @@ namespace c10 {
 struct Half;
 struct BFloat16;
 
+#ifdef _GLIBCXX_OPTIONAL
+using std::make_optional;
+using std::nullopt;
+using std::nullopt_t;
+using std::optional;
+#endif
+
 inline namespace kerneljudge_c10 {
 
 enum class ScalarType : int8_t { Byte, Char, Short, Int, Long, Half, Float, Double, Bool = 11, BFloat16 = 15 };
@@ -34,8 +42,15 @@ enum class DeviceType : int8_t { CPU, CUDA };
 constexpr DeviceType kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA;
 using DeviceIndex = int8_t;
 
+enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
+
 struct Device final {
   Device(DeviceType type, DeviceIndex index = -1) : kj_place{static_cast<int8_t>(type), index} {}
+  template <class Char, std::enable_if_t<std::is_same_v<Char, char>, int> = 0>
+  explicit Device(const Char* name) : kj_place(kerneljudge::place(name)) {}
+#ifdef _BASIC_STRING_H
+  Device(const std::string& name) : Device(name.c_str()) {}
+#endif
   DeviceType type() const { return static_cast<DeviceType>(kj_place.type); }
   DeviceIndex index() const { return kj_place.index; }
   bool is_cuda() const { return type() == kCUDA; }
@@ -46,6 +61,8 @@ struct Device final {
 };
 
 struct kj_TypeMeta {
+  kj_TypeMeta() = delete;
+  explicit kj_TypeMeta(ScalarType type) : kj_type(type) {}
   ScalarType toScalarType() const { return kj_type; }
   ScalarType kj_type;
 };
@@ -56,32 +73,63 @@ inline bool operator!=(kj_TypeMeta a, ScalarType b) { return a.kj_type != b; }
 inline bool operator==(ScalarType a, kj_TypeMeta b) { return a == b.kj_type; }
 inline bool operator!=(ScalarType a, kj_TypeMeta b) { return a != b.kj_type; }
 
-class IntArrayRef final {
+[[noreturn]] inline void kj_refuse(const char* message) {
+  kerneljudge::Value text{kerneljudge::Kind::Text, {}};
+  text.text = message;
+  kerneljudge::fail(kerneljudge::Error::Runtime, &text, 1);
+}
+
+template <class T> class ArrayRef final {
  public:
-  IntArrayRef() : kj_extent{nullptr, 0} {}
-  IntArrayRef(const int64_t& only) : kj_extent{&only, 1} {}
-  IntArrayRef(const int64_t* values, size_t count) : kj_extent{values, count} {}
-  IntArrayRef(const std::initializer_list<int64_t>& list) : kj_extent{list.begin(), list.size()} {}
+  ArrayRef() : values_(nullptr), count_(0) {}
+  ArrayRef(const T& only) : values_(&only), count_(1) {}
+  ArrayRef(const T* values, size_t count) : values_(values), count_(count) {}
+  ArrayRef(const T* begin, const T* end) : values_(begin), count_(end - begin) {}
+  ArrayRef(const std::initializer_list<T>& list) : values_(list.begin()), count_(list.size()) {}
+  template <size_t N> ArrayRef(const T (&array)[N]) : values_(array), count_(N) {}
+  template <class Container, class Data = decltype(std::declval<Container>().data()),
+            class = std::enable_if_t<std::is_same_v<Data, T*> || std::is_same_v<Data, const T*>>>
+  ArrayRef(const Container& container) : values_(container.data()), count_(container.size()) {}
+  // As in torch, which guards against keeping a temporary.
+  template <class U> std::enable_if_t<std::is_same_v<U, T>> operator=(U&&) = delete;
+  template <class U> std::enable_if_t<std::is_same_v<U, T>> operator=(std::initializer_list<U>) = delete;
 #ifdef _GLIBCXX_VECTOR
-  IntArrayRef(const std::vector<int64_t>& vector) : kj_extent{vector.data(), vector.size()} {}
-  std::vector<int64_t> vec() const { return {begin(), end()}; }
+  std::vector<T> vec() const { return std::vector<T>(begin(), end()); }
 #endif
-  size_t size() const { return kj_extent.count; }
+  size_t size() const { return count_; }
   bool empty() const { return size() == 0; }
-  const int64_t* data() const { return kj_extent.values; }
-  const int64_t* begin() const { return data(); }
-  const int64_t* end() const { return data() + size(); }
-  const int64_t& operator[](size_t index) const { return data()[index]; }
-  bool equals(IntArrayRef other) const {
-    return size() == other.size() && (empty() || !std::memcmp(data(), other.data(), size() * sizeof(int64_t)));
+  const T* data() const { return values_; }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size(); }
+  const T& operator[](size_t index) const { return data()[index]; }
+  const T& front() const {
+    if (empty()) kj_refuse("ArrayRef: attempted to access front() of empty list");
+    return *begin();
   }
-  kerneljudge::Extent kj_extent;
+  const T& back() const {
+    if (empty()) kj_refuse("ArrayRef: attempted to access back() of empty list");
+    return end()[-1];
+  }
+  bool equals(ArrayRef other) const {
+    static_assert(std::is_integral_v<T>);
+    return size() == other.size() && (empty() || !std::memcmp(data(), other.data(), size() * sizeof(T)));
+  }
+
+ private:
+  const T* values_;
+  size_t count_;
 };
+using IntArrayRef = ArrayRef<int64_t>;
+
 // Templates, as torch's are, so that neither side is converted.
-template <class T, std::enable_if_t<std::is_same_v<T, IntArrayRef>, int> = 0>
-bool operator==(T a, T b) { return a.equals(b); }
-template <class T, std::enable_if_t<std::is_same_v<T, IntArrayRef>, int> = 0>
-bool operator!=(T a, T b) { return !a.equals(b); }
+template <class T> bool operator==(ArrayRef<T> a, ArrayRef<T> b) { return a.equals(b); }
+template <class T> bool operator!=(ArrayRef<T> a, ArrayRef<T> b) { return !a.equals(b); }
+#ifdef _GLIBCXX_VECTOR
+template <class T> bool operator==(ArrayRef<T> a, const std::vector<T>& b) { return a.equals(b); }
+template <class T> bool operator!=(ArrayRef<T> a, const std::vector<T>& b) { return !a.equals(b); }
+template <class T> bool operator==(const std::vector<T>& a, ArrayRef<T> b) { return b.equals(a); }
+template <class T> bool operator!=(const std::vector<T>& a, ArrayRef<T> b) { return !b.equals(a); }
+#endif
 
 }  // namespace kerneljudge_c10
 }  // namespace c10
@@ -129,9 +177,9 @@ inline Value value(const char* text) {
 template <class T, class = typename T::traits_type>
 auto value(const T& text) -> decltype(value(text.c_str())) { return value(text.c_str()); }
 inline Value value(c10::kj_TypeMeta meta) { return whole(Kind::TypeMeta, static_cast<int64_t>(meta.kj_type)); }
-inline Value value(c10::IntArrayRef ints) {
+template <class T, std::enable_if_t<std::is_same_v<T, c10::IntArrayRef>, int> = 0> Value value(const T& ints) {
   Value made{Kind::Ints, {}};
-  made.ints = ints.kj_extent;
+  made.ints = {ints.data(), ints.size()};
   return made;
 }
 inline Value value(c10::Device device) {
@@ -153,33 +201,52 @@ namespace c10 {
 inline namespace kerneljudge_c10 {
 
 struct Scalar {
-  template <class T, std::enable_if_t<std::is_arithmetic_v<T> && sizeof(T) <= 8, int> = 0>
-  Scalar(T number) : kj_value(kerneljudge::value(number)) {}
+  Scalar() : Scalar(0) {}
+#define KJ_FROM(T, As) Scalar(T number) : kj_value(kerneljudge::value(static_cast<As>(number))) {}
+  KJ_FROM(int, long) KJ_FROM(long, long) KJ_FROM(long long, long) KJ_FROM(unsigned, long)
+  KJ_FROM(unsigned long, unsigned long) KJ_FROM(float, double) KJ_FROM(double, double)
+#undef KJ_FROM
+  template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
+  Scalar(T truth) : kj_value(kerneljudge::value(truth)) {}
+  template <class T, std::enable_if_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, long> = 0>
+  Scalar(T number) : Scalar(static_cast<float>(number)) {}
   kerneljudge::Value kj_value;
+
+ private:
+  // torch has this one too, and it makes some calls with {1, 2} ambiguous.
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0> Scalar(T, bool);
 };
 
 struct TensorOptions {
-  TensorOptions() = default;
+  TensorOptions() {}
   TensorOptions(ScalarType type) : kj_dtype(kerneljudge::value(type)) {}
   TensorOptions(kj_TypeMeta meta) : TensorOptions(meta.kj_type) {}
-  TensorOptions(Device device) : kj_device(kerneljudge::value(device)) {}
-  TensorOptions(DeviceType type) : TensorOptions(Device(type)) {}
+  TensorOptions(MemoryFormat format) : kj_memory_format(kerneljudge::value(static_cast<int>(format))) {}
+  template <class... Parts, class = std::enable_if_t<std::is_constructible_v<Device, Parts&&...>>>
+  TensorOptions(Parts&&... parts) : kj_device(kerneljudge::value(Device(parts...))) {}
 
-  TensorOptions dtype(ScalarType type) const { return {kerneljudge::value(type), kj_device, 0}; }
+  TensorOptions dtype(ScalarType type) const { return kj_with(&TensorOptions::kj_dtype, type); }
   TensorOptions dtype(kj_TypeMeta meta) const { return dtype(meta.kj_type); }
-  TensorOptions device(Device device) const { return {kj_dtype, kerneljudge::value(device), 0}; }
-  TensorOptions device(DeviceType type, DeviceIndex index) const { return device(Device(type, index)); }
-  TensorOptions device(const char* name) const noexcept {
-    const kerneljudge::Place place = kerneljudge::place(name);
-    return device(static_cast<DeviceType>(place.type), place.index);
+  TensorOptions memory_format(MemoryFormat format) const { return kj_with(&TensorOptions::kj_memory_format, format); }
+  template <class... Parts> TensorOptions device(Parts&&... parts) const noexcept {
+    return kj_with(&TensorOptions::kj_device, Device(parts...));
   }
   // A source that passes anything but false takes the stock path.
   TensorOptions requires_grad(bool) const { return *this; }
 
-  kerneljudge::Value kj_dtype = kerneljudge::none(), kj_device = kerneljudge::none();
+  kerneljudge::Value kj_format_or(kerneljudge::Value given) const {
+    if (given.kind == kerneljudge::Kind::None) return kj_memory_format;
+    if (kj_memory_format.kind == kerneljudge::Kind::None) return given;
+    kj_refuse("Cannot set memory_format both in TensorOptions and explicit argument; please delete the redundant setter.");
+  }
+  kerneljudge::Value kj_dtype = kerneljudge::none(), kj_device = kerneljudge::none(), kj_memory_format = kerneljudge::none();
 
  private:
-  TensorOptions(kerneljudge::Value dtype, kerneljudge::Value device, int) : kj_dtype(dtype), kj_device(device) {}
+  TensorOptions kj_with(kerneljudge::Value TensorOptions::*part, const TensorOptions& from) const {
+    TensorOptions changed = *this;
+    changed.*part = from.*part;
+    return changed;
+  }
 };
 inline TensorOptions dtype(ScalarType type) { return type; }
 inline TensorOptions dtype(kj_TypeMeta meta) { return meta; }
@@ -191,6 +258,9 @@ namespace cuda {}
 
 namespace at {
 using namespace c10;
+namespace Reduction {
+enum Reduction { None, Mean, Sum };
+}
 namespace cuda {
 using namespace c10::cuda;
 }

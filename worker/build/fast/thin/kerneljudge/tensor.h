@@ -1,8 +1,10 @@
 // The stand-in for at::Tensor. It owns a real one, and every method goes to the bridge.
+// The methods that are torch's operators come from operators.py, as KJ_METHODS.
 #pragma once
 
 #include <kerneljudge/accessor.h>
 #include <kerneljudge/macros.h>
+#include <kerneljudge/operands.h>
 
 namespace at {
 inline namespace kerneljudge_at {
@@ -29,8 +31,8 @@ class Tensor {
     return *this;
   }
   // As in torch, assigning to a temporary such as C[i] writes its elements.
-  Tensor& operator=(const Tensor& other) && { return copy_(other); }
-  Tensor& operator=(const Scalar& number) && { return fill_(number); }
+  Tensor& operator=(const Tensor& other) && { return kj_change("copy_", "", other); }
+  Tensor& operator=(const Scalar& number) && { return kj_change("fill_", "Scalar", number); }
 
   bool defined() const { return kj_get(Property::Defined); }
   int64_t dim() const { return kj_get(Property::Dim); }
@@ -39,13 +41,16 @@ class Tensor {
   int64_t element_size() const { return kj_get(Property::ElementSize); }
   int64_t storage_offset() const { return kj_get(Property::StorageOffset); }
   size_t nbytes() const { return numel() * element_size(); }
-  bool is_contiguous() const { return kj_get(Property::Contiguous); }
+  bool is_floating_point() const { return kj_get(Property::Floating); }
+  bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
+    return kerneljudge::is_contiguous(kj_handle, static_cast<int>(format));
+  }
   int64_t size(int64_t dim) const { return kerneljudge::size(kj_handle, dim); }
   int64_t stride(int64_t dim) const { return kerneljudge::stride(kj_handle, dim); }
   IntArrayRef sizes() const { return kj_ints(kerneljudge::sizes(kj_handle)); }
   IntArrayRef strides() const { return kj_ints(kerneljudge::strides(kj_handle)); }
   ScalarType scalar_type() const { return static_cast<ScalarType>(kj_get(Property::Dtype)); }
-  kj_TypeMeta dtype() const { return {scalar_type()}; }
+  kj_TypeMeta dtype() const { return kj_TypeMeta(scalar_type()); }
   Device device() const {
     const kerneljudge::Place place = kerneljudge::place(kj_handle);
     return Device(static_cast<DeviceType>(place.type), place.index);
@@ -89,99 +94,74 @@ class Tensor {
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
   void packed_accessor64() && = delete;
 
-  Tensor contiguous() const { return is_contiguous() ? *this : kj_call("contiguous", "", *this); }
-  Tensor clone() const { return kj_call("clone", "", *this); }
-  Tensor detach() const { return kj_call("detach", "", *this); }
-  Tensor t() const { return kj_call("t", "", *this); }
-  Tensor mT() const { return kj_call("mT", "", *this); }
-  Tensor transpose(int64_t a, int64_t b) const { return kj_call("transpose", "int", *this, a, b); }
-  Tensor permute(IntArrayRef dims) const { return kj_call("permute", "", *this, dims); }
-  Tensor view(IntArrayRef sizes) const { return kj_call("view", "", *this, sizes); }
-  Tensor reshape(IntArrayRef sizes) const { return kj_call("reshape", "", *this, sizes); }
-  Tensor expand(IntArrayRef sizes) const { return kj_call("expand", "", *this, sizes); }
-  Tensor view_as(const Tensor& other) const { return kj_call("view_as", "", *this, other); }
-  Tensor flatten(int64_t from = 0, int64_t to = -1) const { return kj_call("flatten", "using_ints", *this, from, to); }
-  Tensor squeeze() const { return kj_call("squeeze", "", *this); }
-  Tensor squeeze(int64_t dim) const { return kj_call("squeeze", "dim", *this, dim); }
-  Tensor unsqueeze(int64_t dim) const { return kj_call("unsqueeze", "", *this, dim); }
-  Tensor select(int64_t dim, int64_t index) const { return kj_call("select", "int", *this, dim, index); }
-  Tensor operator[](int64_t index) const { return select(0, index); }
-  Tensor narrow(int64_t dim, int64_t from, int64_t count) const { return kj_call("narrow", "", *this, dim, from, count); }
-  Tensor slice(int64_t dim, int64_t from, int64_t to, int64_t step = 1) const {
-    return kj_call("slice", "Tensor", *this, dim, from, to, step);
+  // torch writes these by hand too.
+  Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
+    return is_contiguous(format) ? *this : kj_call({"contiguous", ""}, {kj_self(), kerneljudge::operand(format)});
   }
-  Tensor triu(int64_t diagonal = 0) const { return kj_call("triu", "", *this, diagonal); }
-  Tensor tril(int64_t diagonal = 0) const { return kj_call("tril", "", *this, diagonal); }
-  Tensor diag(int64_t diagonal = 0) const { return kj_call("diag", "", *this, diagonal); }
-  Tensor sum() const { return kj_call("sum", "", *this); }
-  // A template takes no list in braces, which some versions of torch find ambiguous.
-  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0> Tensor sum(T dim, bool keep = false) const {
-    return kj_call("sum", "dim_IntList", *this, IntArrayRef(dim), keep);
+  Tensor to(kj_TypeMeta type, bool non_blocking = false, bool copy = false) const {
+    using kerneljudge::value;
+    return kj_call({"to", "dtype"}, {kj_self(), value(type.kj_type), value(non_blocking), value(copy)});
   }
-  Tensor matmul(const Tensor& other) const { return kj_call("matmul", "", *this, other); }
-  Tensor mm(const Tensor& other) const { return kj_call("mm", "", *this, other); }
-  Tensor bmm(const Tensor& other) const { return kj_call("bmm", "", *this, other); }
-  Tensor mv(const Tensor& other) const { return kj_call("mv", "", *this, other); }
-
-  Tensor to(ScalarType type) const { return kj_call("to", "dtype", *this, type); }
-  Tensor to(kj_TypeMeta meta) const { return to(meta.kj_type); }
-  Tensor to(TensorOptions options) const {
-    return kj_call("to", "dtype_layout", *this, options.kj_dtype, kerneljudge::none(), options.kj_device);
+  Tensor to(Device device, kj_TypeMeta type, bool non_blocking = false, bool copy = false) const {
+    using kerneljudge::value;
+    return kj_call({"to", "device"}, {kj_self(), value(device), value(type.kj_type), value(non_blocking), value(copy)});
   }
-  Tensor to(Device device, ScalarType type) const { return kj_call("to", "device", *this, device, type); }
-  Tensor toType(ScalarType type) const { return to(type); }
-  Tensor type_as(const Tensor& other) const { return kj_call("type_as", "", *this, other); }
-  Tensor cuda() const { return to(options().device(kCUDA)); }
-  Tensor cpu() const { return to(options().device(kCPU)); }
-  Tensor new_empty(IntArrayRef sizes, TensorOptions options = {}) const { return kj_make("new_empty", "", options, *this, sizes); }
-  Tensor new_zeros(IntArrayRef sizes, TensorOptions options = {}) const { return kj_make("new_zeros", "", options, *this, sizes); }
+  Tensor toType(ScalarType type) const { return kj_to(options().dtype(type)); }
+  Tensor cuda() const { return kj_to(options().device(kCUDA)); }
+  Tensor cpu() const { return kj_to(options().device(kCPU)); }
+  Tensor operator[](int64_t index) const {
+    return kj_call({"select", "int"}, {kj_self(), kerneljudge::value(0), kerneljudge::value(index)});
+  }
+  Tensor operator-() const { return kj_call({"neg", ""}, {kj_self()}); }
 
-  Tensor& zero_() const { return kj_change("zero_", ""); }
-  Tensor& fill_(const Scalar& number) const { return kj_change("fill_", "Scalar", number); }
-  Tensor& copy_(const Tensor& other, bool async = false) const { return kj_change("copy_", "", other, async); }
-  Tensor& triu_(int64_t diagonal = 0) const { return kj_change("triu_", "", diagonal); }
-  Tensor& tril_(int64_t diagonal = 0) const { return kj_change("tril_", "", diagonal); }
-
-#define KJ_ARITHMETIC(name, symbol)                                                                   \
-  Tensor name(const Tensor& other) const { return kj_call(#name, "Tensor", *this, other); }           \
-  Tensor name(const Scalar& other) const { return kj_call(#name, "Scalar", *this, other); }           \
-  Tensor& name##_(const Tensor& other) const { return kj_change(#name "_", "Tensor", other); }        \
-  Tensor& name##_(const Scalar& other) const { return kj_change(#name "_", "Scalar", other); }        \
-  Tensor& operator symbol##=(const Tensor& other) { return name##_(other); }                          \
-  Tensor& operator symbol##=(const Scalar& other) { return name##_(other); }                          \
-  friend Tensor operator symbol(const Tensor& a, const Tensor& b) { return a.name(b); }               \
-  friend Tensor operator symbol(const Tensor& a, const Scalar& b) { return a.name(b); }
-  KJ_ARITHMETIC(add, +) KJ_ARITHMETIC(sub, -) KJ_ARITHMETIC(mul, *) KJ_ARITHMETIC(div, /)
+#define KJ_BINARY(symbol, name, reversed)                                                                    \
+  friend Tensor operator symbol(const Tensor& a, const Tensor& b) { return a.kj_with(#name, "Tensor", b); }  \
+  friend Tensor operator symbol(const Tensor& a, const Scalar& b) { return a.kj_with(#name, "Scalar", b); }  \
+  friend Tensor operator symbol(const Scalar& a, const Tensor& b) { return reversed; }
+#define KJ_ARITHMETIC(symbol, name, reversed)                                                                \
+  KJ_BINARY(symbol, name, reversed)                                                                          \
+  Tensor& operator symbol##=(const Tensor& other) { return kj_change(#name "_", "Tensor", other); }          \
+  Tensor& operator symbol##=(const Scalar& other) { return kj_change(#name "_", "Scalar", other); }
+  KJ_ARITHMETIC(+, add, b + a) KJ_ARITHMETIC(-, sub, b.kj_filled(a) -= b)
+  KJ_ARITHMETIC(*, mul, b * a) KJ_ARITHMETIC(/, div, b.kj_filled(a) /= b)
+  KJ_BINARY(<, lt, b > a) KJ_BINARY(<=, le, b >= a) KJ_BINARY(==, eq, b.kj_with("eq", "Scalar", a))
+  KJ_BINARY(>, gt, b < a) KJ_BINARY(>=, ge, b <= a) KJ_BINARY(!=, ne, b.kj_with("ne", "Scalar", a))
 #undef KJ_ARITHMETIC
-  friend Tensor operator+(const Scalar& a, const Tensor& b) { return b.add(a); }
-  friend Tensor operator*(const Scalar& a, const Tensor& b) { return b.mul(a); }
+#undef KJ_BINARY
 
-  explicit Tensor(kerneljudge::Handle owned) : kj_handle(owned) {}
-  template <class... Arguments>
-  static Tensor kj_call(const char* name, const char* overload, const Arguments&... arguments) {
-    const kerneljudge::Value values[] = {kj_value(arguments)...};
-    return Tensor(kerneljudge::call(name, overload, values, sizeof...(arguments)));
+#ifdef KJ_METHODS
+  KJ_METHODS
+#endif
+
+  // Like torch's pointer, it converts from a literal 0, which makes some calls with {0} ambiguous.
+  struct kj_Owned {
+    kj_Owned(kerneljudge::Handle handle) : kj_handle(handle) {}
+    kj_Owned(decltype(nullptr)) : kj_handle(kerneljudge::undefined()) {}
+    kerneljudge::Handle kj_handle;
+  };
+  explicit Tensor(kj_Owned owned) : kj_handle(owned.kj_handle) {}
+  static Tensor kj_call(kerneljudge::Operator op, std::initializer_list<kerneljudge::Value> arguments) {
+    return Tensor(kerneljudge::call(op, arguments.begin(), arguments.size()));
   }
-  template <class... Arguments>
-  static Tensor kj_make(const char* name, const char* overload, TensorOptions options, const Arguments&... arguments) {
-    return kj_call(name, overload, arguments..., options.kj_dtype, kerneljudge::none(), options.kj_device);
-  }
-  template <class T> static kerneljudge::Value kj_value(const T& given) { return kerneljudge::value(given); }
-  static kerneljudge::Value kj_value(const Scalar& number) { return number.kj_value; }
-  static kerneljudge::Value kj_value(const Tensor& tensor) {
-    kerneljudge::Value made{kerneljudge::Kind::Tensor, {}};
-    made.tensor = const_cast<kerneljudge::Handle*>(&tensor.kj_handle);
-    return made;
+  static Tensor kj_make(kerneljudge::Operator op, std::initializer_list<kerneljudge::Value> arguments) {
+    return Tensor(kerneljudge::call_factory(op, arguments.begin(), arguments.size()));
   }
 
  private:
   int64_t kj_get(Property property) const { return kerneljudge::property(kj_handle, property); }
   static IntArrayRef kj_ints(kerneljudge::Extent extent) { return IntArrayRef(extent.values, extent.count); }
-  template <class... Arguments>
-  Tensor& kj_change(const char* name, const char* overload, const Arguments&... arguments) const {
-    kj_call(name, overload, *this, arguments...);
-    return const_cast<Tensor&>(*this);
+  kerneljudge::Value kj_self() const { return kerneljudge::operand(*this); }
+  template <class T> Tensor kj_with(const char* name, const char* overload, const T& other) const {
+    return kj_call({name, overload}, {kj_self(), kerneljudge::operand(other)});
   }
+  template <class T> Tensor& kj_change(const char* name, const char* overload, const T& other) {
+    kj_with(name, overload, other);
+    return *this;
+  }
+  Tensor kj_to(const TensorOptions& options) const {
+    return kj_call({"to", "dtype_layout"}, {kj_self(), options.kj_dtype, kerneljudge::none(), options.kj_device});
+  }
+  Tensor kj_filled(const Scalar& number) const { return kj_call({"empty_like", ""}, {kj_self()}) = number; }
   template <class Accessor, class T, size_t N> Accessor kj_access() const {
     static_assert(N > 0);
     TORCH_CHECK(dim() == N, "TensorAccessor expected ", N, " dims but tensor has ", dim());

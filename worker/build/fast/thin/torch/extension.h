@@ -24,17 +24,50 @@ template <class T> constexpr Kind kind_of() {
   }
 }
 
-template <class T> std::conditional_t<std::is_class_v<T>, T&, T> argument(Value& given) {
-  if constexpr (std::is_class_v<T>) return *reinterpret_cast<T*>(given.tensor);
-  else if constexpr (std::is_floating_point_v<T>) return static_cast<T>(given.real);
-  else return static_cast<T>(given.integer);
-}
+template <class T> struct Argument {
+  static constexpr Parameter parameter{kind_of<T>(), Holder::Plain};
+  static std::conditional_t<std::is_class_v<T>, T&, T> of(const Value& given) {
+    if constexpr (std::is_class_v<T>) return *reinterpret_cast<T*>(given.tensor);
+    else if constexpr (std::is_floating_point_v<T>) return static_cast<T>(given.real);
+    else return static_cast<T>(given.integer);
+  }
+};
+template <> struct Argument<c10::IntArrayRef> {
+  static constexpr Parameter parameter{Kind::Ints, Holder::Plain};
+  static c10::IntArrayRef of(const Value& given) { return {given.ints.values, given.ints.count}; }
+};
+#ifdef _BASIC_STRING_H
+template <> struct Argument<std::string> {
+  static constexpr Parameter parameter{Kind::Characters, Holder::Plain};
+  static std::string of(const Value& given) { return {static_cast<const char*>(given.span.first), given.span.count}; }
+};
+#endif
+#ifdef _GLIBCXX_OPTIONAL
+template <class T> struct Argument<std::optional<T>> {
+  static constexpr Parameter parameter{kind_of<T>(), Holder::Optional};
+  static std::optional<T> of(const Value& given) {
+    if (given.kind == Kind::None) return std::nullopt;
+    return Argument<T>::of(given);
+  }
+};
+#endif
+#ifdef _GLIBCXX_VECTOR
+template <class T> struct Argument<std::vector<T>> {
+  static constexpr Parameter parameter{kind_of<T>(), Holder::Vector};
+  static std::vector<T> of(const Value& given) {
+    const Value* items = static_cast<const Value*>(given.span.first);
+    std::vector<T> all;
+    for (size_t i = 0; i < given.span.count; ++i) all.push_back(Argument<T>::of(items[i]));
+    return all;
+  }
+};
+#endif
 
 template <class T> struct Result {
   static constexpr Returns returns = Returns::One;
   static void add(void* results, const T& result) {
     kind_of<T>();
-    add_result(results, at::Tensor::kj_value(result));
+    add_result(results, operand(result));
   }
 };
 template <> struct Result<void> { static constexpr Returns returns = Returns::Nothing; };
@@ -61,15 +94,15 @@ template <class F> struct Signature;
 template <class R, class... A> struct Signature<R (*)(A...)> {
   template <size_t... I> static void spread(void (*erased)(), Value* given, void* results, std::index_sequence<I...>) {
     const auto function = reinterpret_cast<R (*)(A...)>(erased);
-    if constexpr (std::is_void_v<R>) function(argument<std::decay_t<A>>(given[I])...);
-    else Result<R>::add(results, function(argument<std::decay_t<A>>(given[I])...));
+    if constexpr (std::is_void_v<R>) function(Argument<std::decay_t<A>>::of(given[I])...);
+    else Result<R>::add(results, function(Argument<std::decay_t<A>>::of(given[I])...));
   }
   static void invoke(void (*erased)(), Value* given, void* results) {
     spread(erased, given, results, std::index_sequence_for<A...>());
   }
   static void define(void* module, const char* name, R (*function)(A...), const char* doc, bool wrapped) {
-    static constexpr Kind kinds[] = {kind_of<std::decay_t<A>>()..., Kind::None};
-    bind(module, {name, doc, kinds, sizeof...(A), Result<R>::returns, wrapped,
+    static constexpr Parameter parameters[] = {Argument<std::decay_t<A>>::parameter..., {}};
+    bind(module, {name, doc, parameters, sizeof...(A), Result<R>::returns, wrapped,
                   reinterpret_cast<void (*)()>(function), invoke});
   }
 };
