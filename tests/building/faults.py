@@ -12,7 +12,6 @@ HOST_FAULTS = {
     "no function": ("void h9() { torch::no_such_op(); }", "'no_such_op' is not a member"),
     "no method": ("void h10(torch::Tensor x) { x.no_such_op(); }", "no member named 'no_such_op'"),
     "CUDA in C++": ("__global__ void h11() {}", "'__global__' does not name a type"),
-    "no header": ("#include <torch/no_such_header.h>", "No such file"),
 }
 DEVICE_FAULTS = {
     "undeclared": ("__global__ void k1(float* x) { x[0] = TILE; }", 'identifier "TILE" is undefined'),

@@ -58,7 +58,8 @@ def first_errors(builder, lines, *, cuda=False):
     spec = aimed_at(ExtensionSpec("ext", **{"cuda_sources" if cuda else "cpp_sources": (source,)}), "9.0")
     text = assets.torch_flags().units(spec)[unit]
     thin = {unit: check_thin_compatible(text, (), assets.header_diff(unit), assets.torch_dirs)}
-    errors = read_errors(build_fast(assets, spec).log, most=100)
+    with mock.patch("worker.build.artifact._KEPT_LOG_CHARACTERS", None):
+        errors = read_errors(build_fast(assets, spec).log, most=100)
     return {
         text.split("\n")[error.line - 1]: (error.message, is_the_scripts_own(error, thin))
         for error in reversed(errors)

@@ -45,6 +45,11 @@ def test_device_errors_are_the_scripts_own(device_errors, fault, words):
     assert words in message and reported
 
 
+def test_a_header_that_is_not_there(builder):
+    script = script_of(padded("#include <torch/no_such_header.h>"))
+    assert_failed_fast(builder.build(script, "9.0"), script, "no_such_header", "No such file")
+
+
 def test_a_device_error_fails_fast_and_in_torchs_words(builder, nvcc):
     fault, _ = DEVICE_FAULTS["named result"]
     script = script_of(f"{RUN};", padded(fault))

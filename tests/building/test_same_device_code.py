@@ -29,7 +29,6 @@ SCRIPT = script_of(
 
 @pytest.fixture(scope="module")
 def arch(nvcc):
-
     return find_devices()[0].arch
 
 
@@ -40,20 +39,13 @@ def fast(builder, arch):
     return bundle
 
 
-def with_torchs_headers(builder, spec, arch):
-    """The log and machine code of nvcc's device pass alone, which checks the host's code too.
+def with_torchs_headers(builder, spec, arch, step):
+    """The log and output of one step of nvcc, which takes a third of a whole build.
 
     test_path_choice.py shows that the flags and the source are those of a stock build.
     """
     assets, spec = builder.assets, aimed_at(spec, arch)
-    command = [
-        *assets.compile_command(spec, DEVICE_UNIT),
-        RESOURCE_FLAG,
-        "-fatbin",
-        DEVICE_UNIT,
-        "-o",
-        "code",
-    ]
+    command = [*assets.compile_command(spec, DEVICE_UNIT), RESOURCE_FLAG, step, DEVICE_UNIT, "-o", "code"]
     with assets.sandboxes.build_dir(assets.torch_flags().units(spec)) as build_dir:
         log = build_dir.run(["sh", "-c", '"$@" 2>&1 | c++filt', "sh", *command], 600).output
         return log, b"".join(path.read_bytes() for path in build_dir.folder.glob("code"))
@@ -61,15 +53,16 @@ def with_torchs_headers(builder, spec, arch):
 
 def test_stock_refuses_what_the_fast_path_reports(builder, arch):
     """Each fault must draw an error on its own line. test_same_behaviour.py covers those left out here."""
-    left_out = ("assert", "no header", "CUDA in C++")
+    left_out = ("assert", "CUDA in C++")
     faults = [fault for fault, _ in DEVICE_FAULTS.values()]
     faults += [fault for name, (fault, _) in HOST_FAULTS.items() if name not in left_out]
-    log, _ = with_torchs_headers(builder, ExtensionSpec("ext", cuda_sources=("\n".join(faults),)), arch)
+    spec = ExtensionSpec("ext", cuda_sources=("\n".join(faults),))
+    log, _ = with_torchs_headers(builder, spec, arch, "-cuda")
     assert {error.line for error in read_errors(log, most=100)} >= set(range(4, 4 + len(faults)))
 
 
 def test_machine_code_and_resources_are_equal(fast, builder, arch):
-    log, code = with_torchs_headers(builder, fast.extensions[0].spec, arch)
+    log, code = with_torchs_headers(builder, fast.extensions[0].spec, arch, "-fatbin")
     assert machine_code(fast) == [device_code(code)], log
     assert len(machine_code(fast)[0]) == 7
     assert sorted(map(str, fast.builds[0].kernels)) == sorted(map(str, read_kernels(log)))
