@@ -2,8 +2,9 @@
 
     python -m benchmarks.pages [--database sqlite|postgresql] [--large N]
 
-The results are made up, and each goes through the board's own bookkeeping. Authors grow with the
-submissions, one for every 20, so that the boards grow too. Both servers are asked in turn.
+Both servers have 250 problems in four suites. The results are made up, and each goes through the board's own
+bookkeeping. Authors grow with the submissions, one for every 20, so that the boards grow too. Both servers
+are asked in turn.
 """
 
 import argparse
@@ -15,13 +16,16 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from kerneljudge.problem_keys import problem_number
 from kerneljudge.result import Result
 from kerneljudge.store.database import Database
 from kerneljudge.store.leaderboard import updates
+from kerneljudge.store.problems import AddedProblem, add_problem, list_problems
 from kerneljudge.store.results import COPIED
 from kerneljudge.store.sources import store_sources
 from kerneljudge.store.submissions import new_id
 from kerneljudge.store.tables import Submission
+from tests.integrations.samples import REFERENCE
 from tests.pages.filling import H100, SCRIPT, correct, failed
 from tests.service.harness import Server
 from tests.service.servers import Postgres
@@ -30,43 +34,71 @@ SMALL = 1000
 CHUNK = 500
 REQUESTS = 100
 TARGET = 2.0
-PATHS = ("/", "/problems/2", "/problems/2?unranked=true", "/v1/leaderboard?problem=2", "/submissions")
+SUITES = {"level1": range(19, 101), "level2": range(1, 101), "level3": range(1, 51)}
+PATHS = (
+    "/",
+    "/?suite=level2",
+    "/problems?q=gemm",
+    "/problems/2",
+    "/problems/2?unranked=true",
+    "/problems/level2/76",
+    "/model?name=model-7",
+    "/v1/leaderboard?problem=2",
+    "/submissions",
+)
 
 
-def some_result(rng: random.Random) -> Result:
-    problem = 2 if rng.random() < 0.3 else rng.randint(1, 18)
+def add_suites(database: Database) -> list[AddedProblem]:
+    with database.transaction() as session:
+        for suite, numbers in SUITES.items():
+            for number in numbers:
+                title, source = f"Gemm Add ReLU {number}", f"{REFERENCE}# {suite}/{number}\n"
+                add_problem(session, f"{suite}/{number}", source, title=title, file_name=f"{number}_Gemm.py")
+        return list_problems(session)
+
+
+def some_result(rng: random.Random, problem: int) -> Result:
     if rng.random() < 0.6:
         return failed(problem=problem)
     return correct(
         rng.lognormvariate(2.5, 0.6),
         problem,
+        baseline_ms=rng.gauss(8, 0.05),
         hardware=H100 if rng.random() < 0.9 else "NVIDIA L4",
         precision="fp32" if rng.random() < 0.8 else "tf32",
         ranked=rng.random() < 0.75,
     )
 
 
+def some_submission(
+    rng: random.Random, authors: int, added: list[AddedProblem], digest: str
+) -> tuple[Submission, Result]:
+    result = some_result(rng, 2 if rng.random() < 0.3 else rng.randint(1, 18))
+    columns = result.model_dump(include=COPIED | {"problem", "size"})
+    columns["problem_key"] = f"level1/{result.problem}"
+    if rng.random() < 0.6:
+        problem = rng.choice(added)
+        columns |= {
+            "problem": problem_number(problem.key),
+            "problem_key": problem.key,
+            "reference_digest": problem.sha256,
+            "added_problem_id": problem.id,
+        }
+    names = {"author": f"author-{rng.randrange(authors)}", "model": f"model-{rng.randrange(40)}"}
+    return Submission(id=new_id(), status="done", source_digest=digest, **names, **columns), result
+
+
 def fill(database: Database, count: int) -> None:
-    rng = random.Random(0)
+    rng, added = random.Random(0), add_suites(database)
     for start in range(0, count, CHUNK):
         with database.transaction() as session:
             digest = store_sources(session, [SCRIPT])[SCRIPT]
-            results = [some_result(rng) for _ in range(min(CHUNK, count - start))]
-            submissions = [
-                Submission(
-                    id=new_id(),
-                    status="done",
-                    author=f"author-{rng.randrange(count // 20)}",
-                    model=f"model-{rng.randrange(40)}",
-                    source_digest=digest,
-                    problem_key=f"level1/{result.problem}",
-                    **result.model_dump(include=COPIED | {"problem", "size"}),
-                )
-                for result in results
+            made = [
+                some_submission(rng, count // 20, added, digest) for _ in range(min(CHUNK, count - start))
             ]
-            session.add_all(submissions)
+            session.add_all(submission for submission, _ in made)
             session.flush()
-            for submission, result in zip(submissions, results, strict=True):
+            for submission, result in made:
                 updates.record(session, submission, result)
 
 

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.api.bodies import JsonRoute
@@ -12,48 +11,15 @@ from app.api.context import CallerDep, ServiceDep
 from app.api.errors import documented
 from app.api.intake import accept_batch, require_owner
 from app.api.parameters import IdempotencyKey, Wait
-from app.report import SampleSummary, Scores, score
-from app.report.summary import key_of
-from kerneljudge.result import Verdict
+from app.report.stored_batches import read_batch
 from kerneljudge.store.access import Caller
 from kerneljudge.store.batches import find_batch
 from kerneljudge.store.cancelling import cancel_batch
-from kerneljudge.store.tables import Batch, Submission
+from kerneljudge.store.tables import Batch
 from kerneljudge.store.views import batch_view
 from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=JsonRoute)
-
-
-def batch_scores(session: Session, batch: Batch) -> Scores:
-    """The scores of what is done so far."""
-    columns = select(
-        Submission.problem_key,
-        Submission.problem,
-        Submission.sample_id,
-        Submission.verdict,
-        Submission.ranked,
-        Submission.speedup_vs_fp32,
-        Submission.message,
-        Submission.hardware,
-        Submission.dtype,
-        Submission.reference_digest,
-    )
-    done = session.execute(columns.where(Submission.batch_id == batch.id, Submission.done_rank <= batch.done))
-    return score(
-        SampleSummary(
-            key_of(row.problem_key, row.problem, row.reference_digest),
-            row.sample_id or 0,
-            Verdict(str(row.verdict)),
-            row.ranked,
-            row.speedup_vs_fp32,
-            row.message or "",
-            row.hardware is not None,
-            row.dtype,
-            row.reference_digest,
-        )
-        for row in done
-    )
 
 
 def batch_or_404(session: Session, caller: Caller, batch_id: str) -> Batch:
@@ -96,7 +62,7 @@ async def batch(
             found = batch_or_404(session, caller, batch_id)
             view = batch_view(session, found, offset, limit, after)
             if scores and after is None:
-                view.scores = batch_scores(session, found).model_dump(mode="json")
+                view.scores = read_batch(session, found).as_json()
             return view
 
     if wait:

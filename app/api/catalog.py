@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from fastapi import HTTPException
 from pydantic import AfterValidator, Field
+from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
 from app.errors import not_added
@@ -38,7 +39,7 @@ class KnownProblem:
         return cls(problem_key(matmul.number), matmul.title, matmul.kernelbench_file, matmul.number, matmul)
 
     @classmethod
-    def added(cls, row: Problem) -> Self:
+    def added(cls, row: Problem | Row) -> Self:
         return cls(row.key, row.title, row.file_name, row.id, None, row.reference_digest, row.replaced)
 
     @property
@@ -63,6 +64,14 @@ BUILT_IN = [KnownProblem.built_in(matmul) for matmul in MATMULS]
 
 def added_problems(session: Session, suite: str | None = None) -> list[KnownProblem]:
     return [KnownProblem.added(row) for row in problem_rows(session, suite)]
+
+
+def problems_by_suite(session: Session) -> dict[str, list[KnownProblem]]:
+    """The built-in problems first, under the empty name."""
+    suites = {"": BUILT_IN}
+    for problem in added_problems(session):
+        suites.setdefault(problem.suite, []).append(problem)
+    return suites
 
 
 def problem_or_404(session: Session, name: int | str, sha256: str | None = None) -> KnownProblem:

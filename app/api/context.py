@@ -58,13 +58,10 @@ async def _session(service: ServiceDep) -> AsyncIterator[Session]:
 
 
 _bearer = HTTPBearer(auto_error=False, description="A key from `kerneljudge keys create`.")
+BearerDep = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
-async def caller_of_request(
-    request: Request,
-    service: ServiceDep,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> Caller:
+async def caller_of_request(request: Request, service: ServiceDep, bearer: BearerDep) -> Caller:
     if not hasattr(request.state, "caller"):
         request.state.caller = await _caller(request, service, bearer)
     return request.state.caller

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from app import kernelgym, pages
 from app.api import batches, errors, leaderboard, operations, problems, submissions
+from app.api.caching import CacheControl
 from app.api.context import Service
 from app.api.request_checks import RequestChecks
 from app.api.watcher import Watcher
@@ -39,6 +40,7 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
         summary="Verdicts and times for model-written GPU kernels.",
         version=VERSION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -50,5 +52,6 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
     api.include_router(leaderboard.router, responses=common | errors.documented(404))
     api.include_router(kernelgym.router)
     pages.install(api)
+    api.add_middleware(CacheControl)
     api.add_middleware(RequestChecks, keyless=not service.keys_required)
     return api

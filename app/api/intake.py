@@ -86,7 +86,7 @@ def require_key(service: Service, caller: Caller) -> None:
 
 
 def require_owner(caller: Caller, work: Submission | Batch) -> None:
-    if work.key_id is not None and work.author != caller.author:
+    if not caller.may_cancel(work):
         raise HTTPException(403, "Only its author's keys can cancel it.")
 
 

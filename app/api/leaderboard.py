@@ -1,60 +1,49 @@
 """The leaderboard as data. The pages show the same objects."""
 
-from collections.abc import Sequence
+import codecs
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, get_args
+from typing import Annotated
 
-from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from app.api.catalog import DIGEST_PATTERN, KnownProblem, ProblemKey, problem_or_404
 from app.api.context import SessionDep
+from app.api.leagues import LeagueFilter, LeagueView, in_order
+from app.csv_cells import csv_cells
 from kerneljudge.problem_keys import problem_number
-from kerneljudge.request import PRECISIONS, Dtype, Precision, Size
 from kerneljudge.store.leaderboard import queries
-from kerneljudge.store.leaderboard.tables import Entry, League
-from kerneljudge.wire import MAX_PAGE, names_gpu
+from kerneljudge.store.leaderboard.tables import Board, Entry, League
+from kerneljudge.wire import MAX_PAGE
 
-SIZES: tuple[Size, ...] = ("full", "v0", "small")
-DTYPES: tuple[Dtype, ...] = get_args(Dtype)
 MAX_RECORDS = 50
 MAX_OFFSET = 10_000
 LEAST_NOISE, MOST_NOISE = 0.0025, 0.02
 """Bounds on an entry's noise, as shares of its time. Without the upper one, jitter would buy a tie."""
+CSV_COLUMNS = (
+    "rank", "model", "author", "runtime_ms", "speedup", "baseline_ms", "p10_ms", "p90_ms", "tflops", "gbps",
+    "unranked_reason", "submission_id", "submitted_at", "problem_key", "reference_sha256", "hardware", "size",
+    "dtype", "precision", "rules_version",
+)  # fmt: skip
 
 router = APIRouter(tags=["leaderboard"])
 
 
-class LeagueFilter(BaseModel):
-    """Narrows the leagues. Of those left, the first is shown."""
-
-    gpu: str | None = Field(None, max_length=200, description="Whole words of the hardware's name.")
-    size: Size | None = None
-    precision: Precision | None = None
-    rules_version: int | None = None
-    dtype: Dtype | None = Field(None, description="Default: fp32.")
-
-    def choose(self, leagues: Sequence[League]) -> League | None:
-        fitting = [
-            league
-            for league in leagues
-            if (not self.gpu or names_gpu(self.gpu, league.hardware))
-            and self.size in (None, league.size)
-            and (self.dtype or "fp32") == league.dtype
-            and (self.precision in (None, league.precision) or league.dtype != "fp32")
-            and self.rules_version in (None, league.rules_version)
-        ]
-        # A card's whole name can be part of another's, as with the RTX 3090 and the RTX 3090 Ti.
-        return min(fitting, key=lambda league: league.hardware != self.gpu, default=None)
+class CsvResponse(Response):
+    media_type = "text/csv"
 
 
-class BoardQuery(LeagueFilter):
+class BoardFilter(LeagueFilter):
     reference_sha256: str | None = Field(
         None, pattern=DIGEST_PATTERN, description="An added problem's earlier reference. Default: its latest."
     )
-    unranked: bool = Field(False, description="Also list the fastest entries that are correct but unranked.")
-    offset: int = Field(0, ge=0, le=MAX_OFFSET)
+    unranked: bool = Field(False, description="Also list the entries that are correct but unranked.")
+
+
+class BoardQuery(BoardFilter):
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="Applies to ranked and unranked entries alike.")
     limit: int = Field(25, ge=1, le=MAX_PAGE)
 
 
@@ -62,22 +51,12 @@ class LeaderboardQuery(BoardQuery):
     problem: ProblemKey
 
 
-class LeagueView(BaseModel):
-    """What two results must share before their times are compared."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    hardware: str
-    size: Size
-    precision: Precision = Field(description="Means nothing unless the dtype is fp32.")
-    dtype: Dtype
-    rules_version: int
+class ExportQuery(BoardFilter):
+    problem: ProblemKey
 
 
 class EntryView(BaseModel):
     """A correct, public submission."""
-
-    model_config = ConfigDict(from_attributes=True)
 
     rank: int | None = Field(None, description="Shared by entries within noise of each other.")
     submission_id: str
@@ -87,7 +66,7 @@ class EntryView(BaseModel):
     runtime_ms: float
     p10_ms: float
     p90_ms: float
-    speedup: float
+    speedup: float = Field(description="Against the board's `baseline_ms`.")
     tflops: float | None
     gbps: float | None
     unranked_reason: str | None
@@ -110,21 +89,6 @@ class Leaderboard(BaseModel):
     records: list[EntryView] = Field([], description="The latest to have set a record, oldest first.")
 
 
-def ordered_leagues(session: Session, suite: str, problem: int | None = None) -> list[League]:
-    """The newest rules first, then GPUs, the largest size, the finest arithmetic and the oldest league."""
-    return sorted(
-        queries.leagues(session, suite, problem),
-        key=lambda league: (
-            -league.rules_version,
-            league.device != "cuda",
-            DTYPES.index(league.dtype),
-            SIZES.index(league.size),
-            PRECISIONS.index(league.precision),
-            league.id,
-        ),
-    )
-
-
 def _noise_ms(entry: Entry) -> float:
     half_spread = (entry.p90_ms - entry.p10_ms) / 2
     return min(max(half_spread, LEAST_NOISE * entry.runtime_ms), MOST_NOISE * entry.runtime_ms)
@@ -140,41 +104,82 @@ def ranks(entries: Sequence[Entry]) -> list[int]:
     return found
 
 
-def leaderboard(session: Session, known: KnownProblem, query: BoardQuery) -> Leaderboard:
-    problem = known.board_id
-    leagues = ordered_leagues(session, known.suite, problem)
-    board = Leaderboard(
-        problem=problem_number(known.key),
-        problem_key=known.key,
-        reference_sha256=known.sha256,
-        leagues=[LeagueView.model_validate(league) for league in leagues],
+def _views(board: Board, entries: Sequence[Entry], start: int = 0, *, with_ranks: bool) -> list[EntryView]:
+    """From `start` on. A rank depends on the entries before that too."""
+    copied = EntryView.model_fields.keys() - {"rank", "speedup"}
+    places = ranks(entries) if with_ranks else [None] * len(entries)
+    return [
+        EntryView(
+            rank=rank,
+            speedup=board.baseline_ms / entry.runtime_ms,
+            **{name: getattr(entry, name) for name in copied},
+        )
+        for entry, rank in zip(entries[start:], places[start:], strict=True)
+    ]
+
+
+def choose_board(boards: Mapping[League, Board], query: LeagueFilter) -> League | None:
+    return query.choose({league: board.ranked for league, board in boards.items()})
+
+
+def leaderboard(
+    session: Session, problem: KnownProblem, boards: Mapping[League, Board], query: BoardQuery
+) -> Leaderboard:
+    """`boards` are all of the problem's."""
+    view = Leaderboard(
+        problem=problem_number(problem.key),
+        problem_key=problem.key,
+        reference_sha256=problem.sha256,
+        leagues=[LeagueView.model_validate(league) for league in in_order(list(boards))],
     )
-    league = query.choose(leagues)
+    league = choose_board(boards, query)
     if league is None:
-        return board
-    end = query.offset + query.limit
-    ranked = queries.best_entries(session, league, problem, ranked=True, limit=end + 1)
-    unranked = queries.best_entries(
-        session, league, problem, ranked=False, limit=query.limit if query.unranked else 1
-    )
-    board.league = LeagueView.model_validate(league)
-    board.baseline_ms = next((entry.baseline_ms for entry in [*ranked, *unranked]), None)
-    board.entries = _views(ranked[query.offset : end])
-    for view, rank in zip(board.entries, ranks(ranked)[query.offset : end], strict=True):
-        view.rank = rank
-    board.next_offset = end if len(ranked) > end and end <= MAX_OFFSET else None
-    board.unranked = _views(unranked) if query.unranked else []
-    board.records = _views(queries.records(session, league, problem, MAX_RECORDS))
-    return board
+        return view
+    board, end = boards[league], query.offset + query.limit
+    ranked = queries.best_entries(session, board, ranked=True, limit=end + 1)
+    unranked = queries.best_entries(session, board, ranked=False, limit=end + 1) if query.unranked else []
+    view.league, view.baseline_ms = LeagueView.model_validate(league), board.baseline_ms
+    view.entries = _views(board, ranked[:end], query.offset, with_ranks=True)
+    view.unranked = _views(board, unranked[:end], query.offset, with_ranks=False)
+    view.next_offset = end if max(len(ranked), len(unranked)) > end and end <= MAX_OFFSET else None
+    view.records = _views(board, queries.records(session, board, MAX_RECORDS), with_ranks=False)
+    return view
 
 
-def _views(entries: Sequence[Entry]) -> list[EntryView]:
-    return [EntryView.model_validate(entry) for entry in entries]
+def _asked_for(
+    session: Session, query: LeaderboardQuery | ExportQuery
+) -> tuple[KnownProblem, dict[League, Board]]:
+    """A caller that names no dtype may not know that there are others than fp32."""
+    problem = problem_or_404(session, query.problem, query.reference_sha256)
+    boards = queries.boards_of(session, problem.suite, problem.board_id)
+    return problem, {each: board for each, board in boards.items() if query.dtype or each.dtype == "fp32"}
 
 
 @router.get("/v1/leaderboard")
 def get_leaderboard(session: SessionDep, query: Annotated[LeaderboardQuery, Query()]) -> Leaderboard:
     """Each author and model's best entry for a problem."""
-    board = leaderboard(session, problem_or_404(session, query.problem, query.reference_sha256), query)
-    board.leagues = [league for league in board.leagues if query.dtype or league.dtype == "fp32"]
-    return board
+    return leaderboard(session, *_asked_for(session, query), query)
+
+
+@router.get("/v1/leaderboard.csv", response_class=CsvResponse)
+def export_leaderboard(session: SessionDep, query: Annotated[ExportQuery, Query()]) -> Response:
+    """A whole board, one entry a row, with the unranked ones last. Without a league, only the header."""
+    problem, boards = _asked_for(session, query)
+    rows: list[Iterable[object]] = [CSV_COLUMNS]
+    if league := choose_board(boards, query):
+        board = boards[league]
+        common = LeagueView.model_validate(league).model_dump() | {
+            "problem_key": problem.key,
+            "reference_sha256": problem.sha256,
+            "size": league.size if problem.matmul else None,
+            "precision": league.precision if league.dtype == "fp32" else None,
+            "baseline_ms": board.baseline_ms,
+        }
+        for ranked in (True, False) if query.unranked else (True,):
+            entries = queries.best_entries(session, board, ranked=ranked, limit=None)
+            for view in _views(board, entries, with_ranks=ranked):
+                rows.append(map((common | view.model_dump(mode="json")).get, CSV_COLUMNS))
+    disposition = f'attachment; filename="{problem.key.replace("/", "-")}.csv"'
+    # Without the mark, Excel takes UTF-8 for the local code page.
+    content = codecs.BOM_UTF8 + b"".join(map(csv_cells, rows))
+    return CsvResponse(content, headers={"Content-Disposition": disposition})

@@ -69,6 +69,8 @@ class Roofline:
     plot: Plot
     memory_bound: bool
     share_of_roof: float
+    share_of_tf32_roof: float | None
+    """In class tf32, where that roof is the lower."""
 
 
 def intensity(problem: Matmul, result: Result) -> float:
@@ -80,18 +82,21 @@ def intensity(problem: Matmul, result: Result) -> float:
 def roofline(problem: Matmul, result: Result) -> Roofline | None:
     """None for hardware whose peaks are not known."""
     peaks = PEAKS.get(result.hardware or "")
-    # The tensor cores are as fast in fp16 as in bf16.
-    arithmetic = result.precision or "bf16"
     if not (peaks and result.tflops and result.speedup):
         return None
-    peak, slope = getattr(peaks, arithmetic), peaks.gbps / 1000
+    # Class tf32 also holds the kernels that multiply in fp16, which is as fast as bf16.
+    peak, slope = peaks.fp32 if result.precision == "fp32" else peaks.bf16, peaks.gbps / 1000
+    arithmetic = "fp16" if result.precision == "tf32" else result.precision or result.dtype
     ridge, here, torch = peak / slope, intensity(problem, result), result.tflops / result.speedup
     x = log_axis("operations per byte", [here, ridge / 10, ridge * 10], margin=2)
     y = log_axis("TFLOP/s", [result.tflops, torch, peak, x.low * slope], margin=1.8)
     share = result.tflops / min(peak, here * slope)
     plot = Plot(f"The kernel reaches {share:.0%} of the roof.", x, y)
     plot.line([(x.low, x.low * slope), (ridge, peak), (x.high, peak)], "roof")
-    plot.label(ridge, peak, "roof", f"{peak:g} TFLOP/s in {result.precision or result.dtype}", dy=-7)
+    plot.label(ridge, peak, "roof", f"{peak:g} TFLOP/s in {arithmetic}", dy=-7)
+    if result.precision == "tf32":
+        plot.line([(peaks.tf32 / slope, peaks.tf32), (x.high, peaks.tf32)], "roof dashed")
+        plot.label(peaks.tf32 / slope, peaks.tf32, "roof", f"{peaks.tf32:g} in tf32", dx=6, dy=14)
     plot.label(ridge / 3, peak / 3, "roof end", f"{peaks.gbps:,g} GB/s", dx=-6, dy=-6)
     # The faster of the two is named above the other, so that the names never meet.
     anchor, dx = ("end", -9) if x.share(here) > 0.7 else ("", 9)
@@ -102,4 +107,5 @@ def roofline(problem: Matmul, result: Result) -> Roofline | None:
         plot.dot(here, tflops, style, f"{name}: {figure(tflops)} TFLOP/s")
         crowded = tflops < other and plot.down(tflops) - plot.down(other) < 12
         plot.label(here, other if crowded else tflops, f"{style} {anchor}", name, dx, 22 if crowded else 10)
-    return Roofline(plot, here < ridge, share)
+    under_tf32_roof = result.precision == "tf32" and peaks.tf32 < here * slope
+    return Roofline(plot, here < ridge, share, result.tflops / peaks.tf32 if under_tf32_roof else None)

@@ -1,59 +1,75 @@
-"""The form that submits code, and the one that gives a browser a key."""
+"""The form that submits code. Whatever goes wrong, it comes back with all that was typed."""
 
+import secrets
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from hashlib import sha256
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from app.api.bodies import read_form
-from app.api.catalog import BUILT_IN, KnownProblem, added_problems
-from app.api.context import KEY_COOKIE, CallerDep, Service, ServiceDep, SessionDep
+from app.api.catalog import BUILT_IN, problems_by_suite
+from app.api.context import BearerDep, CallerDep, Service, ServiceDep, caller_of_request
 from app.api.errors import explain
 from app.api.intake import accept_submission
-from app.api.leaderboard import DTYPES, SIZES
+from app.api.leagues import DTYPES, SIZES
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from kerneljudge.request import MAX_CODE_BYTES, MAX_REFERENCE_BYTES, PRECISIONS
 from kerneljudge.store.access import Caller
 from kerneljudge.store.database import UNAVAILABLE
-from kerneljudge.store.keys import find_caller
 from kerneljudge.text import NotText, decode_text, normalise
 from kerneljudge.wire import SubmissionRequest
 
-COOKIE_SECONDS = 30 * 86_400
 MAX_FIELD_BYTES = 4 * MAX_CODE_BYTES
 """Far past the limit on code, so that text which is too long can be handed back."""
+LABELS = {
+    "code": "Script or response",
+    "reference": "Reference",
+    "problem": "Problem",
+    "size": "Size",
+    "dtype": "Dtype",
+    "precision": "Coarsest precision",
+    "model": "Model",
+    "author": "Author",
+    "device": "Device",
+    "gpu": "GPU",
+    "timeout": "Seconds for a call",
+}
+"""What the form and its errors call the request's fields."""
+UPLOADS = {"file": "code", "reference_file": "reference"}
+OWN_FIELDS = ("token", "shown_to", *UPLOADS)
+"""`token` tells a second click from a new submission. `shown_to` is the author whose key the page had."""
 
 router = APIRouter()
-
-
-def _problems(service: Service) -> list[KnownProblem]:
-    try:
-        with service.database.session() as session:
-            return [*BUILT_IN, *added_problems(session)]
-    except UNAVAILABLE:  # The form must still hand the user's text back.
-        return BUILT_IN
 
 
 def _form_page(
     request: Request,
     service: Service,
-    caller: Caller,
+    author: str | None,
     fields: Mapping[str, str],
     error: HTTPException | None = None,
 ) -> HTMLResponse:
+    suites, devices = {"": BUILT_IN}, LiveDevices(frozenset(), cpu_only=False)
+    with suppress(*UNAVAILABLE), service.database.session() as session:
+        suites, devices = problems_by_suite(session), LiveDevices.alive(session)
     response = page(
         request,
         "submit",
         error.status_code if error else 200,
-        fields=fields,
+        # The token stays after an error, which may have come after the submission was stored.
+        fields={"size": devices.default_size, "token": secrets.token_hex(8)} | _filled(fields),
         error=error and error.detail,
-        caller=caller,
-        needs_key=service.keys_required and caller.key_id is None,
-        problems=_problems(service),
+        labels=LABELS,
+        author=author,
+        keys_required=service.keys_required,
+        suites=suites,
+        gpus=sorted(map(str, devices.gpus)),
         dtypes=DTYPES,
         max_reference_bytes=MAX_REFERENCE_BYTES,
         sizes=SIZES,
@@ -62,6 +78,10 @@ def _form_page(
     )
     response.headers.update((error and error.headers) or {})
     return response
+
+
+def _filled(fields: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in fields.items() if value}
 
 
 @router.get("/submit")
@@ -74,76 +94,81 @@ def submit_form(
     gpu: str = "",
     dtype: str = "",
 ) -> HTMLResponse:
-    with service.database.session() as session:
-        size = size or LiveDevices.alive(session).default_size
     fields = {"problem": problem, "size": size, "gpu": gpu, "dtype": dtype}
-    return _form_page(request, service, caller, fields)
+    return _form_page(request, service, caller.author, fields)
 
 
 async def _posted(request: Request) -> AsyncIterator[FormData]:
-    form = await read_form(request, max_files=1, max_fields=50, max_part_size=MAX_FIELD_BYTES)
+    form = await read_form(request, max_files=len(UPLOADS), max_fields=50, max_part_size=MAX_FIELD_BYTES)
     try:
         yield form
     finally:
         await form.close()
 
 
+async def _caller_if_known(request: Request, service: ServiceDep, bearer: BearerDep) -> Caller | None:
+    with suppress(*UNAVAILABLE):
+        return await caller_of_request(request, service, bearer)
+    return None
+
+
 def _uploaded_text(upload: UploadFile) -> str:
     try:
-        return decode_text(upload.file.read())
+        text = decode_text(upload.file.read())
     except NotText as error:
         raise HTTPException(422, f"{upload.filename}: {error}") from None
+    if not text.strip():
+        raise HTTPException(422, f"{upload.filename}: The file is empty.")
+    return text
 
 
 def _request_from(fields: Mapping[str, str]) -> SubmissionRequest:
     if not fields.get("code", "").strip():
         raise HTTPException(422, "Paste a script or a model's response, or choose a file that holds one.")
-    given = {name: value for name, value in fields.items() if value.strip()}
+    given = {name: value for name, value in fields.items() if value.strip() and name not in OWN_FIELDS}
     if "reference" in given:
         given.pop("problem", None)
     try:
         return SubmissionRequest.model_validate(given)
     except ValidationError as error:
-        raise HTTPException(422, explain(error.errors())) from None
+        faults = [
+            {**fault, "loc": [LABELS.get(str(name), name) for name in fault["loc"][:1]]}
+            for fault in error.errors()
+        ]
+        raise HTTPException(422, explain(faults)) from None
+
+
+def _check_author(service: Service, caller: Caller, fields: Mapping[str, str]) -> None:
+    """Another tab can sign in or out while the form is open, and that changes whose work this is."""
+    now = caller.author or ""
+    shown_to = fields.get("shown_to", now)
+    asked_to_sign_in = not shown_to and (service.keys_required or "private" in fields)
+    if shown_to != now and not asked_to_sign_in:
+        state = f"signed in as {now}" if now else "signed out"
+        raise HTTPException(409, f"Nothing was sent: you are now {state}. Check the form, and send it again.")
 
 
 @router.post("/submit")
 def submit(
-    request: Request, service: ServiceDep, caller: CallerDep, form: Annotated[FormData, Depends(_posted)]
+    request: Request,
+    service: ServiceDep,
+    caller: Annotated[Caller | None, Depends(_caller_if_known)],
+    form: Annotated[FormData, Depends(_posted)],
 ) -> Response:
     fields = {name: normalise(value) for name, value in form.items() if isinstance(value, str)}
-    fields.pop("file", None)
+    refusal = HTTPException(503, "The database is unavailable. Try again in a moment.")
     try:
-        if isinstance(upload := form.get("file"), UploadFile) and upload.filename:
-            fields["code"] = _uploaded_text(upload)
-        submission_id = accept_submission(service, caller, _request_from(fields))
+        for name, replaced in UPLOADS.items():
+            if isinstance(upload := form.get(name), UploadFile) and upload.filename:
+                fields[replaced] = _uploaded_text(upload)
+        if caller is not None:
+            _check_author(service, caller, fields)
+            wanted = _request_from(fields)
+            # After Back the token can be the same, and what was then changed is a new submission.
+            once = fields.get("token") and sha256(f"{fields['token']} {wanted!r}".encode()).hexdigest()
+            return RedirectResponse(f"/submissions/{accept_submission(service, caller, wanted, once)}", 303)
     except HTTPException as error:
-        return _form_page(request, service, caller, fields, error)
+        refusal = error
     except UNAVAILABLE:
-        refusal = HTTPException(503, "The database is unavailable. Try again in a moment.")
-        return _form_page(request, service, caller, fields, refusal)
-    return RedirectResponse(f"/submissions/{submission_id}", 303)
-
-
-@router.get("/key")
-def key_form(request: Request, caller: CallerDep) -> HTMLResponse:
-    return page(request, "key", caller=caller, error=None)
-
-
-@router.post("/key")
-def use_key(request: Request, session: SessionDep, key: Annotated[str, Form()] = "") -> Response:
-    if find_caller(session, key.strip()) is None:
-        return page(request, "key", 401, caller=Caller(), error="That key is unknown or revoked.")
-    response = RedirectResponse("/key", 303)
-    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        KEY_COOKIE, key.strip(), max_age=COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure
-    )
-    return response
-
-
-@router.post("/key/forget")
-def forget_key() -> Response:
-    response = RedirectResponse("/key", 303)
-    response.delete_cookie(KEY_COOKIE)
-    return response
+        pass
+    return _form_page(request, service, caller.author if caller else fields.get("shown_to"), fields, refusal)

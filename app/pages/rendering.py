@@ -1,10 +1,13 @@
 """Turns a template into a response, with the headers that keep a stranger's text harmless."""
 
+import re
+from functools import cache
 from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from app import formats
 from app.api.context import KEY_COOKIE
@@ -14,12 +17,17 @@ HEADERS = {
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    # What a page shows depends on the reader's key.
-    "Cache-Control": "private, no-cache",
 }
+_JOINT = re.compile(r"(?<=[/_])(?=\w)")
 
 
-def load_templates() -> Environment:
+def breakable(name: str) -> Markup:
+    """Lets a line break after a slash or an underscore, as it does after a hyphen."""
+    return Markup("<wbr>").join(_JOINT.split(name))
+
+
+@cache
+def _templates() -> Environment:
     templates = Environment(
         loader=ChoiceLoader([PackageLoader("app.pages"), PackageLoader("app.report")]),
         autoescape=True,
@@ -37,13 +45,15 @@ def load_templates() -> Environment:
         bytes=formats.byte_size,
         shape=formats.shape,
         moment=formats.moment,
+        breakable=breakable,
     )
     return templates
 
 
 def page(request: Request, template: str, status_code: int = 200, **values: Any) -> HTMLResponse:
-    templates: Environment = request.app.state.templates
-    html = templates.get_template(f"{template}.html").render(
-        request=request, has_key=KEY_COOKIE in request.cookies, **values
+    html = (
+        _templates()
+        .get_template(f"{template}.html")
+        .render(request=request, has_key=KEY_COOKIE in request.cookies, **values)
     )
     return HTMLResponse(html.encode(errors="replace"), status_code, HEADERS)

@@ -1,4 +1,4 @@
-"""The list of submissions, one submission, and two side by side."""
+"""The list of submissions, and one submission's page."""
 
 from typing import Annotated, Any, get_args
 
@@ -7,17 +7,17 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, model_validator
 from sqlalchemy.orm import Session
 
-from app.api.catalog import BUILT_IN, ProblemKey, added_problems, problem_of
+from app.api.catalog import ProblemKey, problem_of
 from app.api.context import CallerDep, SessionDep
-from app.api.leaderboard import DTYPES, SIZES
+from app.api.leagues import DTYPES, SIZES
 from app.api.submissions import submission_or_404
 from app.pages import charts
 from app.pages.rendering import page
-from app.pages.source import MAX_DIFF_LINES, diff, listing
+from app.pages.source import listing
 from kerneljudge.request import Dtype, Size
 from kerneljudge.result import Result, Verdict
 from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, reference_of, result_of
+from kerneljudge.store.submissions import code_of, reference_of
 from kerneljudge.store.tables import Submission
 from kerneljudge.store.views import submission_view
 from kerneljudge.wire import Status
@@ -42,8 +42,8 @@ class Filters(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A form sends its empty fields too."""
-        return {name: value for name, value in fields.items() if value != ""}
+        """A form sends its empty fields too, and a pasted name often ends in a space."""
+        return {name: value.strip() for name, value in fields.items() if value and value.strip()}
 
 
 @router.get("/submissions")
@@ -61,7 +61,6 @@ def submissions_page(
         older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
         before=filters.before,
         filters=filters.model_dump(mode="json", exclude={"before"}),
-        problems=[*BUILT_IN, *added_problems(session)],
         dtypes=DTYPES,
         sizes=SIZES,
         verdicts=list(Verdict),
@@ -69,7 +68,7 @@ def submissions_page(
     )
 
 
-def _script(session: Session, submission: Submission, result: Result | None) -> str:
+def script_of(session: Session, submission: Submission, result: Result | None) -> str:
     return result.script if result and result.script else code_of(session, submission)
 
 
@@ -100,32 +99,12 @@ def submission_page(
         problem=problem,
         result=result,
         pending=pending,
+        may_cancel=caller.may_cancel(submission),
+        owned=caller.owns(submission),
         extracted=extracted,
         # A pending page is asked for every second, so it leaves out the source.
-        source=None if pending else listing(_script(session, submission, result), python=extracted),
+        source=None if pending else listing(script_of(session, submission, result), python=extracted),
         matmul=matmul,
         reference=None if pending or matmul else listing(reference_of(session, submission) or ""),
         measured=_measurements(matmul, result),
     )
-
-
-@router.get("/compare")
-def compare_page(
-    request: Request, session: SessionDep, caller: CallerDep, a: str, b: str = ""
-) -> HTMLResponse:
-    first = submission_or_404(session, caller, a.strip())
-    if not b:
-        recent = list_submissions(
-            session,
-            caller,
-            built_in=first.reference_digest is None,
-            problem_key=None if first.reference_digest else first.problem_key,
-            reference_digest=first.reference_digest,
-            status="done",
-            limit=PAGE_ROWS,
-        )
-        others = [other for other in recent if other.id != first.id]
-        return page(request, "compare_pick", first=first, submissions=others)
-    pair = [(one, result_of(session, one)) for one in (first, submission_or_404(session, caller, b.strip()))]
-    left, right = (_script(session, *side) for side in pair)
-    return page(request, "compare", pair=pair, hunks=diff(left, right), max_lines=MAX_DIFF_LINES)

@@ -159,7 +159,7 @@ def _differences(
         [
             short_name(mine.problem),
             str(mine.sample),
-            _explained(mine, mine.verdict),
+            _explained(mine, str(mine.verdict)),
             _explained(other, _stage(other)),
         ]
         for mine, other in both

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from app.batch.selection import hash_tag, natural_order, suite_of, variant_key
-from app.report.summary import UNSCORED, SampleSummary
+from app.report.summary import SampleSummary
 
 TurnChoice = Literal["last", "best"]
 NO_VALUE = "(none)"
@@ -67,12 +67,11 @@ def _lateness(summary: SampleSummary) -> tuple[float, ...]:
 
 
 def _merit(summary: SampleSummary) -> tuple[float, ...]:
-    scored = summary.verdict not in UNSCORED
     return (
         bool(summary.ranked),
         summary.correct,
         summary.speedup or 0,
-        scored,
+        summary.scored,
         summary.compiled,
         summary.turn or 0,
     )

@@ -1,6 +1,6 @@
 """Scores as HTML. The fragment has no inline style or script, so it suits a strict security policy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -36,17 +36,26 @@ def _templates() -> Environment:
 
 
 def fast_p_chart(runs: NamedScores, view: View) -> Plot:
-    """Every chart has the same axes, so that they compare, and one outlier does not squeeze the rest."""
+    counted = {name: view.of(scores) for name, scores in runs.items()}
+    return fast_p_curves(
+        view.title, {name: (each.first_speedups, each.fast_p["0"].total) for name, each in counted.items()}
+    )
+
+
+def fast_p_curves(title: str, curves: Mapping[str, tuple[Sequence[float], int]]) -> Plot:
+    """Each curve is its speedups in rising order, and the number of problems.
+
+    Every chart has the same axes, so that they compare, and one outlier does not squeeze the rest.
+    """
     plot = Plot(
-        f"fast_p curves: {view.title}",
+        f"fast_p curves: {title}",
         Axis(
             "fast_p: share of problems with a speedup above p", 0, 2, {n / 2: f"{n / 2:g}" for n in range(5)}
         ),
         Axis("", 0, 1, {n / 4: f"{n / 4:.0%}" for n in range(5)}),
     )
     plot.line([(1, 0), (1, 1)], "parity")
-    for number, (name, scores) in enumerate(runs.items()):
-        speedups, total = view.of(scores).first_speedups, view.of(scores).fast_p["0"].total
+    for number, (name, (speedups, total)) in enumerate(curves.items()):
         if total:
             edges = [0, *(speedup for speedup in speedups if speedup <= plot.x.high), plot.x.high]
             steps = [(p, (len(speedups) - n) / total) for n, step in enumerate(pairwise(edges)) for p in step]

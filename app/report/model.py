@@ -47,6 +47,7 @@ class Cause(BaseModel):
 
 class Tally(BaseModel):
     samples: int
+    ungraded: int = Field(0, description="Further samples, with no result. The scores are then partial.")
     scored: int = Field(description="Samples other than internal_error and compiled.")
     verdicts: dict[Verdict, int]
     compile_rate: Rate = Field(description="Of the samples other than internal_error.")

@@ -8,7 +8,7 @@ from statistics import fmean, geometric_mean
 from app.batch.selection import natural_order
 from app.report.grouping import kept_apart
 from app.report.model import Cause, Mean, Rate, Scores, Successes, Tally
-from app.report.summary import UNSCORED, SampleSummary
+from app.report.summary import SampleSummary
 from kerneljudge.result import Verdict
 
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
@@ -48,11 +48,11 @@ def pass_at_k(samples: int, successes: int, k: int) -> float:
 
 
 def _scored(group: Iterable[SampleSummary]) -> list[SampleSummary]:
-    return [summary for summary in group if summary.verdict not in UNSCORED]
+    return [summary for summary in group if summary.scored]
 
 
 def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
-    everything = [summary for group in groups for summary in group]
+    everything = [summary for group in groups for summary in group if summary.verdict]
     scored = _scored(everything)
     verdicts = Counter(summary.verdict for summary in everything)
     causes = Counter((summary.verdict, summary.cause) for summary in scored if not summary.correct)
@@ -61,6 +61,7 @@ def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
     rankable = groups if all(summary.ranked is not None for summary in scored) else []
     return Tally(
         samples=len(everything),
+        ungraded=sum(map(len, groups)) - len(everything),
         scored=len(scored),
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
         compile_rate=Rate(count=sum(summary.compiled for summary in built), total=len(built)),
@@ -78,7 +79,7 @@ def _successes(
     missing = [0.0] * (len(groups) - len(counts))
     speedups = [summary.speedup for won in winners for summary in won if summary.speedup]
     firsts = [next((summary for summary in group if summary.sample == first), None) for group in groups]
-    judged = sum(summary is None or summary.verdict not in UNSCORED for summary in firsts)
+    judged = sum(summary is None or summary.scored for summary in firsts)
     first_winners = [summary for summary in firsts if summary and succeeds(summary)]
     first_speedups = sorted(summary.speedup for summary in first_winners if summary.speedup)
     if len(first_speedups) < len(first_winners):

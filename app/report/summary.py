@@ -22,7 +22,8 @@ class SampleSummary:
     problem: str
     """Its key."""
     sample: int
-    verdict: Verdict
+    verdict: Verdict | None
+    """None for a sample that waits or was cancelled."""
     ranked: bool | None
     """None in results from KernelBench, which does not tell a kernel from a library call."""
     speedup: float | None
@@ -50,6 +51,10 @@ class SampleSummary:
             result.reference_sha256,
             turn,
         )
+
+    @property
+    def scored(self) -> bool:
+        return self.verdict is not None and self.verdict not in UNSCORED
 
     @property
     def correct(self) -> bool:

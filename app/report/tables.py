@@ -40,11 +40,16 @@ def samples_table(runs: NamedScores) -> TextTable:
     def row(label: str, figure: Callable[[Scores], object]) -> list[str]:
         return [label, *(str(figure(scores)) for scores in runs.values())]
 
+    partial = any(scores.ungraded for scores in runs.values())
     rows = [
-        row("Problems with samples", lambda s: f"{_attempted(s)}/{len(s.problems)}"),
-        row("Scored samples", lambda s: f"{s.scored}/{s.samples}"),
+        row(
+            f"Problems with {'results' if partial else 'samples'}",
+            lambda s: f"{_attempted(s)}/{len(s.problems)}",
+        ),
+        row("Scored samples", lambda s: f"{s.scored}/{s.samples + s.ungraded}"),
         row("Compile rate", lambda s: s.compile_rate),
     ]
+    rows += [row("Not scored: no result", lambda s: s.ungraded)] if partial else []
     rows += [
         [f"Not scored: {verdict}", *(str(scores.verdicts.get(verdict, 0)) for scores in runs.values())]
         for verdict in UNSCORED

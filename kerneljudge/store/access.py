@@ -14,6 +14,13 @@ class Caller:
     key_id: str | None = None
     author: str | None = None
 
+    def owns(self, work: Submission | Batch) -> bool:
+        """Work that came without a key has no owner, since anyone can give any name."""
+        return work.key_id is not None and work.author == self.author
+
+    def may_cancel(self, work: Submission | Batch) -> bool:
+        return work.key_id is None or self.owns(work)
+
 
 def visible_to(caller: Caller, table: type[Submission] | type[Batch] = Submission) -> ColumnElement[bool]:
     """Belongs in every query for submissions or batches. An author owns them, so keys can be replaced."""

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Row, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.store.leaderboard.updates import lock_boards, recount_standings
+from kerneljudge.store.leaderboard.standings import recount_problems
+from kerneljudge.store.leaderboard.updates import lock_boards
 from kerneljudge.store.sources import store_sources
 from kerneljudge.store.tables import Problem, Source
 
@@ -44,7 +46,7 @@ def add_problem(session: Session, key: str, source: str, *, title: str, file_nam
         return "added"
     before.replaced = True
     session.flush()
-    recount_standings(session, row.suite, [before.id, row.id])
+    recount_problems(session, row.suite, [before.id, row.id])
     return "replaced"
 
 
@@ -54,10 +56,12 @@ def problem_row(session: Session, key: str, sha256: str | None = None) -> Proble
     return session.scalar(select(Problem).where(Problem.key == key, version))
 
 
-def problem_rows(session: Session, suite: str | None = None) -> list[Problem]:
-    """The latest reference of each key, with level2/9 before level2/10."""
-    rows = session.scalars(select(Problem).where(~Problem.replaced))
-    return sorted((row for row in rows if suite in (None, row.suite)), key=lambda row: _order(row.key))
+def problem_rows(session: Session, suite: str | None = None) -> list[Row]:
+    """The latest reference of each key, with level2/9 before level2/10. Plain rows are quicker to load."""
+    columns = (Problem.key, Problem.id, Problem.title, Problem.file_name, Problem.reference_digest)
+    rows = session.execute(select(*columns, Problem.replaced).where(~Problem.replaced))
+    wanted = (row for row in rows if suite is None or row.key.startswith(f"{suite}/"))
+    return sorted(wanted, key=lambda row: _order(row.key))
 
 
 def versions_of(session: Session, key: str) -> list[Problem]:
@@ -86,5 +90,6 @@ def _with_sources(session: Session, *conditions: ColumnElement[bool]) -> list[Ad
     ]
 
 
+@cache
 def _order(key: str) -> str:
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(12), key)

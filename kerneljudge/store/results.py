@@ -40,8 +40,10 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
     first = submission.result_id is None
     if not first and result.verdict in NO_JUDGEMENT and submission.verdict not in NO_JUDGEMENT:
         return  # A regrade that could not judge does not displace a verdict.
+    reason = result.unranked_reason if result.verdict is Verdict.CORRECT else None
     columns = result.model_dump(include=COPIED) | {
-        "message": well_formed(result.message[:MESSAGE_CHARACTERS]).replace("\0", "\ufffd"),
+        "message": _shortened(result.message),
+        "unranked_reason": _shortened(reason) if reason else None,
         "result_id": stored.id,
         "status": "done",
         "finished_at": utc_now(),
@@ -54,6 +56,10 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
         session.execute(update(Submission).where(Submission.twin_of == submission.id).values(columns))
     session.flush()
     updates.record(session, submission, result)
+
+
+def _shortened(text: str) -> str:
+    return well_formed(text[:MESSAGE_CHARACTERS]).replace("\0", "\ufffd")
 
 
 def _to_json(result: Result) -> str:

@@ -184,6 +184,8 @@ class Submission(Base):
     speedup: Mapped[float | None]
     speedup_vs_fp32: Mapped[float | None]
     ranked: Mapped[bool] = mapped_column(default=False)
+    unranked_reason: Mapped[str | None]
+    """Only for a correct result."""
     rules_version: Mapped[int | None]
 
     @property

@@ -1,6 +1,8 @@
 """Rows as the API shows them."""
 
-from sqlalchemy import func, select
+from collections import Counter
+
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.store.batches import page_of, verdict_counts
@@ -43,17 +45,24 @@ def past_results(session: Session, submission: Submission) -> list[PastResult]:
     ]
 
 
+def stuck_jobs(session: Session, *conditions: ColumnElement[bool]) -> Counter[str]:
+    """The waiting jobs that no live worker can take, counted by the sentence that says why."""
+    workers, stuck = live_workers(session), Counter[str]()
+    needs = select(Job.wants, Job.stage, func.count()).where(WAITING, *conditions)
+    for wants, stage, count in session.execute(needs.group_by(Job.wants, Job.stage)):
+        if reason := missing_worker(workers, wants, stage):
+            stuck[reason] += count
+    return stuck
+
+
 def batch_view(
     session: Session, batch: Batch, offset: int = 0, limit: int = 50, after: int | None = None
 ) -> BatchView:
     """Without scores."""
-    workers = live_workers(session)
-    needs = session.execute(select(Job.wants, Job.stage).where(Job.lane == batch.id, WAITING).distinct())
-    missing = sorted({missing_worker(workers, wants, stage) or "" for wants, stage in needs} - {""})
     derived = {
         "status": "cancelled" if batch.cancelled else "done" if batch.done == batch.total else "running",
         "verdicts": verdict_counts(session, batch),
-        "waiting_for": " ".join(missing) or None,
+        "waiting_for": " ".join(sorted(stuck_jobs(session, Job.lane == batch.id))) or None,
         "submissions": [_plain_view(session, one) for one in page_of(session, batch, offset, limit, after)],
     }
     same = {name: getattr(batch, name, None) for name in BatchView.model_fields}

@@ -1,11 +1,13 @@
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from app.api.factory import create_app
+from kerneljudge.settings import Settings
 from kerneljudge.store.database import Database
 from tests.service.servers import Postgres
 
@@ -19,9 +21,9 @@ QUIET = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def postgres():
-    with Postgres() as server:
+    with Postgres("-c", "fsync=off") as server:
         yield server
 
 
@@ -29,8 +31,16 @@ def postgres():
 def settings(settings, request):
     """On SQLite, unless the test is marked with `on_both_databases`."""
     if getattr(request, "param", None) == "postgresql":
-        settings.database_url = request.getfixturevalue("postgres").new_database()
+        settings.database_url = request.getfixturevalue("postgres").emptied_database()
     return settings
+
+
+@pytest.fixture(scope="package")
+def shared_client(tmp_path_factory):
+    """An app takes longer to set up than most tests take to run."""
+    app = create_app(Settings(home=tmp_path_factory.mktemp("home")))
+    with TestClient(app, "http://localhost", headers={"Accept": "text/html"}) as client:
+        yield client
 
 
 @pytest.fixture
@@ -41,9 +51,13 @@ def database(settings):
 
 
 @pytest.fixture
-def client(settings):
-    with TestClient(create_app(settings), "http://localhost", headers={"Accept": "text/html"}) as client:
-        yield client
+def client(shared_client, settings, database):
+    """Signed out, and with the test's own database."""
+    state = shared_client.app.state
+    own = {"settings": settings, "database": database, "keys_required": settings.require_keys}
+    state.service = replace(state.service, **own)
+    shared_client.cookies.clear()
+    return shared_client
 
 
 @pytest.fixture(scope="module")
@@ -55,3 +69,24 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def open_page(browser, server):
+    """Pages that fail their test on a script error, a breach of the CSP or a request to another host."""
+    contexts, faults = [], []
+
+    def open_page(**options):
+        contexts.append(browser.new_context(base_url=server.url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(120_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
+        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
+        return page
+
+    expect.set_options(timeout=120_000)
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []

@@ -2,9 +2,12 @@
 
 from kerneljudge.result import Result, Timing
 from kerneljudge.store.access import Caller
+from kerneljudge.store.batches import add_batch
+from kerneljudge.store.keys import create_key, find_caller
+from kerneljudge.store.listing import list_submissions
 from kerneljudge.store.results import save_result
 from kerneljudge.store.submissions import add_submission, find_submission
-from kerneljudge.wire import SubmissionRequest
+from kerneljudge.wire import BatchRequest, SubmissionRequest
 from problems import get_matmul
 
 H100 = "NVIDIA H100 80GB HBM3"
@@ -63,3 +66,25 @@ def store(database, result, caller=None, **fields):
     submission_id = queue(database, result.problem, caller=caller, size=result.size, **fields)
     grade(database, submission_id, result, caller)
     return submission_id
+
+
+def queue_batch(database, items, caller=None, **fields):
+    """The batch's id, and those of its submissions. No two of them are twins."""
+    request = BatchRequest(items=[{"code": f"# {n}"} | item for n, item in enumerate(items)], **fields)
+    with database.transaction() as session:
+        batch = add_batch(session, request, caller or Caller()).id
+        members = list_submissions(session, caller or Caller(), batch_id=batch, limit=len(items))
+        return batch, [one.id for one in reversed(members)]
+
+
+def new_key(database, author):
+    """Its holder, and its secret."""
+    with database.transaction() as session:
+        _, secret = create_key(session, author)
+        return find_caller(session, secret), secret
+
+
+def sign_in(client, database, author):
+    caller, secret = new_key(database, author)
+    client.post("/key", data={"key": secret})
+    return caller

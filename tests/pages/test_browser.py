@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from app.formats import address
 from kerneljudge.result import BuildInfo, Diagnostic, KernelResources
 from kerneljudge.store.database import Database
 from tests.pages.filling import correct, failed, store
@@ -14,32 +15,27 @@ from tests.service.harness import Server
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cpu_tiled.py"
 MARKUP = """"'></textarea></title><img id=injected src=x><script>window.injected=1</script>"""
 PATIENCE_MS = 480_000
+INSPECT = """() => {
+  const main = document.querySelector("main"), brokenWords = [], range = new Range();
+  const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT);
+  for (let text; (text = texts.nextNode()); ) {
+    if (text.parentElement.closest(".code")) continue;
+    // Words that are short enough to fit, between two places where a line may break.
+    for (const word of text.data.matchAll(/(?<=^|[ \\n/_-])[a-z0-9.]{2,15}(?=$|[ \\n/_-])/gi)) {
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) brokenWords.push(word[0]);
+    }
+  }
+  const injected = "injected" in window, width = document.documentElement.scrollWidth;
+  return { text: main.textContent, injected, width, brokenWords };
+}"""
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, shared_cache):
     with Server(tmp_path_factory.mktemp("home"), shared_cache) as server:
         yield server
-
-
-@pytest.fixture
-def open_page(browser, server):
-    """Pages that fail their test on a script error, a breach of the CSP or a request to another host."""
-    contexts, faults = [], []
-
-    def open_page(**options):
-        contexts.append(browser.new_context(base_url=server.url, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
-        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
 
 
 @pytest.fixture(scope="module")
@@ -54,12 +50,16 @@ def marked_up(server):
         right = store(database, correct(3.0, 3, **texts), **names)
         unranked = store(database, correct(2.0, 3, ranked=False, unranked_reason=MARKUP), **names)
         wrong = store(database, failed(problem=3, diagnostics=[fault], repairs=[MARKUP], **texts), **names)
+        store(database, correct(4.0, 3), model="deepseek/DeepSeekCoder_V2", author="technoabsurdist")
     waiting = server.submit("x", gpu=MARKUP, **names)
     body = {"items": [{"problem": 3, "size": "small", "code": MARKUP}], "name": MARKUP, **names}
     batch = server.http.post("/v1/batches", json=body).json()["id"]
     server.http.get(f"/v1/batches/{batch}", params={"after": 0, "wait": 60})
     return {
         "/?gpu=H100": 6,
+        address("/model", name=MARKUP): 8,
+        address("/problems", q=MARKUP): 1,
+        "/problems": 4,
         "/problems/3?unranked=true": 6,
         "/submissions?problem=3": 6,
         f"/submissions/{right}": 8,
@@ -109,14 +109,16 @@ def test_a_missed_edge_shows_on_the_map_without_javascript(open_page, tmp_path):
     assert [cell.get_attribute("x") for cell in page.locator(".heatmap .wrong").all()] == ["31"] * 32
 
 
-def test_markup_comes_out_as_text(open_page, marked_up):
+def test_every_page_fits_a_phone_and_shows_markup_as_text(open_page, marked_up):
     # With the CSP off, escaping alone must hold.
-    page = open_page(bypass_csp=True)
-    for address, times in marked_up.items():
-        page.goto(address)
-        assert page.locator("main").text_content().count(MARKUP) >= times, address
-        assert page.locator("#injected").count() == 0, address
-        assert page.evaluate("window.injected") is None, address
+    page = open_page(bypass_csp=True, viewport={"width": 360, "height": 700})
+    for path, times in (
+        marked_up | dict.fromkeys(["/submit", "/workers", "/key", "/docs", "/nowhere"], 0)
+    ).items():
+        page.goto(path)
+        found = page.evaluate(INSPECT)
+        assert found.pop("text").count(MARKUP) >= times, path
+        assert found == {"injected": False, "width": 360, "brokenWords": []}, path
 
 
 def test_a_refused_form_keeps_its_text(open_page):
@@ -126,7 +128,7 @@ def test_a_refused_form_keeps_its_text(open_page):
     for name, text in typed.items():
         page.locator(f"[name={name}]").fill(text)
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("timeout", timeout=PATIENCE_MS)
+    expect(page.get_by_role("alert")).to_contain_text("Seconds for a call", timeout=PATIENCE_MS)
     assert {name: page.locator(f"[name={name}]").input_value() for name in typed} == typed
 
     huge = {"name": "huge.py", "mimeType": "text/plain", "buffer": b"x" * ((1 << 20) + 1)}
@@ -143,19 +145,12 @@ def test_the_policy_stops_a_script_that_gets_into_a_page(browser, server):
         assert page.evaluate("window.ran") is None
 
 
-def test_every_page_fits_a_phone(open_page, marked_up):
-    page = open_page(viewport={"width": 360, "height": 700})
-    for address in [*marked_up, "/submit", "/workers", "/key", "/nowhere"]:
-        page.goto(address)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, address
-
-
 def test_the_prompt_is_copied_by_keyboard(open_page, server):
     page = open_page(permissions=["clipboard-read", "clipboard-write"])
     page.goto("/problems/7")
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
-    for _ in range(30):
+    for _ in range(40):
         page.keyboard.press("Tab")
         if page.locator(":focus").text_content() == "Copy":
             break

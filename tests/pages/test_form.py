@@ -7,6 +7,7 @@ import pytest
 
 from kerneljudge.request import MAX_CODE_BYTES
 from kerneljudge.store.keys import create_key
+from tests.pages.filling import sign_in
 
 CODE = "\n</textarea> é\nclass ModelNew: ...\n"
 
@@ -26,6 +27,7 @@ def stored(client, answer):
 
 def test_pasted_text_and_options_arrive(client):
     options = {"size": "v0", "precision": "bf16", "model": "m", "author": "a", "gpu": "H100"}
+    options["device"] = "cuda"
     view, code = stored(client, post(client, code=CODE.replace("\n", "\r\n"), timeout="", **options))
     assert code == CODE
     assert options.items() <= view.items()
@@ -40,11 +42,15 @@ def test_a_file_replaces_the_text(client, encoding):
     ("fields", "status", "sentence"),
     [
         ({"problem": "99"}, 422, "There is no problem 99"),
-        ({"timeout": "soon"}, 422, "timeout: Input should be"),
-        ({"model": "m" * 101}, 422, "model: "),
+        ({"timeout": "soon"}, 422, "Seconds for a call: Input should be"),
+        ({"model": "m" * 101}, 422, "Model: "),
         ({"private": "on"}, 401, "needs a key"),
         ({"code": " \n"}, 422, "Paste a script"),
         ({"code": "x" * (MAX_CODE_BYTES + 1)}, 413, "over the limit of 1 MiB"),
+        ({"file": ("empty.py", b"")}, 422, "empty.py: The file is empty."),
+        ({"file": ("blank.py", b"\xef\xbb\xbf\r\n")}, 422, "blank.py: The file is empty."),
+        ({"device": "cpu", "gpu": "H100"}, 422, "both a GPU and the CPU"),
+        ({"shown_to": "ada"}, 409, "you are now signed out"),
         ({"file": ("a.so", b"\x7fELF\0\0\0\x01\xff")}, 422, "a.so: "),
     ],
 )
@@ -69,10 +75,28 @@ def test_a_key_opens_the_form_and_names_the_author(keys_required, client, databa
     assert client.post("/key", data={"key": "kj_wrong"}).status_code == 401
 
     cookie = client.post("/key", data={"key": f" {secret} "}, follow_redirects=False).headers["set-cookie"]
-    assert "HttpOnly" in cookie and "SameSite=strict" in cookie
+    assert "HttpOnly" in cookie and "SameSite=lax" in cookie
     view, _ = stored(client, post(client, author="someone else", private="on"))
     assert (view["author"], view["private"]) == ("owner", True)
 
     limited = post(client)
     assert (limited.status_code, kept_text(limited)) == (429, CODE)
     assert int(limited.headers["retry-after"]) > 0
+
+
+def test_a_form_sent_twice_is_one_submission_unless_it_was_changed(client):
+    first, second = (re.search(r'name="token" value="(\w+)"', client.get("/submit").text)[1] for _ in "12")
+    made = post(client, token=first).url
+    assert post(client, token=first).url == made
+    others = [post(client, token=first, code="changed"), post(client, token=first, size="v0")]
+    assert len({made, post(client, token=second).url, *(answer.url for answer in others)}) == 4
+    assert len(client.get("/v1/submissions").json()["submissions"]) == 4
+
+
+def test_a_form_that_looked_signed_out_publishes_nothing_under_a_key(client, database):
+    sign_in(client, database, "ada")
+    refused = post(client, shown_to="")
+    assert (refused.status_code, kept_text(refused)) == (409, CODE)
+    assert "now signed in as ada" in refused.text and 'name="shown_to" value="ada"' in refused.text
+    assert stored(client, post(client, shown_to="", private="on"))[0]["private"]
+    assert stored(client, post(client, shown_to="ada"))[0]["author"] == "ada"

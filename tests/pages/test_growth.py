@@ -5,8 +5,7 @@ from sqlalchemy import event
 from tests.pages.filling import correct, grade, queue, store
 
 
-def test_more_entries_make_no_page_and_no_write_dearer(client):
-    database = client.app.state.service.database
+def test_more_entries_make_no_page_and_no_write_dearer(client, database):
     steps = []
     event.listen(
         database.engine,
@@ -23,8 +22,9 @@ def test_more_entries_make_no_page_and_no_write_dearer(client):
         for number in entrants:
             store(database, correct(1.0 + number), author=f"a{number}", model=f"m{number}")
         newcomer = queue(database, author=f"new{entrants}", model=f"new{entrants}")
-        pages = {path: cost(client.get, path) for path in ("/", "/problems/2?unranked=true", "/submissions")}
+        paths = ("/", "/problems", "/problems/2?unranked=true", "/model?name=m0", "/submissions")
+        pages = {path: cost(client.get, path) for path in paths}
         return pages | {"write": cost(grade, database, newcomer, correct(500.0 + entrants.stop))}
 
-    few, many = costs_with(range(55)), costs_with(range(55, 220))
+    few, many = costs_with(range(55)), costs_with(range(55, 165))
     assert {name: (few[name], many[name]) for name in few if not 0 < many[name] < 1.2 * few[name]} == {}

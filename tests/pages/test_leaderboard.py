@@ -1,9 +1,14 @@
 """GET /v1/leaderboard, which the problem's page is drawn from."""
 
+import csv
+import io
+import re
+
 import pytest
 
 from tests.pages.filling import H100, correct, failed, grade, store
 from tests.pages.marks import on_both_databases
+from tests.pages.reading import link, words
 
 
 def board(client, **query):
@@ -86,3 +91,67 @@ def test_unranked_entries_are_apart_and_say_why(client, database):
 def test_bad_queries(client, query, status):
     answer = client.get(f"/v1/leaderboard?{query}")
     assert (answer.status_code, list(answer.json())) == (status, ["detail"])
+
+
+@on_both_databases
+def test_a_league_with_no_ranked_entry_is_shown_only_when_asked_for(client, database):
+    store(database, correct(1.0, size="small"), model="kernel")
+    store(database, correct(1.0, size="v0", ranked=False), model="plain-torch")
+    assert places(client) == [(1, "kernel")]
+    for path in ("/", "/problems/2"):
+        assert "kernel anonymous" in words(client.get(path))
+        assert f"No ranked entries for {H100}, size v0, class fp32 yet" in words(
+            client.get(f"{path}?size=v0")
+        )
+        assert "No ranked entries for A100, size full yet" in words(client.get(f"{path}?gpu=A100&size=full"))
+    assert "plain-torch" in client.get("/problems/2?size=v0").text
+
+
+@on_both_databases
+def test_a_board_has_one_baseline_so_speedups_follow_ranks(client, database):
+    store(database, correct(2.0, baseline_ms=2.0), model="a")
+    store(database, correct(4.0, baseline_ms=8.0), model="b")
+    assert [entry["speedup"] for entry in board(client)["entries"]] == [1.0, 0.5]
+    store(database, correct(1.0, baseline_ms=8.0), model="c")
+    assert [entry["speedup"] for entry in board(client)["entries"]] == [8.0, 4.0, 2.0]
+    assert re.search("1 c .* 8.00x 2 a .* 4.00x 3 b .* 2.00x Authors", words(client.get("/")))
+
+
+def test_a_boards_links_keep_its_league_and_reach_every_unranked_entry(client, database):
+    for size in ("full", "small"):
+        store(database, correct(1.0, size=size), model="on-h100")
+    other = {"hardware": "NVIDIA L4", "precision": "tf32"}
+    store(database, correct(1.0, size="small", **other), model="small-l4")
+    for number in range(5):
+        store(database, correct(2.0 + number, ranked=number < 2, **other), model=f"m{number}")
+    first = client.get("/problems/2?gpu=L4&size=full&unranked=true&limit=1")
+    second = client.get(link(first, "Slower"))
+    third = client.get(link(second, "Slower"))
+    shown = [re.findall(r"<bdi>(m\d)<", page.text) for page in (first, second, third)]
+    assert shown == [["m0", "m2"], ["m1", "m3"], ["m4"]] and "Slower" not in third.text
+    assert "small-l4" in client.get(link(first, "small")).text
+    assert all(
+        "L4" in address for address in re.findall(r'href="(/problems/2[^"]*)"[^>]*>(?:v0|fp16)<', first.text)
+    )
+    empty = client.get(link(first, "v0"))
+    assert "for NVIDIA L4, size v0, class tf32" in words(empty)
+
+
+def test_a_board_exports_whole_and_its_text_stays_text(client, database):
+    names = ["=1+1", 'Zoë, "quoted"', "library"]
+    for number, name in enumerate(names):
+        store(database, correct(1.0 + number, ranked=number < 2), model=name)
+
+    def rows(answer):
+        assert answer.headers["content-disposition"] == 'attachment; filename="level1-2.csv"'
+        return list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
+
+    found = rows(client.get(link(client.get("/problems/2?limit=1&unranked=true"), "CSV")))
+    assert [(row["rank"], row["model"], float(row["speedup"])) for row in found] == [
+        ("1", "'=1+1", 2.0),
+        ("2", names[1], 1.0),
+        ("", "library", 2 / 3),
+    ]
+    assert {(row["hardware"], row["size"], row["baseline_ms"]) for row in found} == {(H100, "full", "2.0")}
+    assert len(rows(client.get("/v1/leaderboard.csv?problem=2"))) == 2
+    assert rows(client.get("/v1/leaderboard.csv?problem=2&gpu=A100")) == []

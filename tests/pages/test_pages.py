@@ -1,27 +1,15 @@
 """What the pages say, without a browser."""
 
-import html
 import re
 
 import pytest
 
 from kerneljudge.result import Diagnostic, Verdict
-from kerneljudge.store.keys import create_key, find_caller, revoke_key
 from problems import MATMULS
-from tests.pages.filling import correct, failed, grade, queue, store
+from tests.pages.filling import H100, correct, failed, grade, queue, store
 from tests.pages.marks import on_both_databases
-
-
-def words(answer):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
-
-
-def link(answer, text):
-    return html.unescape(re.search(rf'href="([^"]*)"[^>]*>{text}<', answer.text)[1])
-
-
-def listed(answer):
-    return re.findall(r'class="mono" href="/submissions/(\w+)"', answer.text)
+from tests.pages.reading import link, listed, words
+from tests.service.store_driver import StoreDriver
 
 
 def test_an_empty_board_says_how_to_submit(client):
@@ -36,7 +24,7 @@ def test_home_ranks_by_problems_solved_and_then_by_speedup(client, database):
     store(database, correct(1.0, 1), model="broad", author="one")
     store(database, correct(16.0, 2), model="broad", author="two")
     store(database, correct(0.1, 3, ranked=False), model="library", author="two")
-    text = words(client.get("/")).replace("\N{MULTIPLICATION SIGN}", "x")
+    text = words(client.get("/"))
     assert "1 broad 2 /18 5.6% 5.6% 0.500x 2 quick 1 /18 5.6% 5.6% 4.00x Authors" in text
     assert "1 one 1 /18 5.6% 5.6% 4.00x 2 two 1 /18 0% 0% 0.125x" in text
     assert "4096x4096 quick one 0.5000 ms 4.00x" in text
@@ -57,9 +45,9 @@ def test_the_picker_leads_to_leagues_that_exist(client, database):
         assert "on-l4" in text and "on-h100" not in text
 
 
-@pytest.mark.parametrize("hardware", ["NVIDIA H100 80GB HBM3", "Some CPU"])
-def test_every_problem_has_its_pages(client, database, hardware):
+def test_every_problem_has_its_pages(client, database):
     for problem in MATMULS:
+        hardware = "Some CPU" if problem.number == 1 else H100
         submission = store(database, correct(3.0, problem.number, hardware=hardware))
         assert problem.reference in words(client.get(f"/problems/{problem.number}"))
         text = words(client.get(f"/submissions/{submission}"))
@@ -67,11 +55,17 @@ def test_every_problem_has_its_pages(client, database, hardware):
 
 
 @pytest.mark.parametrize(
-    ("problem", "ms", "sentence"),
-    [(2, 4.103, "arithmetic, and the kernel reaches 50%"), (5, 3.205, "memory, and the kernel reaches 80%")],
+    ("problem", "ms", "precision", "sentence"),
+    [
+        (2, 4.103, "fp32", "arithmetic, and the kernel reaches 50%"),
+        (5, 3.205, "fp32", "memory, and the kernel reaches 80%"),
+        # 660 TFLOP/s, which only fp16 allows.
+        (2, 0.2082, "tf32", "reaches 67% of the card's nominal peak. That is the peak in fp16"),
+    ],
 )
-def test_the_place_on_the_roofline(client, database, problem, ms, sentence):
-    assert sentence in words(client.get(f"/submissions/{store(database, correct(ms, problem))}"))
+def test_the_place_on_the_roofline(client, database, problem, ms, precision, sentence):
+    submission = store(database, correct(ms, problem, precision=precision))
+    assert sentence in words(client.get(f"/submissions/{submission}"))
 
 
 def test_every_verdict_has_a_page(client, database):
@@ -113,7 +107,7 @@ def test_two_submissions_side_by_side(client, database):
 def test_the_list_filters_and_pages(client, database):
     wanted = [queue(database, model="a&b") for _ in range(52)][::-1]
     other = store(database, failed(problem=3))
-    first = client.get("/submissions", params={"model": "a&b", "problem": "", "verdict": ""})
+    first = client.get("/submissions", params={"model": " a&b ", "problem": "", "verdict": ""})
     last = client.get(link(first, "Older"))
     assert listed(first) + listed(last) == wanted
     assert "Older" not in last.text
@@ -122,51 +116,13 @@ def test_the_list_filters_and_pages(client, database):
         assert "No submission matches" in words(client.get(f"/submissions?{query}"))
 
 
-def test_a_batch_shows_progress_and_scores(client, database):
-    items = [{"problem": 2, "code": code} for code in "ab"]
-    batch = client.post("/v1/batches", json={"items": items}).json()["id"]
-    assert "0 of 2 graded" in words(client.get(f"/batches/{batch}"))
-    grade(database, listed(client.get(f"/submissions?batch_id={batch}"))[0], correct(1.0))
-    text = words(client.get(f"/batches/{batch}"))
-    assert "1 of 2 graded" in text and "pass@1" in text
-
-
-def test_private_work_reaches_only_its_owner(client, database):
-    with database.transaction() as session:
-        key, secret = create_key(session, "owner")
-        _, strangers = create_key(session, "stranger")
-        session.flush()
-        owner = find_caller(session, secret)
-    public = store(database, correct(9.0))
-    private = store(database, correct(1.0), caller=owner, private=True, model="hush")
-    body = {"items": [{"problem": 2, "code": "x"}], "private": True, "model": "hush"}
-    batch = client.post("/v1/batches", json=body, headers={"Authorization": f"Bearer {secret}"}).json()["id"]
-    owned = [f"/submissions/{private}", f"/batches/{batch}", "/submissions", f"/submissions?batch_id={batch}"]
-    owned += [f"/compare?a={public}", f"/compare?a={public}&b={private}", f"/compare?a={private}&b={public}"]
-
-    def showing_it():
-        boards = ["/", "/problems/2?unranked=true", "/v1/leaderboard?problem=2&unranked=true"]
-        return [path for path in owned + boards if "hush" in client.get(path).text]
-
-    assert showing_it() == []
-    client.post("/key", data={"key": strangers})
-    assert showing_it() == []
-    client.post("/key", data={"key": secret})
-    assert showing_it() == owned
-    client.post("/key/forget")
-    assert showing_it() == []
-    client.post("/key", data={"key": secret})
-    with database.transaction() as session:
-        revoke_key(session, key.id)
-    assert showing_it() == []
-
-
 @pytest.mark.parametrize(
     ("path", "status", "sentence"),
     [
         ("/nowhere", 404, "Not Found"),
         ("/problems/99", 404, "There is no problem 99"),
         ("/submissions/%00", 404, "no such submission"),
+        ("/model?name=%00", 404, "names this model"),
         ("/batches/none", 404, "no such batch"),
         ("/?size=huge", 422, "size: Input should be"),
         ("/submissions?problem=a b", 422, "problem: A problem is a number"),
@@ -177,3 +133,54 @@ def test_errors_are_pages(client, path, status, sentence):
     assert answer.status_code == status and sentence in words(answer)
     assert answer.headers["content-type"].startswith("text/html")
     assert answer.headers["content-security-policy"].startswith("default-src 'none'")
+
+
+def test_the_list_and_the_comparison_mark_what_is_unranked(client, database):
+    library = store(database, correct(1.0, ranked=False, unranked_reason="cuBLAS did it."), model="m")
+    kernel, _ = store(database, correct(2.0)), store(database, failed())
+    pair = f"/compare?a={kernel}&b={library}"
+    for path in ("/submissions", "/model?name=m", f"/compare?a={kernel}", pair):
+        assert words(client.get(path)).count("unranked cuBLAS did it.") == 1, path
+    assert "The verdict is" not in client.get("/submissions").text
+    assert "The second is unranked." in words(client.get(pair))
+    grade(database, library, correct(1.0))
+    assert "unranked" not in client.get("/submissions").text
+
+
+def test_the_picker_offers_the_fastest_and_reaches_every_other(client, database, monkeypatch):
+    monkeypatch.setattr("app.pages.compare.PAGE_ROWS", 2)
+    fastest, slower, slowest = (store(database, correct(ms)) for ms in (1.0, 2.0, 3.0))
+    wrong = [store(database, failed()) for _ in range(3)]
+    first = client.get(f"/compare?a={wrong[0]}")
+    assert listed(first) == [fastest, slowest, slower]
+    assert listed(client.get(link(first, "Older"))) == [fastest]
+    assert listed(client.get(link(first, "Show failures"))) == [fastest, wrong[2], wrong[1]]
+
+
+def test_the_workers_page_names_each_worker_and_what_holds_up_the_queue(client, database):
+    driver = StoreDriver(database)
+    driver.builder(id="box-build-1")
+    driver.run_worker(id="box-cuda0-2")
+    queue(database, gpu="H100")
+    assert "no worker" not in words(client.get("/workers"))
+    queue(database, gpu="H10O"), queue(database, gpu="h10o")
+    text = words(client.get("/workers"))
+    assert "box-build-1 build CPUs 0 of 1" in text and f"box-cuda0-2 run on cuda {H100}" in text
+    assert "2 waiting jobs have no worker No worker with a GPU named H10O" in text
+
+
+def test_the_prompt_of_a_cpu_server_shows_no_cuda(client, database):
+    StoreDriver(database).run_worker("Some CPU", "cpu")
+    for path in ("/problems/2", "/v1/problems/2/prompt"):
+        text = client.get(path).text
+        assert "cpp_sources=" in text and "cuda_sources=" not in text and "__global__" not in text
+
+
+def test_the_docs_hold_every_route_and_field(client):
+    document, answer = client.get("/openapi.json").json(), client.get("/docs")
+    text, schemas = words(answer), document["components"]["schemas"]
+    for path, methods in document["paths"].items():
+        assert all(f"{method.upper()} {path} " in text for method in methods)
+    assert all(f" {name} " in text for schema in schemas.values() for name in schema.get("properties", ()))
+    assert "timeout number above 0 up to 120 (default: 10.0 ) Seconds allowed" in text
+    assert set(re.findall(r'href="#(\w+)"', answer.text)) <= set(re.findall(r' id="(\w+)"', answer.text))

@@ -1,13 +1,16 @@
 """Boards and pages for added problems, references that came with a request, and half dtypes."""
 
+import re
 from hashlib import sha256
+
+import pytest
 
 from kerneljudge.result import Mismatch
 from kerneljudge.store.problems import add_problem
-from tests.pages.filling import correct, failed, grade, queue, store
+from tests.pages.filling import H100, correct, failed, grade, queue, store
 from tests.pages.marks import on_both_databases
+from tests.pages.reading import link, words
 from tests.pages.test_leaderboard import board, places
-from tests.pages.test_pages import words
 
 FIRST, EDITED = "class Model: '<i>first'\n", "class Model: 'edited'\n"
 OF_A_REFERENCE = {"tflops": None, "gbps": 100.0}
@@ -38,7 +41,7 @@ def test_each_reference_of_an_added_problem_has_its_own_board(client, database):
     assert places(client, problem="level2/76") == [(1, "early")]
     assert places(client, problem=1) == []
     assert "early 2 /2" in words(client.get("/?suite=level2"))
-    assert "early" not in words(client.get("/"))
+    assert "early 2 /" not in words(client.get("/"))
 
     add(database, EDITED)
     solve(database, 5.0, model="late")
@@ -54,7 +57,7 @@ def test_half_dtypes_have_leagues_that_are_shown_only_when_asked(client, databas
         one = queue(database, dtype=dtype, model=dtype)
         grade(database, one, correct(1.0, precision=None, dtype=dtype))
     assert (board(client)["league"], board(client)["leagues"]) == (None, [])
-    assert "dtype=fp16" in client.get("/").text
+    assert "dtype=bf16" in client.get("/").text and "No ranked" not in client.get("/").text
     store(database, correct(2.0, precision="bf16"), model="class")
     assert places(client, precision="bf16") == [(1, "class")]
     assert [places(client, dtype=dtype) for dtype in ("fp16", "bf16")] == [[(1, "fp16")], [(1, "bf16")]]
@@ -95,5 +98,45 @@ def test_the_form_takes_an_added_problem_a_reference_and_a_dtype(client, databas
         view = client.get(f"/v1{path}").json()
         assert (view["problem_key"], view["dtype"]) == (key, "bf16")
         assert client.get(f"/v1{path}/reference").text == (FIRST if key else EDITED)
+    path = client.post(
+        "/submit", data=fields, files={"reference_file": ("r.py", EDITED.encode("utf-16"))}
+    ).url.path
+    assert client.get(f"/v1{path}/reference").text == EDITED
     refused = client.post("/submit", data=fields | {"reference": EDITED, "timeout": "x"})
     assert refused.status_code == 422 and "edited" in refused.text
+
+
+def test_a_weak_problem_says_in_which_class(client, database):
+    add(database)
+    solve(database, 1.0)
+    assert "weak" not in words(client.get("/problems/level2/76"))
+    weak = correct(1.0, precision="tf32", weak=True, ranked=False, **OF_A_REFERENCE)
+    grade(database, queue(database, "level2/76"), weak)
+    assert f"nothing is ranked, on {H100}, class tf32." in words(client.get("/problems/level2/76"))
+    assert "Add weak Only unranked entries" in words(client.get("/?suite=level2&precision=tf32"))
+
+
+@pytest.mark.parametrize(
+    ("search", "keys"),
+    [
+        ("  ADD gemm ", ["level2/7", "level2/76", "level3/7"]),
+        ("level2/7", ["level2/7"]),
+        ("76_Gemm.py", ["level2/7", "level2/76", "level3/7"]),
+        ("7", ["7", "level2/7", "level3/7"]),
+        ("gemm triangular", []),
+        ("gemm (.*[\0", ["level2/7", "level2/76", "level3/7"]),
+    ],
+)
+def test_the_search(client, database, search, keys):
+    for key in ("level3/7", "level2/76", "level2/7"):
+        add(database, key=key)
+    answer = client.get("/problems", params={"q": search})
+    assert re.findall(r'href="/problems/([^"]+)"', answer.text) == keys
+
+
+def test_the_search_pages_and_keeps_suites_apart(client, database, monkeypatch):
+    monkeypatch.setattr("app.pages.problems.FOUND_SHOWN", 18)
+    add(database)  # Its id is 1, as is the first matmul's number.
+    solve(database, 1.0, model="fused")
+    first = client.get("/problems")
+    assert "fused" not in first.text and "fused" in client.get(link(first, "Next")).text

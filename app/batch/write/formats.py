@@ -1,12 +1,10 @@
 """A result as a line of JSON, and as a row of CSV."""
 
-import csv
-import io
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from app.batch.engine import Graded
+from app.csv_cells import csv_cells
 
 CSV_COLUMNS = (
     "source", "problem", "sample_id", "verdict", "ranked", "speedup_vs_fp32", "speedup", "runtime_ms",
@@ -15,7 +13,6 @@ CSV_COLUMNS = (
     "speedup_vs_compile", "fault", "feedback",
 )  # fmt: skip
 MOST_METADATA_COLUMNS = 100
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
 
 
 def json_line(graded: Graded) -> bytes:
@@ -34,17 +31,3 @@ def csv_line(graded: Graded, metadata: Sequence[str]) -> bytes:
     for value in map((graded.result.metadata or {}).get, metadata):
         cells.append(json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value)
     return csv_cells(cells)
-
-
-def csv_cells(cells: Iterable[object]) -> bytes:
-    """Text is always quoted, so that no other separator splits it, and never starts like a formula."""
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(map(_inert, cells))
-    return line.getvalue().encode()
-
-
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = cell.replace("\0", "\ufffd")
-    return f"'{text}" if _FORMULA.match(text) else text

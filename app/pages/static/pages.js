@@ -1,11 +1,19 @@
-// Every page works without this file. It adds live updates, a copy button and an early size check.
+// Every page works without this file. It adds live updates, a copy button and checks before a form is sent.
 "use strict";
 
-async function refresh(main) {
-  const response = await fetch(location.href, { headers: { Accept: "text/html" } });
-  if (!response.ok) return;
+const PATIENCE_MS = 15_000;
+
+// A refusal is a page to show, as when a key was revoked. A failing server is not.
+async function fetchPage() {
+  const options = { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) };
+  const response = await fetch(location.href, options);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const fresh = page.querySelector("main");
+  if (response.status >= 500 || !page.getElementById("main")) throw new Error(response.statusText);
+  return page;
+}
+
+function show(page, main) {
+  const fresh = page.getElementById("main");
   main.dataset.refreshMs = fresh.dataset.refreshMs ?? "";
   if (fresh.innerHTML === main.innerHTML) return;
 
@@ -18,10 +26,21 @@ async function refresh(main) {
 }
 
 async function keepFresh(main) {
+  const lost = document.getElementById("lost");
+  let heard = new Date();
   while (main.dataset.refreshMs) {
     await new Promise((wake) => setTimeout(wake, Number(main.dataset.refreshMs)));
-    // A server that is restarting is simply asked again.
-    if (!document.hidden) await refresh(main).catch(() => {});
+    if (document.hidden) continue;
+    const page = await fetchPage().catch(() => null);
+    if (page) {
+      heard = new Date();
+      show(page, main);
+    } else if (lost.hidden) {
+      lost.firstChild.textContent =
+        `The connection to the server is lost. Below is how things stood at ${heard.toLocaleTimeString()}. ` +
+        "This page keeps trying.";
+    }
+    lost.hidden = Boolean(page);
   }
 }
 
@@ -53,3 +72,19 @@ function checkSize(field) {
 keepFresh(document.querySelector("main"));
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelectorAll("[data-max-bytes]").forEach(checkSize);
+
+addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// Back can bring a page out of the browser's memory, whatever its headers say, after its key is gone.
+addEventListener("pageshow", (event) => {
+  const token = document.querySelector("[name=token]");
+  if (token && event.persisted) {
+    token.value = crypto.getRandomValues(new BigUint64Array(1))[0];
+  } else if (event.persisted && "hasKey" in document.body.dataset) {
+    document.body.replaceChildren();
+    location.reload();
+  }
+});

@@ -56,6 +56,7 @@ class Entry(Base):
     p10_ms: Mapped[float]
     p90_ms: Mapped[float]
     baseline_ms: Mapped[float]
+    """torch's time, as measured with this entry."""
     tflops: Mapped[float | None]
     gbps: Mapped[float | None]
     is_best: Mapped[bool] = mapped_column(default=False)
@@ -63,9 +64,21 @@ class Entry(Base):
     is_record: Mapped[bool] = mapped_column(default=False)
     """Ranked, and faster than every ranked entry submitted before it."""
 
-    @property
-    def speedup(self) -> float:
-        return self.baseline_ms / self.runtime_ms
+
+class Board(Base):
+    """One problem in one league. It exists while it has an entry."""
+
+    __tablename__ = "boards"
+
+    league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"), primary_key=True)
+    problem: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    leader: Mapped[int]
+    """The seq of the fastest ranked entry, or without one of the fastest unranked."""
+    ranked: Mapped[bool]
+    """Whether the leader is."""
+    baseline_ms: Mapped[float]
+    """The leader's. Every speedup on the board is against it, so that a lower time is a higher speedup."""
+    weak: Mapped[bool] = mapped_column(default=False)
 
 
 class Standing(Base):

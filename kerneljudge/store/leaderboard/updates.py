@@ -1,13 +1,12 @@
 """Keeps the leaderboard's tables in step with the results."""
 
-from statistics import geometric_mean
-
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from kerneljudge.request import PRECISIONS
 from kerneljudge.result import Result, Verdict
-from kerneljudge.store.leaderboard.tables import Entry, League, Standing
+from kerneljudge.store.leaderboard import queries, standings
+from kerneljudge.store.leaderboard.tables import Board, Entry, League
 from kerneljudge.store.tables import Problem, Submission
 
 BOARD_LOCK = 0x6B6B
@@ -37,15 +36,20 @@ def record(session: Session, submission: Submission, result: Result) -> None:
     if was_listed:
         _remove(session, session.get_one(Entry, submission.seq, populate_existing=True))
     if listed:
-        _add(session, _entry(_league(session, submission, result), submission, result))
+        entry = _entry(_league(session, submission, result), submission, result)
+        _add(session, entry)
+        session.get_one(Board, (entry.league_id, entry.problem)).weak = result.weak
     session.flush()
 
 
-def recount_standings(session: Session, suite: str, problems: list[int]) -> None:
-    """For those with an entry on these added problems, one of which has replaced another."""
-    entries = select(Entry).join(League).where(League.suite == suite, Entry.problem.in_(problems))
-    for entry in session.scalars(entries.where(Entry.is_best, Entry.ranked)).all():
-        _update_standings(session, entry)
+def withdraw(session: Session, submissions: ColumnElement[bool]) -> None:
+    """Takes the entries of the submissions that match off their boards."""
+    lock_boards(session)
+    theirs = Entry.seq.in_(select(Submission.seq).where(submissions))
+    # Nothing else depends on these, and a large batch has few others.
+    session.execute(delete(Entry).where(theirs, ~Entry.is_best, ~Entry.is_record))
+    for entry in session.scalars(select(Entry).where(theirs).order_by(Entry.seq)).all():
+        _remove(session, entry)
 
 
 def _league(session: Session, submission: Submission, result: Result) -> League:
@@ -97,8 +101,8 @@ def _add(session: Session, entry: Entry) -> None:
         beaten = (Entry.is_record, Entry.seq > entry.seq, Entry.runtime_ms >= entry.runtime_ms)
         session.execute(update(Entry).where(*_on_same_board(entry), *beaten).values(is_record=False))
     session.add(entry)
-    if entry.is_best and entry.ranked:
-        _update_standings(session, entry)
+    if entry.is_best:
+        _follow_best(session, entry)
 
 
 def _remove(session: Session, entry: Entry) -> None:
@@ -107,11 +111,27 @@ def _remove(session: Session, entry: Entry) -> None:
         others = select(Entry).where(*_of_same_entrant(entry), ~Entry.is_best)
         if heir := session.scalar(others.order_by(Entry.runtime_ms, Entry.seq).limit(1)):
             heir.is_best = True
-        if entry.ranked:
-            _update_standings(session, entry)
+        _follow_best(session, entry)
     if entry.is_record:
         _restore_records(session, entry)
     session.flush()
+
+
+def _follow_best(session: Session, entry: Entry) -> None:
+    """Updates the board's leader and the standings, after an entrant's best has come or gone."""
+    place = {"league_id": entry.league_id, "problem": entry.problem}
+    board = session.get(Board, place) or Board(**place)
+    baseline_before = board.baseline_ms
+    fastest = (queries.best_entries(session, board, ranked=ranked, limit=1) for ranked in (True, False))
+    if leader := next((found[0] for found in fastest if found), None):
+        board.leader, board.ranked, board.baseline_ms = leader.seq, leader.ranked, leader.baseline_ms
+        session.add(board)
+    if entry.ranked:
+        standings.recount(session, board, entry)
+        if board.baseline_ms != baseline_before:
+            standings.recount(session, board)
+    if leader is None:
+        session.delete(board)
 
 
 def _restore_records(session: Session, removed: Entry) -> None:
@@ -129,26 +149,6 @@ def _restore_records(session: Session, removed: Entry) -> None:
 def _record_before(session: Session, entry: Entry) -> float:
     earlier = select(Entry.runtime_ms).where(*_on_same_board(entry), Entry.is_record, Entry.seq < entry.seq)
     return session.scalar(earlier.order_by(Entry.seq.desc()).limit(1)) or float("inf")
-
-
-def _update_standings(session: Session, entry: Entry) -> None:
-    counted = [Entry.league_id == entry.league_id, Entry.is_best, Entry.ranked]
-    if session.get_one(League, entry.league_id).suite:
-        counted.append(Entry.problem.not_in(select(Problem.id).where(Problem.replaced)))
-    for kind, column, name in (("author", Entry.author, entry.author), ("model", Entry.model, entry.model)):
-        if name is None:
-            continue
-        best_speedups = (
-            select(Entry.problem, func.max(Entry.baseline_ms / Entry.runtime_ms))
-            .where(*counted, column == name)
-            .group_by(Entry.problem)
-        )
-        speedups = {str(problem): speedup for problem, speedup in session.execute(best_speedups)}
-        key = {"league_id": entry.league_id, "kind": kind, "name": name}
-        session.execute(delete(Standing).filter_by(**key))
-        if speedups:
-            geomean = geometric_mean(speedups.values())
-            session.add(Standing(**key, solved=len(speedups), geomean_speedup=geomean, speedups=speedups))
 
 
 def _on_same_board(entry: Entry) -> list[ColumnElement[bool]]:

@@ -1,0 +1,79 @@
+"""Two submissions side by side, and the lists to pick the second from."""
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.api.catalog import problem_of
+from app.api.context import CallerDep, SessionDep
+from app.api.leaderboard import choose_board
+from app.api.leagues import LeagueFilter
+from app.api.submissions import submission_or_404
+from app.pages.rendering import page
+from app.pages.source import MAX_DIFF_LINES, diff
+from app.pages.submissions import PAGE_ROWS, script_of
+from kerneljudge.result import Verdict
+from kerneljudge.store.access import Caller, visible_to
+from kerneljudge.store.leaderboard import queries
+from kerneljudge.store.listing import list_submissions
+from kerneljudge.store.submissions import result_of
+from kerneljudge.store.tables import Submission
+
+FASTEST_SHOWN = 10
+
+router = APIRouter()
+
+
+def _fastest_beside(session: Session, caller: Caller, first: Submission) -> list[Submission]:
+    """The head of its board. For one that failed, of the board that comes nearest."""
+    if (problem := problem_of(session, first)) is None:
+        return []
+    boards = queries.boards_of(session, problem.suite, problem.board_id)
+    nearest = LeagueFilter(gpu=first.hardware, size=first.size, dtype=first.dtype, precision=first.precision)
+    if (league := choose_board(boards, nearest)) is None:
+        return []
+    entries = queries.best_entries(session, boards[league], ranked=True, limit=FASTEST_SHOWN + 1)
+    seqs = [entry.seq for entry in entries if entry.seq != first.seq][:FASTEST_SHOWN]
+    found = select(Submission).where(Submission.seq.in_(seqs), visible_to(caller))
+    return list(session.scalars(found.order_by(Submission.runtime_ms, Submission.seq)))
+
+
+@router.get("/compare")
+def compare_page(
+    request: Request,
+    session: SessionDep,
+    caller: CallerDep,
+    a: str,
+    b: str = "",
+    failed: bool = False,
+    before: str | None = None,
+) -> HTMLResponse:
+    first = submission_or_404(session, caller, a.strip())
+    if b:
+        second = submission_or_404(session, caller, b.strip())
+        pair = [(one, result_of(session, one)) for one in (first, second)]
+        left, right = (script_of(session, *side) for side in pair)
+        return page(request, "compare", pair=pair, hunks=diff(left, right), max_lines=MAX_DIFF_LINES)
+    own_reference = first.reference_digest and not first.added_problem_id
+    found = list_submissions(
+        session,
+        caller,
+        built_in=first.reference_digest is None,
+        problem_key=None if own_reference else first.problem_key,
+        reference_digest=first.reference_digest,
+        status="done" if failed else None,
+        verdict=None if failed else Verdict.CORRECT,
+        before=before,
+        limit=PAGE_ROWS + 1,
+    )
+    return page(
+        request,
+        "compare_pick",
+        first=first,
+        fastest=[] if before else _fastest_beside(session, caller, first),
+        submissions=[other for other in found[:PAGE_ROWS] if other.id != first.id],
+        failed=failed,
+        before=before,
+        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
+    )

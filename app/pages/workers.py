@@ -1,0 +1,26 @@
+"""The workers' page."""
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+
+from app.api.context import SessionDep
+from app.pages.rendering import page
+from kerneljudge.store.tables import utc_now
+from kerneljudge.store.views import stuck_jobs, workers_view
+
+REASONS_SHOWN = 10
+
+router = APIRouter()
+
+
+@router.get("/workers")
+def workers_page(request: Request, session: SessionDep) -> HTMLResponse:
+    stuck = stuck_jobs(session)
+    return page(
+        request,
+        "workers",
+        view=workers_view(session),
+        stuck=stuck.total(),
+        reasons=stuck.most_common(REASONS_SHOWN),
+        now=utc_now(),
+    )
