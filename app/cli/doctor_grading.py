@@ -1,11 +1,13 @@
 """`doctor`'s last check: a small kernel goes the whole way that a submission goes."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from app.cli.doctor_host import Finding
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict
 from kerneljudge.settings import Settings
+from worker.diagnose.tools import SANITIZER, find_tool, not_found
 from worker.grader import Grader
 from worker.sandbox import SandboxUnavailable
 
@@ -48,13 +50,17 @@ _SCRIPTS = {
 
 
 def grading_findings(settings: Settings, device: DeviceKind) -> Iterator[Finding]:
+    request = GradeRequest(problem=2, size="small", code=_SCRIPTS[device], diagnose=device == "cuda")
     try:
         with Grader(settings, device) as grader:
-            result = grader.submit(GradeRequest(problem=2, size="small", code=_SCRIPTS[device])).result()
+            result = grader.submit(request).result()
     except (SandboxUnavailable, OSError) as error:
         yield Finding("FAIL", "grading", str(error))
     else:
         yield from findings_in(result)
+    if device == "cuda":
+        tool = find_tool(settings, SANITIZER)
+        yield Finding("ok" if tool else "note", "diagnosis", str(tool.program) if tool else not_found(SANITIZER))
 
 
 def findings_in(result: Result) -> Iterator[Finding]:
@@ -81,3 +87,6 @@ def findings_in(result: Result) -> Iterator[Finding]:
         )
     elif not result.ranked:
         yield Finding("note", "ranking", f"It was not ranked. {result.unranked_reason}")
+    if diagnosis := result.diagnosis:
+        state: Literal["ok", "note"] = "ok" if diagnosis.kernels else "note"
+        yield Finding(state, "diagnosis", diagnosis.note or "Nsight Compute reads the GPU's counters.")

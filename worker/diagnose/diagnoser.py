@@ -28,6 +28,10 @@ DIAGNOSED = (Verdict.CORRECT, Verdict.WRONG_ANSWER, Verdict.RUNTIME_ERROR)
 _SECONDS = {"memcheck": 30.0, "racecheck": 8.0, "profile": 60.0}
 """From the call of forward on. A race shows early or not at all, and checking a large call takes hours."""
 _LOOK_SECONDS = 0.1
+_LOOKS_FOR: dict[sanitizer.Check, str] = {
+    "memcheck": "bad memory access",
+    "racecheck": "race in shared memory",
+}
 
 
 class Diagnoser:
@@ -69,26 +73,23 @@ class Diagnoser:
         def findings(run: ToolRun) -> list[Finding]:
             return sanitizer.read_findings(run.report(), subject.bundle, _input_names(run, subject.job))
 
-        # Together, because most of the time goes into starting them.
-        with (
-            self._started(subject, sanitizer.command(tool, "memcheck", own_kernels), "memcheck") as memory,
-            self._started(subject, sanitizer.command(tool, "racecheck", own_kernels), "racecheck") as races,
-        ):
-            self._wait([memory, races], until=lambda: bool(findings(memory) or findings(races)))
-            if found := findings(memory) + findings(races):
-                return Diagnosis(tool=SANITIZER, findings=found)
-            if trouble := _trouble(memory):
-                return Diagnosis(tool=SANITIZER, unavailable=True, note=f"{SANITIZER} failed: {trouble}")
-            accounts = (
-                f"no {fault} {'in a whole call' if sanitizer.finished_cleanly(run.report()) else _until(run)}"
-                for run, fault in ((memory, "bad memory access"), (races, "race in shared memory"))
-            )
-            return Diagnosis(tool=SANITIZER, note=f"{SANITIZER} found {', and '.join(accounts)}.")
+        accounts = []
+        # In turn: together, each would get half of the GPU's time.
+        for check, fault in _LOOKS_FOR.items():
+            with self._started(subject, sanitizer.command(tool, check, own_kernels), check) as run:
+                self._wait(run, until=findings)
+                if found := findings(run):
+                    return Diagnosis(tool=SANITIZER, findings=found)
+                if trouble := _trouble(run):
+                    return Diagnosis(tool=SANITIZER, unavailable=True, note=f"{SANITIZER} failed: {trouble}")
+                whole = sanitizer.finished_cleanly(run.report())
+                accounts.append(f"no {fault} {'in a whole call' if whole else _until(run)}")
+        return Diagnosis(tool=SANITIZER, note=f"{SANITIZER} found {', and '.join(accounts)}.")
 
     def _profile(self, subject: Subject, tool: Tool, own_kernels: str) -> Diagnosis:
         subject = replace(subject, job=subject.job.model_copy(update={"profiled": True}))
         with self._started(subject, profiler.command(tool, own_kernels), "profile") as run:
-            self._wait([run])
+            self._wait(run)
             if kernels := profiler.read_kernels(run.report(), subject.bundle):
                 return Diagnosis(tool=PROFILER, kernels=kernels)
             if "ERR_NVGPUCTRPERM" in run.report():
@@ -104,8 +105,8 @@ class Diagnoser:
         with contextlib.closing(ToolRun(subject, command, _SECONDS[kind])) as run:
             yield run
 
-    def _wait(self, runs: list[ToolRun], until: Callable[[], bool] = bool) -> None:
-        while [run for run in runs if run.goes_on()] and not until():
+    def _wait(self, run: ToolRun, until: Callable[[ToolRun], object] = lambda run: False) -> None:
+        while run.goes_on() and not until(run):
             if self._interrupted.wait(_LOOK_SECONDS):
                 raise SandboxFailed("The worker is stopping.")
 

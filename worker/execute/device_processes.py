@@ -1,6 +1,5 @@
 """The processes of one device: its referee, the next runners, and the oracle of the current reference."""
 
-import contextlib
 from dataclasses import dataclass
 
 from kerneljudge.request import Precision
@@ -13,6 +12,7 @@ from worker.execute.errors import JudgeFault
 from worker.execute.oracle_process import ExtraFailed, OracleKilled, OracleProcess
 from worker.execute.referee_process import RefereeProcess
 from worker.execute.runner_process import RunnerProcess
+from worker.execute.spare_runners import SpareRunners
 from worker.extension import ExtensionSpec
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
@@ -73,11 +73,10 @@ class DeviceProcesses:
         self.referee = RefereeProcess(settings, device)
         self.running: RunnerProcess | None = None
         self.oracle: OracleProcess | None = None
-        self._spares: dict[bool, RunnerProcess] = {}
-        """By whether they are free of libraries."""
-        for library_free in {False, on_gpu}:
-            with contextlib.suppress(SandboxFailed, OSError):
-                self._spares[library_free] = self._new_runner(library_free)
+        self._spares = {
+            free: SpareRunners(settings, device, launcher if free else self._launcher, library_free=free)
+            for free in {False, on_gpu}
+        }
 
     def description(self, instance: Instance) -> Description | None:
         """Of a reference, which is calibrated if it is not the current one. Raises ReferenceFault."""
@@ -88,13 +87,13 @@ class DeviceProcesses:
         self, instance: Instance, bundle: Bundle, options: RunOptions, *, library_free: bool = False
     ) -> Run:
         problem = self._problem(instance)
-        runner = self.running = self._spares.pop(library_free, None) or self._new_runner(library_free)
+        runner = self.running = self._spares[library_free].take()
         try:
             bundle.unpack(runner.folder)
             if isinstance(instance.problem, Reference):
                 (runner.folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
-            # The other spare too, since a process that starts CUDA would disturb the timing.
-            facts, *_ = (each.facts for each in (runner, *self._spares.values()))
+            # The spares too, since a process that starts CUDA would disturb the timing.
+            facts, *_ = (each.facts for each in (runner, *self._waiting()))
             if facts is None:
                 raise SandboxFailed(f"The runner did not start. {runner.sandbox.kill().last_words}".strip())
             ignores_load = self._settings.ignore_cpu_load and self._device.kind == "cpu"
@@ -107,8 +106,7 @@ class DeviceProcesses:
             if isinstance(report.outcome, Fault):
                 self.referee.kill()
             if not self.interrupted:
-                # Its start overlaps this runner's end.
-                self._spares[library_free] = self._new_runner(library_free)
+                self._spares[library_free].refill()  # Their start overlaps this runner's end.
             ended = runner.sandbox.wait()
             if report.submission_ran:
                 report.outcome = _after_exit(report.outcome, ended, runner)
@@ -134,15 +132,15 @@ class DeviceProcesses:
     def interrupt(self) -> None:
         self.interrupted = True
         self.referee.kill()
-        for process in (self.running, self.oracle, *list(self._spares.values())):
+        for process in (self.running, self.oracle, *self._waiting()):
             if process:
                 process.sandbox.stop()
 
     def close(self) -> None:
         self.referee.close()
         self._close_oracle()
-        while self._spares:
-            self._spares.popitem()[1].close()
+        for spares in self._spares.values():
+            spares.close()
         if self._own_launcher:
             self._own_launcher.close()
 
@@ -188,9 +186,8 @@ class DeviceProcesses:
             self.oracle.close()
         self.oracle = None
 
-    def _new_runner(self, library_free: bool) -> RunnerProcess:
-        launcher = self._library_free_launcher if library_free else self._launcher
-        return RunnerProcess(self._settings, self._device, launcher, library_free=library_free)
+    def _waiting(self) -> list[RunnerProcess]:
+        return [runner for spares in self._spares.values() for runner in spares.waiting]
 
 
 def _after_exit(outcome: Outcome, ended: Exit, runner: RunnerProcess) -> Outcome:

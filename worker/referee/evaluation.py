@@ -16,7 +16,7 @@ from worker.referee.protocol import Measurement, Rejected, RunRequest
 from worker.referee.samples import TimingSamples
 from worker.referee.telemetry import GpuTelemetry
 
-_BUDGET_SECONDS = {"cuda": 2.0, "cpu": 0.4}
+_BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0

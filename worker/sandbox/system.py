@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def readable_paths() -> tuple[str, ...]:
     prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
     paths = [os.path.join(prefix, folder) for prefix in prefixes for folder in _PREFIX_FOLDERS]
     paths += [os.path.join(sys.prefix, "pyvenv.cfg"), *_SYSTEM_FILES, *_library_path()]
+    # Debian's sitecustomize is a link into this folder, and a new interpreter complains without it.
+    paths.append(f"/etc/python{sysconfig.get_python_version()}")
     paths += [str(PACKAGE_ROOT / package) for package in ("worker", "problems", "kerneljudge")]
     torch = importlib.util.find_spec("torch")
     if torch and torch.origin:
