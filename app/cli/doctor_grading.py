@@ -60,7 +60,9 @@ def grading_findings(settings: Settings, device: DeviceKind) -> Iterator[Finding
         yield from findings_in(result)
     if device == "cuda":
         tool = find_tool(settings, SANITIZER)
-        yield Finding("ok" if tool else "note", "diagnosis", str(tool.program) if tool else not_found(SANITIZER))
+        yield Finding(
+            "ok" if tool else "note", "diagnosis", str(tool.program) if tool else not_found(SANITIZER)
+        )
 
 
 def findings_in(result: Result) -> Iterator[Finding]:

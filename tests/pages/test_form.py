@@ -33,6 +33,11 @@ def test_pasted_text_and_options_arrive(client):
     assert options.items() <= view.items()
 
 
+def test_a_diagnosis_can_be_asked_for(client):
+    assert 'name="diagnose"' in client.get("/submit").text
+    assert stored(client, post(client, diagnose="on"))[0]["diagnose"] is True
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_replaces_the_text(client, encoding):
     assert stored(client, post(client, ("a.py", CODE.encode(encoding)), code="old"))[1] == CODE

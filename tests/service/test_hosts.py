@@ -18,6 +18,7 @@ from kerneljudge import Result
 from kerneljudge.settings import Settings
 from worker.build.sandboxes import BuildSandboxes
 from worker.build.toolchain import find_toolchain
+from worker.diagnose.tools import ALLOW_COUNTERS
 from worker.hardware import devices
 from worker.hardware.cores import timing_cores, usable_cores
 from worker.hardware.devices import Device, NoDevice, find_devices, survey_gpus
@@ -189,6 +190,7 @@ def test_an_old_sqlite_is_named_unless_postgresql_stands_in(settings, monkeypatc
         ({"library_free": False}, "FAIL The runner without vendor libraries"),
         ({"library_free": None}, "FAIL The runner without vendor libraries"),
         ({"library_free": True, "unranked_for": "disturbed"}, "note It was not ranked"),
+        ({"diagnosis": {"tool": "ncu", "note": ALLOW_COUNTERS}}, "note The driver denies ncu"),
         ({"verdict": "internal_error"}, "FAIL A sound kernel got internal_error"),
     ],
 )
