@@ -2,8 +2,8 @@
 
 python -m benchmarks.build_share RUN... [--sample N] [--no-stock] [--jobs N]
 
-Each RUN is a KernelBench run folder with an eval_results.json. The solutions are the distinct ones of levels 1
-to 3 that it says compiled. One that leaves the fast path counts against it if the stock build compiles it.
+Each RUN is a KernelBench run folder with an eval_results.json. The solutions are the distinct ones of levels
+1 to 3 that it says compiled. One that leaves the fast path counts against it if the stock build compiles it.
 """
 
 import argparse

@@ -51,7 +51,7 @@ def line_of(script, text):
 
 
 def first_errors(builder, lines, *, cuda=False):
-    """Compiles all lines in one fast build. Gives each one's first error, and whether it would be reported."""
+    """Of each line, from one fast build of all: its first error, and whether that would be reported."""
     assets, unit = builder.assets, DEVICE_UNIT if cuda else HOST_UNIT
     # The first error keeps the build on the fast path, and the gaps keep each line from affecting the next.
     source = "\n\n\n".join(["int first = never_declared;", *lines])

@@ -93,7 +93,7 @@ def _threshold(
     gap: tuple[int, float] | None = None
     # The top of the emptiest band, since its bottom may hold the largest of the rounding errors.
     for level, (larger, with_these) in zip(levels, pairwise(above), strict=False):
-        if (added := with_these - larger) < _THIN * larger:
+        if (added := int(with_these - larger)) < _THIN * larger:
             gap = min(gap or (added, level), (added, level))
         elif gap:
             break

@@ -66,12 +66,11 @@ def _explanations(
     if got.min() == got.max():
         yield 0, "constant", f"They all equal {got[0]:.7g}."
     factor, offset = got @ truth / (truth @ truth), (got - truth).mean()
-    yield from sorted(
-        [
-            (_rms(got - factor * truth), "scaled", f"They are the right values times {_factor(factor)}."),
-            (_rms(got - truth - offset), "offset", f"They are the right values plus {offset:.4g}."),
-        ]
-    )
+    fits: list[tuple[float, WrongValues, str]] = [
+        (_rms(got - factor * truth), "scaled", f"They are the right values times {_factor(factor)}."),
+        (_rms(got - truth - offset), "offset", f"They are the right values plus {offset:.4g}."),
+    ]
+    yield from sorted(fits)
     if output.dim() >= 2 and min(output.shape[-2:]) > 1:
         height, width = output.shape[-2:]
         moved = (*index[:-2], *divmod(index[-1] * height + index[-2], width))

@@ -31,10 +31,8 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
         **units,
     }
     for unit, source in sources.items():
-        files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers)
-        files[f"{unit}.h"] += declare_operators(
-            source.code, assets.torch_dirs[0], source.diff.written_by_hand
-        )
+        operators = declare_operators(source.code, assets.torch_dirs[0], source.diff.written_by_hand)
+        files[f"{unit}.h"] = "".join(f"#include <{header}>\n" for header in source.headers) + operators
 
     def build() -> Artifact:
         with assets.sandboxes.build_dir(assets.link_files(spec)) as build_dir:

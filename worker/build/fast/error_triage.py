@@ -35,7 +35,8 @@ _POINTER = rf"{_BUILT_IN}\*[ *]*(?:const|__restrict__| )*"
 _PLAIN_TYPE = rf'"(?:{_POINTER}|{_BUILT_IN})"'
 _OF_PLAIN_TYPES = re.compile(
     rf"expression must have [\w -]+ type but it has type {_PLAIN_TYPE}$"
-    rf"|a value of type {_PLAIN_TYPE} cannot be (?:assigned to|used to initialize) an entity of type {_PLAIN_TYPE}$"
+    rf"|a value of type {_PLAIN_TYPE} cannot be (?:assigned to|used to initialize) "
+    rf"an entity of type {_PLAIN_TYPE}$"
     rf'|argument of type "{_POINTER}" is incompatible with parameter of type {_PLAIN_TYPE}$'
     r'|class "(?:std::(?:tuple|vector|optional)<.*>|dim3|(?:float|int|uint|double)[1-4])" has no member'
     r'|no instance of constructor "dim3::dim3" matches|expected a member name'
