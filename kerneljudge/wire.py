@@ -145,6 +145,7 @@ class SubmissionView(BaseModel):
     reference_sha256: str | None = Field(None, description="None for a built-in problem.")
     dtype: Dtype = "fp32"
     compile_baseline: bool = False
+    diagnose: bool = False
     metadata: dict[str, Any] | None = None
     size: Size
     device: DeviceKind | None

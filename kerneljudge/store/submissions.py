@@ -22,6 +22,9 @@ from kerneljudge.wire import SubmissionRequest, Submitter
 
 ANONYMOUS = "anonymous"
 
+_OPTIONS = {"device", "repair", "timeout", "dtype", "compile_baseline", "diagnose"}
+"""The fields of a request that are columns of the same name."""
+
 
 def new_id() -> str:
     return secrets.token_hex(8)
@@ -52,7 +55,7 @@ def store_requests(session: Session, requests: Sequence[GradeRequest]) -> list[d
         sent = None if request.reference is None else digests[request.reference]
         reference = problem.sha256 if problem else sent
         rows.append(
-            request.model_dump(include={"device", "repair", "timeout", "dtype", "compile_baseline"})
+            request.model_dump(include=_OPTIONS)
             | {
                 "source_digest": digests[request.code],
                 "problem": problem_number(key),
@@ -106,15 +109,11 @@ def request_of(session: Session, submission: Submission) -> GradeRequest:
     return GradeRequest(
         problem=submission.problem_key,
         reference=reference_of(session, submission),
-        dtype=submission.dtype,
-        compile_baseline=submission.compile_baseline,
         metadata=metadata_of(submission),
         code=code_of(session, submission),
         size=submission.size,
-        device=submission.device,
         precision=submission.allowed_precision,
-        repair=submission.repair,
-        timeout=submission.timeout,
+        **{name: getattr(submission, name) for name in _OPTIONS},
     )
 
 

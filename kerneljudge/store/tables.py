@@ -157,6 +157,7 @@ class Submission(Base):
     """None for a built-in problem, and for a reference that came with the request."""
     dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
     compile_baseline: Mapped[bool] = mapped_column(default=False)
+    diagnose: Mapped[bool] = mapped_column(default=False)
     metadata_json: Mapped[str | None]
     size: Mapped[Size] = mapped_column(Text)
     device: Mapped[DeviceKind | None] = mapped_column(Text)
