@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from sqlalchemy import func, select
 
-from kerneljudge.request import MAX_METADATA_BYTES, MAX_REFERENCE_BYTES
+from kerneljudge.request import MAX_METADATA_BYTES, MAX_REFERENCE_BYTES, GradeRequest
 from kerneljudge.store.problems import add_problem
 from kerneljudge.store.regrading import queue_again, regradable
 from kerneljudge.store.tables import Source, StoredResult
@@ -24,6 +24,15 @@ def submit(http, headers=None, **body):
         .raise_for_status()
         .json()["id"]
     )
+
+
+def test_every_option_reaches_the_worker(http, store):
+    asked = {"problem": "level1/3", "code": "1", "dtype": "fp16", "size": "v0", "device": "cuda"}
+    asked |= {"precision": "bf16", "repair": True, "timeout": 3, "metadata": {"a": 1}}
+    asked |= {"compile_baseline": True, "diagnose": True}
+    assert set(GradeRequest.model_fields) - set(asked) == {"level", "reference"}
+    submit(http, **asked)
+    assert store.grade_next(store.builder(), store.run_worker()).request == GradeRequest(**asked)
 
 
 def test_a_request_reaches_the_worker_and_comes_back_whole(http, store):
