@@ -38,7 +38,7 @@ KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
     f"torch on problem {number}": (number, get_matmul(number).reference_script("ModelNew"))
     for number in (2, 12)
 }
-EARLY_MS = [(0.3, None), *((0.3, ms) for ms in (0.05, 0.1, 0.3, 1))]
+EARLY_MS = [(0.1, None), (0.3, None), (0.1, 0.1), *((None, ms) for ms in (0.05, 0.1, 0.2, 1))]
 
 
 def grade(grader: Grader, problem: int, code: str) -> Result:
@@ -58,13 +58,15 @@ def cuda_event_ms(number: int) -> float:
         impose(operand.structure, tensor)
     names = {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
     call, evictor = compile(problem.reference, "", "eval"), torch.zeros(1 << 28, device="cuda")
-    events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(22)]
+    events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(12)]
     for start, end in events:
         evictor.sum()
         start.record()
         eval(call, names)
         end.record()
-    torch.cuda.synchronize()
+        # As between the judge's windows. Without a pause the card reaches its power limit, and slows down.
+        end.synchronize()
+        time.sleep(0.01)
     return statistics.median(start.elapsed_time(end) for start, end in events[2:])
 
 

@@ -54,5 +54,6 @@ def test_each_example_gets_an_account_of_its_own(gpu_judge):
 
 def test_a_solution_to_a_reference_is_profiled(gpu_judge):
     source, code = ((EXAMPLES / "rms_norm" / name).read_text() for name in ("reference.py", "triton_rows.py"))
-    result = against(gpu_judge, source, code, diagnose=True)
+    # Far larger than the L2 cache.
+    result = against(gpu_judge, source.replace("= 512, 1024", "= 65536, 1024"), code, diagnose=True)
     assert [kernel.bottleneck for kernel in result.diagnosis.kernels] == ["dram"], result.diagnosis

@@ -108,7 +108,7 @@ def test_a_time_is_no_longer_than_cuda_events_say(gpu_judge, cycles):
     forward = f"""
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         if self.calls == 3:
-            torch.cuda._sleep(1_000_000), start.record()
+            torch.cuda._sleep(40_000_000), start.record()
         torch.cuda._sleep({cycles})
         C = A[:, None] * B
         if self.calls == 3:

@@ -58,7 +58,7 @@ def test_data_of_up_to_a_fifth_of_a_card_leaves_half_of_it_free(problem, size, c
     layout = Layout.sized(problem.signature(size, "fp32"), "cuda", card, flops=problem.flops(size))
     assert 2 * data <= layout.total_bytes < max(card / 2, 2.1 * data)
     if problem.number == 12:
-        assert layout.slots == {16: 15, 24: 23, 80: 70}[card_gib]
+        assert layout.slots == {16: 21, 24: 31, 80: 100}[card_gib]
 
 
 @every_problem

@@ -16,15 +16,15 @@ from pydantic import Field
 from kerneljudge.request import DeviceKind
 from problems.signature import Data, Signature, TensorSpec
 
-WINDOW_MS = 5.0
-"""Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 5%."""
+WINDOW_MS = 8.0
+"""Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 3%."""
 
 MIB, GIB = 1 << 20, 1 << 30
 LEAST_ALLOWANCE_BYTES = GIB
 """With less of the GPU left for a submission, it is not run."""
 _ALIGNMENT = 4096
 _SEGMENT = 2 * MIB
-_MAX_SLOTS = {"cuda": 70, "cpu": 4}
+_MAX_SLOTS = {"cuda": 100, "cpu": 4}
 _MAX_VALUES = 280
 """Outputs or scalars in one window, so that its messages fit a packet."""
 # Roughly an H100. These only decide how many slots are worth their memory.
@@ -51,11 +51,11 @@ class Layout(Data):
         flops: int = 0,
         weight_bytes: int = 0,
     ) -> Self:
-        """With as many slots as the fastest kernel could need, within a quarter of the free memory."""
+        """With as many slots as the fastest kernel could need, within a quarter or a third of the free memory."""
         one = cls(signature=signature, device=device)
         moved = signature.input_bytes + signature.output_bytes + weight_bytes
         fastest_ms = max(flops / _FLOPS_PER_MS, moved / _BYTES_PER_MS)
-        budget = min(18 * GIB if fastest_ms < 0.05 else 5 * GIB, free_bytes // 4)
+        budget = min(26 * GIB, free_bytes // 3) if fastest_ms < 0.05 else min(5 * GIB, free_bytes // 4)
         # Inputs are held twice, here and privately, and an output has a place in the heap and one for a copy.
         affordable = budget // (2 * (one.slot_bytes + one.output_starts[-1]))
         fit_a_packet = _MAX_VALUES // max(len(signature.outputs), len(signature.scalars))

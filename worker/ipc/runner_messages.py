@@ -26,7 +26,8 @@ class RunnerSetup(Data):
 
 
 class RunnerRequest(Data):
-    do: Literal["empty_window", "load", "window", "report"]
+    do: Literal["empty_window", "idle_time", "load", "window", "report"]
+    """`idle_time` follows each empty window, and asks how long the GPU waited in place of the calls."""
     calls: int = 0
     observe: bool = False
     profile: bool = False

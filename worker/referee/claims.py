@@ -40,6 +40,7 @@ class Claim(BaseModel):
     kernels: KernelUse | None = None
     different_weight: Text | None = None
     copy_ms: float | None = Field(None, ge=0, allow_inf_nan=False)
+    idle_ms: float = 0
 
 
 def broken_protocol() -> Rejected:

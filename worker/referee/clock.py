@@ -134,16 +134,20 @@ class Clock:
     def _measure_handover(self) -> Handover | None:
         counts, costs_ms = sorted({1, self._buffers.layout.slots}), []
         for calls in counts:
-            request = RunnerRequest(do="empty_window", calls=calls)
-            windows = (self.window(request, _PREPARE_SECONDS, "") for _ in range(_MOST_EMPTY_WINDOWS))
-            quiet = list(
-                islice((each.elapsed_ms for each in windows if not each.disturbed), _QUIET_EMPTY_WINDOWS)
-            )
+            windows = (self._empty_window_ms(calls) for _ in range(_MOST_EMPTY_WINDOWS))
+            quiet = list(islice((ms for ms in windows if ms is not None), _QUIET_EMPTY_WINDOWS))
             if len(quiet) < _QUIET_EMPTY_WINDOWS:
                 return None
             # A low quantile: noise only adds, and too large a figure would flatter every time.
             costs_ms.append(float(numpy.quantile(quiet, 0.25)))
         return Handover(counts, costs_ms)
+
+    def _empty_window_ms(self, calls: int) -> float | None:
+        """None if it was disturbed."""
+        window = self.window(RunnerRequest(do="empty_window", calls=calls), _PREPARE_SECONDS, "")
+        self._runner.tell(RunnerRequest(do="idle_time").model_dump_json().encode())
+        idle_ms = parse(self._runner.hear(_PREPARE_SECONDS, "")).idle_ms
+        return None if window.disturbed else window.elapsed_ms - idle_ms
 
     def _checked_places(self, claimed: list[Place], calls: int) -> list[list[Place]]:
         readers = self._buffers.outputs

@@ -5,12 +5,15 @@ import ctypes
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from worker.runner.kernel_origins import Kernel, compiled_by_inductor, library_of
 
 _MAX_KERNELS = 1024
+_IDLE_CYCLES = 2_000_000
+"""About 1 ms, after which both processes are as slow to react as after a call."""
 _RUNNERS_FILLS = re.compile(rb"FillFunctorI[ia]E")
 """The runner itself fills only int32 and int8 tensors, between calls."""
 
@@ -40,6 +43,7 @@ class Gpu:
         torch._C._accelerator_setAllocatorSettings("max_split_size_mb:21")
         self._counting.value = 1
         self._token = torch.zeros(1, dtype=torch.int32, device="cuda")
+        self._idle_events: list[Any] = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
         torch.cuda.synchronize()
         # A profiler may have taken CUPTI, or the driver's frames may not unwind.
         self.sees_launches = any(each.launched_from for each in self._listed())
@@ -58,6 +62,15 @@ class Gpu:
     def touch(self) -> None:
         """The least work that still makes the GPU switch to this process."""
         self._token.zero_()
+
+    def idle(self) -> None:
+        """Launches a kernel that only waits."""
+        self._idle_events[0].record()
+        torch.cuda._sleep(_IDLE_CYCLES)
+        self._idle_events[1].record()
+
+    def idle_ms(self) -> float:
+        return float(self._idle_events[0].elapsed_time(self._idle_events[1]))
 
     def find_runtimes(self) -> None:
         """An extension may bring a CUDA runtime other than torch's, with a last error of its own."""

@@ -5,7 +5,6 @@ The submission can replace any of this. The referee takes all that it says as a 
 
 import contextlib
 import json
-import math
 import os
 import socket
 from collections.abc import Callable
@@ -55,6 +54,7 @@ class Runner:
         if gpu:
             heap = self.arena.bytes(layout.heap_start, layout.length - layout.heap_start)
             gpu.open_heap(heap, [spec.bytes for spec in layout.signature.outputs])
+            gpu.find_runtimes()
         extensions.install(self.folder, self._ask_for_build)
         channel.send(_OK)
 
@@ -103,12 +103,13 @@ class Runner:
             self.wait_for_go()
             with self.observer.watching() if request.observe else contextlib.nullcontext():
                 answer = self.call(arguments)
-            self.arena.synchronize()
-            if self.gpu and (error := self.gpu.unchecked_error()):
-                raise RuntimeError(
-                    f"CUDA error that the script did not check, as from a failed launch: {error}"
-                )
-            self.channel.send(answer)
+            self.answer_when_done(answer)
+
+    def answer_when_done(self, answer: bytes) -> None:
+        self.arena.synchronize()
+        if self.gpu and (error := self.gpu.unchecked_error()):
+            raise RuntimeError(f"CUDA error that the script did not check, as from a failed launch: {error}")
+        self.channel.send(answer)
 
     def prepare(self, request: RunnerRequest) -> list[list[object]]:
         self.outputs.release()
@@ -149,9 +150,11 @@ class Runner:
         answer, everywhere = encode({"outputs": places}), sorted(os.sched_getaffinity(0))
         prefer_cpus(self.timing_cpus)
         self.wait_for_go()
-        self.arena.synchronize()
-        self.channel.send(answer)
-        self.channel.wait(math.inf)
+        if self.gpu:
+            self.gpu.idle()
+        self.answer_when_done(answer)
+        self.channel.receive()
+        self.channel.send(encode({"idle_ms": self.gpu.idle_ms() if self.gpu else 0.0}))
         prefer_cpus(everywhere)
 
     def wait_for_go(self) -> None:
