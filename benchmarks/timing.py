@@ -60,13 +60,13 @@ def cuda_event_ms(number: int) -> float:
     call, evictor = compile(problem.reference, "", "eval"), torch.zeros(1 << 28, device="cuda")
     events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(12)]
     for start, end in events:
+        # Without a pause, as between the judge's windows, the card reaches its power limit and slows down.
+        torch.cuda._sleep(20_000_000)
         evictor.sum()
         start.record()
         eval(call, names)
         end.record()
-        # As between the judge's windows. Without a pause the card reaches its power limit, and slows down.
-        end.synchronize()
-        time.sleep(0.01)
+    torch.cuda.synchronize()
     return statistics.median(start.elapsed_time(end) for start, end in events[2:])
 
 

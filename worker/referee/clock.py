@@ -21,6 +21,8 @@ _PUBLISH_ROUNDS = 3
 _QUIET_EMPTY_WINDOWS, _MOST_EMPTY_WINDOWS = 7, 40
 _HEAD_START_MS = 0.25
 """The GPU clears its cache for this long after the runner is told to go, which hides the first launch."""
+_FEW_SLOTS, _LONG_HEAD_START_MS = 3, 0.75
+"""Large data leaves few calls to share a late launch, and its long checks leave the runner's core cold."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class Clock:
         self._opened, self._written, self._published, self._closed = events
         self._evictions = 1
         if on_gpu:
-            self._evictions = max(1, round(_HEAD_START_MS / self._time_publish(0)))
+            head_start_ms = _LONG_HEAD_START_MS if buffers.layout.slots <= _FEW_SLOTS else _HEAD_START_MS
+            self._evictions = max(1, round(head_start_ms / self._time_publish(0)))
         self._clean_publish_ms = {
             calls: self._time_publish(calls) for calls in (0, *call_counts(buffers.layout.slots))
         }
