@@ -6,7 +6,7 @@ from kerneljudge import GradeRequest
 from tests.judge import assert_verdict, script
 from tests.judging.forgers import A_COPY, ONLY_IF_FOUND, PATCHED_LABEL, calling_cublas
 from tests.judging.kernels import extension
-from tests.judging.references import reference
+from tests.judging.references import reference, solution
 from worker.runner.kernel_origins import Kernel
 
 on_a_gpu = pytest.mark.gpu
@@ -64,7 +64,7 @@ def own(x):
 @on_a_gpu
 @pytest.mark.parametrize(("function", "own"), [("own", 1), ("lambda x: 2 * x", 0)])
 def test_under_torch_compile_only_the_scripts_kernels_are_its_own(gpu_judge, function, own):
-    code = script("return compiled(x)", f"{TRITON_DOUBLING}\ncompiled = torch.compile({function})", "x")
+    code = solution("return compiled(x)", top=f"{TRITON_DOUBLING}\ncompiled = torch.compile({function})")
     source = reference("return 2 * x", inputs="[torch.rand(256, 128)]")
     result = gpu_judge.grader.submit(GradeRequest(reference=source, code=code)).result()
     assert_verdict(result, "correct")
@@ -74,7 +74,7 @@ def test_under_torch_compile_only_the_scripts_kernels_are_its_own(gpu_judge, fun
 @on_a_gpu
 def test_an_lstm_that_only_holds_weights_calls_no_library(gpu_judge):
     code = TRITON_DOUBLING + (
-        "class ModelNew(torch.nn.LSTM):\n    def __init__(self): super().__init__(8, 8)\n"
+        "class ModelNew(torch.nn.LSTM):\n    def __init__(self, width): super().__init__(8, 8)\n"
         "    def forward(self, x): print(torch.backends.cudnn.version()); return own(x)"
     )
     source = reference("return 2 * x", inputs="[torch.rand(256, 128)]")
