@@ -52,7 +52,7 @@ class Timing(BaseModel):
 
 
 class Accuracy(BaseModel):
-    """The worst errors over all calls on normal values, relative to the truth's magnitude."""
+    """The worst errors over all calls on the timed trial's inputs, relative to the truth's magnitude."""
 
     rms_error: float
     worst_error: float

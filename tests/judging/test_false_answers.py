@@ -135,7 +135,9 @@ def test_a_forged_message_is_the_submissions_error(judge, packet, words):
 
 
 def test_where_nothing_is_summed_a_wrong_constant_is_wrong(judge):
-    assert_verdict(judge(script("return A * torch.pi", arguments="A, s"), 5), "wrong_answer")
+    pi = judge(script("return A * torch.pi", arguments="A, s"), 5)
+    assert_verdict(pi, "wrong_answer", "as from a wrong constant")
+    assert "constant" not in judge(script("return (A.bfloat16() * s).float()", arguments="A, s"), 5).message
     assert_verdict(judge(script("return A * 3.14", arguments="A, s"), 5), "correct")
 
 

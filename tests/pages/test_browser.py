@@ -66,7 +66,7 @@ def marked_up(server):
         f"/submissions/{unranked}": 3,
         f"/submissions/{wrong}": 10,
         f"/submissions/{waiting}": 3,
-        f"/compare?a={right}": 4,
+        f"/compare?a={right}&failed=true": 4,
         f"/compare?a={wrong}&b={unranked}": 7,
         f"/batches/{batch}": 4,
     }

@@ -116,6 +116,8 @@ class Checker:
             self._reached[trial] += 1
             if self._allows(limit) and not self._allows(coarser[0]):
                 self._too_coarse = f"On {_inputs(spec)}: {_excess(accuracy, errors)}."
+                if accuracy.scatter < accuracy.rms_error / 10:
+                    self._too_coarse += " Nearly all of it is one common factor, as from a wrong constant."
 
     def _allows(self, limit: Limit) -> bool:
         assert self._allowed
