@@ -83,7 +83,7 @@ def test_it_grades_and_serves_pages_beside_the_users_own_app(wheel, tmp_path, sh
     for name in ("app", "problems", "worker"):
         (on_path / name).mkdir(parents=True)
         shutil.copy(project / "app.py", on_path / name / "__init__.py")
-    env = {"PYTHONPATH": str(on_path)}
+    env = {"PYTHONPATH": str(on_path), "PYTHONTZPATH": ""}  # A small image has no time zones.
     with Server(
         tmp_path / "home", shared_cache, program=[venv / "bin" / "kerneljudge"], cwd=project, env=env
     ) as server:
@@ -94,3 +94,4 @@ def test_it_grades_and_serves_pages_beside_the_users_own_app(wheel, tmp_path, sh
         assert "ada" in home
         styles = re.findall(r'href="([^"]+\.css[^"]*)"', home)
         assert styles and all(server.http.get(style).status_code == 200 for style in styles)
+        assert "Traceback" not in server.output
