@@ -30,7 +30,8 @@ services:
     ports: ["${API_PORT:-8000}:8000"]
     networks: [default, inside]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
+      # No spaces in the code: podman splits an argument at them.
+      test: [CMD, python, -c, "__import__('urllib.request').request.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 15s
       start_period: 60s
 

@@ -68,7 +68,7 @@ def test_its_commands_grade_a_submission(tmp_path, shared_cache, postgres):
             return environment(tmp_path / name, shared_cache, own | {"no_proxy": "*"})
 
         def healthy(name):
-            _, program, *arguments = map(here, named[name]["healthcheck"]["test"])
+            _, program, *arguments = here(" ".join(named[name]["healthcheck"]["test"])).split()  # As podman.
             argv = {"python": [sys.executable], "kerneljudge": KERNELJUDGE}[program] + arguments
             return subprocess.run(argv, env=env_of(name), capture_output=True).returncode == 0
 
