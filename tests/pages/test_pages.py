@@ -82,6 +82,15 @@ def test_errors_stand_at_their_lines(client, database):
     assert "fault-None fault-99 1 one 2 two fault-2 3 three" in text
 
 
+def test_a_diagnosis_stands_at_its_lines(client, database):
+    place = {"kernel": "k", "thread": [0], "block": [0], "line": 1, "other_line": 3}
+    diagnosis = {"tool": "compute-sanitizer", "findings": [{"kind": "race", "message": "A <race>.", **place}]}
+    submission = store(database, failed(script="one\ntwo\nthree\n", diagnosis=diagnosis, printed="<b>mine"))
+    page = client.get(f"/submissions/{submission}").text
+    assert ["A &lt;race&gt;." in part for part in page.split('id="L')] == [True, True, False, True]
+    assert "&lt;b&gt;mine" in page and "not the judge's" in page
+
+
 def test_a_waiting_submission_shows_its_place(client, database):
     first, second = queue(database), queue(database)
     assert "Number 2 in the queue. No worker" in words(client.get(f"/submissions/{second}"))
