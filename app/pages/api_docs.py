@@ -32,7 +32,7 @@ class Field(NamedTuple):
 
 
 def prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def type_of(schema: Schema) -> Markup:

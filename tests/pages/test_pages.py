@@ -191,5 +191,6 @@ def test_the_docs_hold_every_route_and_field(client):
     for path, methods in document["paths"].items():
         assert all(f"{method.upper()} {path} " in text for method in methods)
     assert all(f" {name} " in text for schema in schemas.values() for name in schema.get("properties", ()))
+    assert "With <code>wait</code>, the answer" in answer.text
     assert "timeout number above 0 up to 120 (default: 10.0 ) Seconds allowed" in text
     assert set(re.findall(r'href="#(\w+)"', answer.text)) <= set(re.findall(r' id="(\w+)"', answer.text))

@@ -51,7 +51,7 @@ class Layout(Data):
         flops: int = 0,
         weight_bytes: int = 0,
     ) -> Self:
-        """With as many slots as the fastest kernel could need, within a quarter or a third of the free memory."""
+        """With as many slots as the fastest kernel could need, within a share of the free memory."""
         one = cls(signature=signature, device=device)
         moved = signature.input_bytes + signature.output_bytes + weight_bytes
         fastest_ms = max(flops / _FLOPS_PER_MS, moved / _BYTES_PER_MS)
