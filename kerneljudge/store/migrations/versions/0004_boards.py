@@ -1,4 +1,4 @@
-"""Each board's leader and its one baseline, why a result is not ranked, and the wish for a diagnosis."""
+"""Each board's leader and its one baseline, and why a result is not ranked."""
 
 import json
 from collections import defaultdict
@@ -36,7 +36,6 @@ def upgrade() -> None:
     _recount_standings()
     op.add_column("submissions", sa.Column("unranked_reason", sa.Text))
     _copy_reasons()
-    op.add_column("submissions", sa.Column("diagnose", sa.Boolean, nullable=False, server_default=sa.false()))
 
 
 def _recount_standings() -> None:
