@@ -15,8 +15,8 @@ def parquet_rows(path: Path) -> Iterator[tuple[str, object]]:
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
-    except ImportError:
-        raise BadRow("Parquet needs an extra: pip install 'kerneljudge[parquet]'") from None
+    except ImportError as error:
+        raise BadRow(f"Parquet needs an extra: pip install 'kerneljudge[parquet]' ({error})") from None
     if not path.stat().st_size:
         return
     try:
