@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -70,6 +71,7 @@ def test_a_failure_costs_only_the_kernels_that_it_touches(builder):
 class ModelNew(torch.nn.Module):
     def forward(self, A, B):
         assert A.device.type == "cuda" and A.shape == {MATMUL.problem.input_shapes("full")[0]}
+        assert A[0, 0].item()
         with torch.cuda.device(A.device):
             scale[(1,)](A, 3, 2.0, BLOCK=3)
             scale[(1,)](torch.ones(4).cuda() + torch.ones(4).to("cuda:0"), 4, 2.0, BLOCK=4)
@@ -77,7 +79,68 @@ class ModelNew(torch.nn.Module):
 """
     bundle = builder.build(script, "9.0", instance=MATMUL)
     assert (bundle.failure, kernels_in(bundle)) == (None, 1)
-    assert "1 of 2 kernels" in bundle.log and "at line 14: KeyError: 'gone'" in bundle.log
+    assert "1 of 2 kernels" in bundle.log and "at line 15: KeyError: 'gone'" in bundle.log
+
+
+def with_broken_kernels(forward, constructor="pass"):
+    return f"""{KERNEL}
+@triton.jit
+def helper(x):
+    return tl.no_such_function(x)
+@triton.jit
+def broken(X):
+    tl.store(X, helper(tl.load(X)))
+@triton.jit
+def picky(X, BLOCK: tl.constexpr):
+    tl.static_assert(BLOCK > 1)
+class ModelNew(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        {constructor}
+    def forward(self, A, B):
+        {forward}
+"""
+
+
+@pytest.mark.parametrize(
+    ("forward", "line", "cause"),
+    [
+        ("broken[(1,)](A)", "return tl.no_such_function(x)", "has no attribute 'no_such_function'"),
+        (
+            "scale[(1,)](A, 4, 2.0, BLOCK=4); scale[(1,)](A, 3, 2.0, BLOCK=3); broken[(1,)](A)",
+            "at = tl.arange(0, BLOCK)",
+            "must be a power of 2",
+        ),
+    ],
+)
+def test_the_first_certain_error_needs_no_gpu_and_names_its_cause_and_line(builder, forward, line, cause):
+    script = with_broken_kernels(forward)
+    failure = builder.build(script, "9.0", instance=MATMUL).failure
+    assert failure.verdict == "compile_error" and cause in failure.message
+    assert script.split("\n")[failure.diagnostics[0].line - 1].strip() == line
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "if A.isnan().any(): broken[(1,)](A)",
+        "if A.max().item() > 1: broken[(1,)](A)",
+        "if torch.cuda.get_device_properties(0).multi_processor_count == 132: broken[(1,)](A)",
+        "try: broken[(1,)](A)\n        except Exception: pass",
+        "with torch.autocast('cuda'): (A @ B).dtype == torch.float16 or broken[(1,)](A)",
+        "triton.autotune([triton.Config({'BLOCK': n}) for n in (1, 2)], key=[])(picky)[(1,)](A)",
+    ],
+)
+def test_an_error_that_the_run_may_not_meet_is_left_to_the_run(builder, forward):
+    bundle = builder.build(with_broken_kernels(forward), "9.0", instance=MATMUL)
+    compiled, launched = map(int, re.findall(r"\d+", bundle.log))
+    assert bundle.failure is None and compiled == launched - 1
+
+
+def test_a_constructors_tensors_are_not_on_the_gpu_in_the_run(builder):
+    script = with_broken_kernels("pass", "if (w := torch.ones(4)).is_cuda: broken[(1,)](w)")
+    bundle = builder.build(script, "9.0", instance=MATMUL)
+    assert bundle.failure is None and "0 of 1" in bundle.log
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def test_tensor_cores_are_ranked_in_their_class(gpu_judge, name):
 
 def test_triton_that_does_not_compile_is_a_compile_error(gpu_judge):
     broken = (EXAMPLES / "triton_matmul.py").read_text().replace("tl.dot(", "no_such_function(")
-    assert_verdict(gpu_judge(broken), "compile_error", "no_such_function")
+    early, late = gpu_judge(broken), gpu_judge(f"{broken}\ntry: pass\nexcept OSError: pass")
+    assert_verdict(early, "compile_error", "no_such_function")
+    assert (early.hardware, early.message) == (None, late.message) and late.hardware
 
 
 def test_a_reference_with_a_fused_solution_and_a_wrong_one(gpu_judge):

@@ -1,22 +1,29 @@
-"""The trusted side of compiling Triton ahead of the run. It only saves time, so it never fails a build."""
+"""The trusted side of compiling Triton ahead of the run. Only an error that the run would meet fails it."""
 
 import importlib.util
 from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
 
 from kerneljudge.request import Dtype
+from kerneljudge.result import Diagnostic, Verdict
 from problems import Instance, Matmul
 from problems.signature import Data, Signature
 from worker.build.assets import ToolchainAssets
-from worker.build.bundle import Bundle
+from worker.build.bundle import BuildFailure, Bundle
 from worker.build.sandboxes import SetUpFailed
 from worker.extension import TRITON_CACHE_FILE, ExtensionSpec
+from worker.ipc.oracle_messages import Text
 from worker.ipc.runner_files import REFERENCE
 from worker.sandbox import SandboxFailed, read_untrusted
 
 TASK_FILE = "task.json"
+ERROR_FILE = "error.json"
 MAX_CACHE_BYTES = 64 << 20
 
 _ENTRY = "worker.build.sandboxed.triton_compiling:compile_ahead"
+_MAX_ERROR_BYTES = 1 << 16
 _COMPILE_SECONDS = 120.0
 _PACKING_SECONDS = 10.0
 _BYTES_PER_COMPILER = 1 << 30
@@ -33,17 +40,21 @@ class TritonTask(Data):
     most_jobs: int
 
 
+class TritonError(Data):
+    message: Text
+    line: int | None = Field(ge=1, lt=1 << 30)
+
+
 def with_triton_cache(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bundle:
     if not (bundle.needs_gpu and "triton" in bundle.script and importlib.util.find_spec("triton")):
         return bundle
     try:
-        cache, summary = _compile(assets, bundle, instance)
+        return _compile(assets, bundle, instance)
     except (SandboxFailed, SetUpFailed, OSError) as error:
-        cache, summary = b"", f"Triton will compile at the first call: {error}"
-    return replace(bundle, triton_cache=cache, log=f"{bundle.log}{summary}\n")
+        return replace(bundle, log=f"{bundle.log}Triton will compile at the first call: {error}\n")
 
 
-def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> tuple[bytes, str]:
+def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bundle:
     sandboxes, settings, problem = assets.sandboxes, assets.settings, instance.problem
     task = TritonTask(
         arch=bundle.arch,
@@ -64,4 +75,17 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> tup
             cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
             raise SandboxFailed(f"compiling ahead {cause}.")
         cache = read_untrusted(build_dir.folder / TRITON_CACHE_FILE, MAX_CACHE_BYTES)
-    return cache, ended.output.strip().rpartition("\n")[2][:500]
+        failure = _failure(build_dir.folder)
+    summary = ended.output.strip().rpartition("\n")[2][:500]
+    return replace(bundle, triton_cache=cache, failure=failure, log=f"{bundle.log}{summary}\n")
+
+
+def _failure(folder: Path) -> BuildFailure | None:
+    try:
+        error = TritonError.model_validate_json(read_untrusted(folder / ERROR_FILE, _MAX_ERROR_BYTES))
+    except (OSError, ValueError):
+        return None
+    if error.line is None:
+        return BuildFailure(Verdict.COMPILE_ERROR, error.message)
+    at_line = Diagnostic(line=error.line, message=error.message)
+    return BuildFailure(Verdict.COMPILE_ERROR, f"Line {error.line}: {error.message}", [at_line])

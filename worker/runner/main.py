@@ -27,6 +27,7 @@ from worker.runner.label import Observer, label
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
 from worker.runner.script import describe, load_submission, note_phase, print_exception
 from worker.runner.triton_cache import install_triton_cache
+from worker.runner.triton_errors import describe_compile_error, is_compile_error
 from worker.sandbox.vendor_libraries import any_is_mapped
 
 _OK = encode({})
@@ -174,12 +175,12 @@ class Runner:
 def _failure(error: BaseException, script: Path) -> dict[str, Any]:
     if isinstance(error, NotAnOutput):
         return {"kind": "not_an_output", "message": str(error)}
+    if is_compile_error(error):
+        message, line = describe_compile_error(error, script)
+        return {"kind": "does_not_compile", "message": message, "line": line}
     message, line = describe(error, script)
     if isinstance(error, extensions.BuildFailed):
         return {"kind": "build_failed", "message": message, "line": line, "digest": error.digest}
-    # Triton compiles at the first call. It is known by name, since importing it takes time.
-    if any(kind.__module__ == "triton.compiler.errors" for kind in type(error).__mro__):
-        return {"kind": "does_not_compile", "message": message, "line": line}
     exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
         words in message for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
     )

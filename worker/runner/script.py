@@ -11,7 +11,7 @@ from types import ModuleType
 from kerneljudge.result_fields import Phase
 from worker.ipc import runner_files
 
-_MAX_MESSAGE_CHARACTERS = 1000
+MAX_MESSAGE_CHARACTERS = 1000
 
 
 def load_script(path: Path, name: str = "submission", beside: ModuleType | None = None) -> ModuleType:
@@ -60,4 +60,4 @@ def describe(error: BaseException, path: Path) -> tuple[str, int | None]:
         # The rest is torch's general advice on debugging.
         text = text.splitlines()[0]
     message = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    return message[:_MAX_MESSAGE_CHARACTERS], lines[-1] if lines else None
+    return message[:MAX_MESSAGE_CHARACTERS], lines[-1] if lines else None

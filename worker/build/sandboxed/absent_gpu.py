@@ -1,7 +1,7 @@
 """Untrusted side: lets a script that expects a GPU run where there is none."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,19 +24,21 @@ def answer_for_gpu(arch: str) -> None:
 
 
 @contextlib.contextmanager
-def tensors_without_data(arch: str) -> Iterator[None]:
-    """Every tensor has a shape, strides and a type but no memory, and says that it is on the GPU."""
-    major, minor = capability_of(arch)
+def tensors_without_data(arch: str, on_guess: Callable[[], None]) -> Iterator[None]:
+    """Every tensor has a shape, strides and a type but no memory, and says that it is on the GPU.
+
+    `on_guess` is called whenever the script is told what may be otherwise in the run.
+    """
+
+    def properties(device: object = None) -> Any:
+        on_guess()
+        major, minor = capability_of(arch)
+        return SimpleNamespace(major=major, minor=minor, multi_processor_count=_MULTIPROCESSORS)
+
     answer_for_gpu(arch)
-    _answer(
-        synchronize=None,
-        set_device=None,
-        device=contextlib.nullcontext(),
-        get_device_properties=SimpleNamespace(
-            major=major, minor=minor, multi_processor_count=_MULTIPROCESSORS
-        ),
-    )
-    with _META, _MetaAsGpu():
+    _answer(synchronize=None, set_device=None, device=contextlib.nullcontext())
+    torch.cuda.get_device_properties = properties
+    with _META, _MetaAsGpu(on_guess):
         yield
 
 
@@ -62,6 +64,8 @@ _INSTEAD: dict[object, Any] = {
     # Triton specialises on alignment, and every allocation is aligned.
     _Tensor.data_ptr: lambda tensor: tensor.storage_offset() * tensor.element_size(),
     _Tensor.cuda: _moved,
+}
+_GUESSES: dict[object, Any] = {
     _Tensor.cpu: _moved,
     _Tensor.item: lambda tensor: _any_value(tensor.reshape(())),
     _Tensor.tolist: _any_value,
@@ -72,10 +76,20 @@ _INSTEAD: dict[object, Any] = {
 
 
 class _MetaAsGpu(TorchFunctionMode):
+    def __init__(self, on_guess: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_guess = on_guess
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func in _INSTEAD:
             return _INSTEAD[func](*args, **kwargs)
+        if func in _GUESSES:
+            self._on_guess()
+            return _GUESSES[func](*args, **kwargs)
+        # It does not cast tensors without data.
+        if torch.is_autocast_enabled("cuda"):
+            self._on_guess()
         if func is _Tensor.to:
             args = [_META if isinstance(each, str | torch.device) else each for each in args]
         if kwargs.get("device") is not None:

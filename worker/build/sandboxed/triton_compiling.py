@@ -5,20 +5,23 @@ import hashlib
 import os
 import signal
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import triton
 from triton.backends.nvidia import driver as nvidia
+from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
 from kerneljudge.files import locked
 from worker.build.sandboxed.triton_launches import Kernel, record_kernels
 from worker.build.sandboxes import LINKS_DIR
-from worker.build.triton_cache import MAX_CACHE_BYTES, TASK_FILE, TritonTask
+from worker.build.triton_cache import ERROR_FILE, MAX_CACHE_BYTES, TASK_FILE, TritonError, TritonTask
 from worker.extension import SCRIPT_FILE, TRITON_CACHE_FILE
 from worker.runner.script import describe
 from worker.runner.triton_cache import GROUP_FILES
+from worker.runner.triton_errors import describe_compile_error
 
 _BYTES_PER_ENTRY = 1024
 """More than a zip file spends on one file's name and headers."""
@@ -67,19 +70,33 @@ def _time_limit(seconds: float) -> Iterator[None]:
 
 
 def _compile_all(kernels: list[Kernel], jobs: int, folder: Path) -> None:
-    """A process for each, since a kernel can crash the compiler. The runner will meet and word any error."""
-    running: set[int] = set()
-    for kernel in kernels:
-        while len(running) >= jobs:
-            running.discard(os.wait()[0])
-        if not (pid := os.fork()):
-            try:
-                _compile(kernel, folder)
-            finally:
-                os._exit(0)
-        running.add(pid)
-    while running:
-        running.discard(os.wait()[0])
+    """A process for each, since a kernel can crash the compiler. The earliest certain error is reported."""
+    waiting, running = deque(enumerate(kernels)), dict[int, int]()
+    while waiting or running:
+        if waiting and len(running) < jobs:
+            index, kernel = waiting.popleft()
+            if not (pid := os.fork()):
+                _compile_and_exit(kernel, folder, folder / f"{index}.error")
+            running[pid] = index
+            continue
+        ended = running.pop(os.wait()[0], -1)
+        if (report := folder / f"{ended}.error").exists():
+            report.replace(folder / ERROR_FILE)
+            waiting.clear()
+            running = {pid: index for pid, index in running.items() if index < ended}
+
+
+def _compile_and_exit(kernel: Kernel, folder: Path, report: Path) -> NoReturn:
+    """Any other error is left for the runner to meet."""
+    try:
+        _compile(kernel, folder)
+    except CompilationError as error:
+        # An autotuner passes over a candidate whose static_assert fails.
+        if kernel.is_certain and not isinstance(error, CompileTimeAssertionFailure):
+            message, line = describe_compile_error(error, folder / SCRIPT_FILE)
+            report.write_bytes(TritonError(message=message, line=line).model_dump_json().encode())
+    finally:
+        os._exit(0)
 
 
 def _compile(kernel: Kernel, folder: Path) -> None:

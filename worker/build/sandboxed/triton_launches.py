@@ -4,6 +4,7 @@ Triton's own code binds and specialises each launch. Only its driver, compiler a
 replaced, so the keys of its cache are those that the runner will look up.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ from worker.runner.extensions import intercept
 from worker.runner.script import load_script
 
 _WARP_SIZE = 32
+_MAY_GO_ANOTHER_WAY = re.compile(rb"\b(except|finally|suppress|best_config)\b")
+"""It can survive an error, or asks which candidate won on the GPU."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,26 @@ class Kernel:
     source: Any
     target: Any
     options: dict[str, Any] | None
+    is_certain: bool
+    """The run would ask for the same, and would end if that failed."""
 
 
 def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
     """What was launched before an exception stays in `found`."""
+    guessed = bool(_MAY_GO_ANOTHER_WAY.search((folder / SCRIPT_FILE).read_bytes()))
+    # In the run, a constructor's tensors are on the CPU.
+    in_forward = False
+
+    def guess() -> None:
+        nonlocal guessed
+        guessed = True
+
+    def extension(*_: object) -> Any:
+        guess()
+        return mock.Mock()
 
     def record(source: Any, target: Any = None, options: Any = None, **_: Any) -> Any:
-        found.append(Kernel(source, target, options))
+        found.append(Kernel(source, target, options, in_forward and not guessed))
         return SimpleNamespace(run=_nothing, launch_metadata=_nothing, function=None, packed_metadata=None)
 
     major, minor = capability_of(task.arch)
@@ -54,17 +70,20 @@ def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
     )
     triton.runtime.driver.set_active(driver)
     # What an extension returns is not known, so the call ends where the script uses one's result.
-    intercept(folder, lambda spec: mock.Mock(), lambda *_: mock.Mock())
+    intercept(folder, extension, extension)
     with (
         mock.patch.object(triton.compiler, "compile", record),
         mock.patch.object(triton.runtime.Autotuner, "do_bench", staticmethod(_launch_once)),
         torch.compiler.set_stance("force_eager"),
-        tensors_without_data(task.arch),
+        tensors_without_data(task.arch, guess),
     ):
-        _call_model(task, folder)
+        model, arguments = _model_and_arguments(task, folder)
+        in_forward = True
+        with torch.no_grad():
+            model(*arguments)
 
 
-def _call_model(task: TritonTask, folder: Path) -> None:
+def _model_and_arguments(task: TritonTask, folder: Path) -> tuple[Any, list[Any]]:
     dtype = getattr(torch, FLOAT_TYPES[task.dtype])
     if signature := task.signature:
         model = load_script(folder / SCRIPT_FILE).ModelNew()
@@ -76,8 +95,7 @@ def _call_model(task: TritonTask, folder: Path) -> None:
         model = models.construct(script.ModelNew, reference, "meta", dtype)
         inputs = list(reference.get_inputs())
         arguments = tree_map_only(torch.Tensor, lambda tensor: models.cast(tensor, "meta", dtype), inputs)
-    with torch.no_grad():
-        models.placed(model, "meta", dtype, ["float32"])(*arguments)
+    return models.placed(model, "meta", dtype, ["float32"]), arguments
 
 
 def _launch_once(launch: Callable[[], object], quantiles: list[float]) -> list[float]:
