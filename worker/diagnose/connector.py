@@ -5,14 +5,10 @@ import errno
 import os
 import re
 import socket
-import subprocess
-from hashlib import sha256
 from pathlib import Path
 
-from kerneljudge.files import replacing
 from kerneljudge.settings import Settings
-from worker.build.toolchain import GET_CXX, find_toolchain
-from worker.sandbox import SandboxFailed
+from worker.execute.c_libraries import c_library
 
 _SOURCE = Path(__file__).with_name("connector.c")
 _TARGET = re.compile(rb"\0nv_target_process_(\d{1,7})")
@@ -21,13 +17,7 @@ _FAMILY_BYTES = 2
 
 
 def connector_library(settings: Settings) -> Path:
-    library = settings.cache / "connector" / f"{sha256(_SOURCE.read_bytes()).hexdigest()[:16]}.so"
-    if not library.exists():
-        if not (compiler := find_toolchain(settings).cxx):
-            raise SandboxFailed(f"No C++ compiler was found. {GET_CXX}")
-        with replacing(library) as draft:
-            subprocess.run([compiler, "-x", "c", _SOURCE, "-shared", "-fPIC", "-o", draft], check=True)
-    return library
+    return c_library(settings, _SOURCE)
 
 
 def serve_connections(line: socket.socket, group: int) -> None:

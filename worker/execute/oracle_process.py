@@ -5,6 +5,7 @@ import socket
 
 from kerneljudge.settings import Settings
 from problems import Instance, Reference
+from worker.execute.c_libraries import copy_uniform_library
 from worker.execute.device_policy import device_policy
 from worker.execute.errors import JudgeFault, ReferenceFault
 from worker.hardware.devices import Device
@@ -39,6 +40,7 @@ class OracleProcess:
         with contextlib.ExitStack() as resources:
             folder = resources.enter_context(scratch_folder(settings))
             (folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+            copy_uniform_library(settings, folder)
             policy = device_policy(settings, device, folder)
             self._limits = policy.limits
             self._line, oracles_end = packet_pair()

@@ -2,16 +2,11 @@
 
 import contextlib
 import json
-import shutil
-import subprocess
 from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
-from pathlib import Path
 
-from kerneljudge.files import replacing
 from kerneljudge.settings import Settings
-from worker.build.toolchain import GET_CXX, find_toolchain
+from worker.execute.c_libraries import copy_native_library, copy_uniform_library
 from worker.execute.device_policy import device_policy
 from worker.extension import MAX_SPEC_BYTES, ExtensionSpec
 from worker.hardware.devices import Device
@@ -20,7 +15,6 @@ from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.runner_messages import RunnerFacts
 from worker.sandbox import Launcher, SandboxFailed, read_untrusted, scratch_folder
 
-_NATIVE_SOURCE = Path(__file__).parents[1] / "runner" / "native.c"
 _START_SECONDS = 300.0
 
 
@@ -29,7 +23,8 @@ class RunnerProcess:
         with contextlib.ExitStack() as resources:
             self.folder = resources.enter_context(scratch_folder(settings))
             if device.kind == "cuda":
-                shutil.copy(_native_library(settings), self.folder / runner_files.NATIVE_LIBRARY)
+                copy_native_library(settings, self.folder)
+            copy_uniform_library(settings, self.folder)
             policy = replace(device_policy(settings, device, self.folder), library_free=library_free)
             self.limits = policy.limits
             self.line, runners_end = packet_pair()
@@ -58,15 +53,3 @@ class RunnerProcess:
     def close(self) -> None:
         with self._resources, contextlib.suppress(SandboxFailed):
             self.sandbox.kill()
-
-
-def _native_library(settings: Settings) -> Path:
-    library = settings.cache / "runner" / f"{sha256(_NATIVE_SOURCE.read_bytes()).hexdigest()[:16]}.so"
-    if not library.exists():
-        compiler = find_toolchain(settings).cxx
-        if compiler is None:
-            raise SandboxFailed(f"No C++ compiler was found. {GET_CXX}")
-        flags = ["-O2", "-shared", "-fPIC", "-pthread", "-ldl"]
-        with replacing(library) as draft:
-            subprocess.run([compiler, "-x", "c", _NATIVE_SOURCE, *flags, "-o", draft], check=True)
-    return library

@@ -12,7 +12,9 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from worker.ipc.description import MAX_NAMES, Weight
+from worker.ipc.runner_files import UNIFORM_LIBRARY
 from worker.runner.script import load_script
+from worker.runner.uniform import faster_uniform
 
 _WEIGHT_SEED = 42
 """Public, and KernelBench's."""
@@ -42,7 +44,8 @@ def construct(model_class: Callable[..., Any], reference: ModuleType, device: st
     arguments: Any = getattr(reference, "get_init_inputs", list)()
     arguments = tree_map_only(torch.Tensor, lambda tensor: cast(tensor, device, dtype), arguments)
     seed_all(_WEIGHT_SEED)
-    return model_class(*arguments)
+    with faster_uniform(Path(UNIFORM_LIBRARY)):
+        return model_class(*arguments)
 
 
 def cast(
