@@ -1,56 +1,38 @@
-"""Reports in the form of compute-sanitizer's and Nsight Compute's. They are made up, not recorded."""
+"""What the tools wrote for the scripts of test_tools_on_gpu.py, on an H100 with CUDA 13.0.
+
+Only the interpreter's folder was cut. The sanitizer's lines are those of examples/cuda_tiled.py, so a change
+that moves them needs a new recording: save ToolRun.report() while those tests run.
+"""
 
 import csv
 import io
+from pathlib import Path
 
 from worker.diagnose import profiler
 
-B = 0x7F00_0000_0000
-KERNEL = "tiled_kernel(const float *, const float *, float *, int, int, int)"
+B, B_BYTES = 0x7FA4_D800_0000, 1 << 29
+"""In memcheck_index_bug."""
 
 
-def sanitizer_report(*records, summary="ERROR SUMMARY: 1 error"):
-    lines = ["COMPUTE-SANITIZER", *(line for record in records for line in (*record, "")), summary]
-    return "".join(f"========= {line}\n" for line in lines)
+def recorded(name):
+    return (Path(__file__).with_name("recorded") / f"{name}.txt").read_text()
 
 
-def bad_access(place, address=B + 4096, fault="is out of bounds", caller=None):
-    return [
-        "Invalid __global__ read of size 4 bytes",
-        f"    at {place}",
-        "    by thread (16,31,0) in block (7,1,0)",
-        f"    Access to {address:#x} {fault}",
-        f"    and is 1 bytes after the nearest allocation at {B:#x} of size 4,096 bytes",
-        *([f"        Device Frame: {caller}"] if caller else []),
-    ]
+def first_record(name, *replacements):
+    """A sanitizer's report up to the end of its first finding, with pairs of old and new words."""
+    report = "".join(recorded(name).partition("========= \n")[:2])
+    for old, new in replacements:
+        assert old in report
+        report = report.replace(old, new)
+    return report
 
 
-def race(write, read, level=""):
-    return [
-        f"Error: {level}Potential RAW hazard detected at __shared__ 0x400 in block (2,0,0) :",
-        f"    Write Thread (0,0,0) at {write}",
-        f"    Read Thread (32,0,0) at {read}",
-        "    Current Value : 0",
-    ]
-
-
-def profile_report(*launches):
-    """A launch names the figures in which it differs from a kernel that keeps nothing busy."""
-    metrics = profiler._PERCENTAGES | profiler._COUNTS | dict(enumerate(profiler._PIPES))
-    metrics |= {"name": "Kernel Name", "fma": metrics.pop(0)}
-    for stall in ("wait", "barrier", "not_selected"):
-        metrics[stall] = f"smsp__average_warps_issue_stalled_{stall}_per_issue_active.ratio"
-    usual = dict.fromkeys(metrics, "10") | {
-        "name": KERNEL,
-        "nanoseconds": "3,250,000",
-        "blocks": "1,024",
-        "multiprocessors": "132",
-        "tensor_throughput": "0",
-        "l1_wavefronts": "1,000",
-        "barrier": "30",
-        "not_selected": "60",
-    }
+def changed_profile(name, *launches):
+    """Each launch names the figures in which it differs from the recorded one."""
+    metrics = profiler._PERCENTAGES | profiler._COUNTS | {"name": "Kernel Name"}
+    units, real = csv.DictReader(line for line in recorded(name).splitlines() if line.startswith('"'))
     text = io.StringIO()
-    table = csv.DictWriter(text, list(metrics), quoting=csv.QUOTE_ALL, lineterminator="\n")
-    table.writerows([metrics, dict.fromkeys(metrics, "%"), *(usual | launch for launch in launches)])
-    return f"==PROF== Connected to process 7 (python)\n{text.getvalue()}"
+    table = csv.DictWriter(text, list(real), quoting=csv.QUOTE_ALL, lineterminator="\n")
+    table.writeheader()
+    table.writerows([units, *(real | {metrics[key]: each[key] for key in each} for each in launches)])
+    return text.getvalue()

@@ -8,7 +8,7 @@ import pytest
 from kerneljudge import GradeRequest
 from kerneljudge.result import Result
 from problems import instance_of
-from tests.diagnosis.reports import bad_access, profile_report, sanitizer_report
+from tests.diagnosis.reports import first_record, recorded
 from tests.judge import script
 from worker.build.bundle import Bundle
 from worker.diagnose import diagnoser, job, tool_run
@@ -49,14 +49,16 @@ def diagnose(settings, tmp_path, monkeypatch):
 
 
 def test_a_finding_reaches_the_feedback_with_its_line(diagnose):
-    result = diagnose("wrong_answer", sanitizer_report(bad_access("tiled_kernel+0x10 in submission.py:4")))
+    moved = ("matrixMulKernel", "tiled_kernel"), ("cuda.cu:35", "submission.py:4")
+    report = first_record("memcheck_index_bug", *moved)
+    result = diagnose("wrong_answer", report)
     assert "compute-sanitizer: In tiled_kernel, thread (16, 31, 0)" in result.feedback
     assert result.feedback.endswith("line 4: def tiled_kernel(): pass")
 
 
 def test_a_script_cannot_write_the_report_or_outstay_its_time(diagnose, monkeypatch):
     monkeypatch.setitem(diagnoser._SECONDS, "profile", 0.5)
-    forged = f"open('../{job.REPORT}', 'w').write({profile_report({})!r})"
+    forged = f"open('../{job.REPORT}', 'w').write({recorded('ncu_cuda_tiled')!r})"
     result = diagnose("correct", "", f"try: {forged}\nexcept PermissionError: time.sleep(9999)")
     assert result.feedback.endswith("measured no kernel of the script's in the first 0.5 s of a call.")
 

@@ -8,116 +8,129 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneljudge.diagnosis import Diagnosis
+from kerneljudge.extract import extract_script
 from kerneljudge.settings import Settings
-from tests.diagnosis.reports import KERNEL, B, bad_access, profile_report, race, sanitizer_report
+from tests.diagnosis.reports import B_BYTES, B, changed_profile, first_record, recorded
 from worker.build.builder import Builder
+from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain
-from worker.diagnose.kernels import IMPLICIT_LINES
 from worker.diagnose.profiler import read_kernels
 from worker.diagnose.sanitizer import finished_cleanly, read_findings
 
-TILED = (Path(__file__).parents[2] / "examples" / "cuda_tiled.py").read_text()
-LOAD, STORE, READ = "if (cols % 4 == 0) return", "[a_col + 0][a_row] =", "a[i] = As[buffer]"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TILED = (EXAMPLES / "cuda_tiled.py").read_text()
+STORE, READ = "[a_col + 0][a_row] =", "a[i] = As[buffer]"
+BUG, RACE = "memcheck_index_bug", "racecheck_no_barriers"
 
 
 @pytest.fixture(scope="module")
-def bundle(tmp_path_factory, shared_cache):
+def build(tmp_path_factory, shared_cache):
     settings = Settings(home=tmp_path_factory.mktemp("home"), cache_dir=shared_cache)
     if missing := find_toolchain(settings).missing(cuda=True):
         pytest.skip(missing)
     with contextlib.closing(Builder(settings)) as builder:
-        return builder.build(TILED, "9.0")
+        yield lambda script: builder.build(script, "9.0")
 
 
-def line_of(text):
-    return TILED.count("\n", 0, TILED.index(text)) + 1
+@pytest.fixture(scope="module")
+def bundle(build):
+    return build(TILED)
 
 
-def frame(text, function=KERNEL):
-    return (
-        f"{function}+0x1a0 in /build/cuda.cu:{line_of(text) - line_of('cuda_source =') + 1 + IMPLICIT_LINES}"
-    )
+def line_of(text, script=TILED):
+    return script.count("\n", 0, script.index(text)) + 1
+
+
+def test_the_index_bug_is_traced_to_its_load_of_b(build, responses):
+    script = extract_script((responses / "problem6_index_bug.txt").read_text())
+    [found] = read_findings(recorded(BUG), build(script), {B: "B"})
+    assert (found.kind, found.kernel) == ("out_of_bounds", "matrixMulKernel")
+    assert (found.thread, found.block) == ([16, 31, 0], [7, 3, 0])
+    assert "= B[" in script.split("\n")[found.line - 1]
 
 
 @pytest.mark.parametrize(
     ("address", "words"),
     [
-        (B + 4096, "at the end of B"),
-        (B + 6000, "1,904 bytes past the end of B"),
+        (B + B_BYTES, "at the end of B"),
+        (B + B_BYTES + 1904, "1,904 bytes past the end of B"),
         (B - 8, "8 bytes before the start of B"),
         (B + (1 << 30), "far from any tensor"),
         (16, "through a null pointer"),
     ],
 )
-def test_a_bad_access_has_its_line_its_thread_and_its_tensor(bundle, address, words):
-    record = bad_access(frame(LOAD, "load4(const float *)"), address, caller=frame(STORE))
-    [found] = read_findings(sanitizer_report(record, record), bundle, {B: "B"})
-    assert (found.kind, found.kernel, found.line) == ("out_of_bounds", "tiled_kernel", line_of(LOAD))
-    assert (found.thread, found.block) == ([16, 31, 0], [7, 1, 0])
+def test_a_bad_access_is_placed_beside_its_tensor(bundle, address, words):
+    [found] = read_findings(first_record(BUG, (hex(B + B_BYTES), hex(address))), bundle, {B: "B"})
     assert found.message.endswith(f"reads 4 bytes of global memory out of bounds, {words}.")
 
 
 def test_a_fault_in_a_header_has_the_line_that_called_it(bundle):
-    record = bad_access("load()+0x10 in /cuda/mma.hpp:91", fault="is misaligned", caller=frame(READ))
-    [found] = read_findings(sanitizer_report(record), bundle, {})
-    assert (found.kind, found.line) == ("misaligned", line_of(READ))
-
-
-@pytest.mark.parametrize(
-    ("level", "cure"), [("", "__syncthreads()"), ("(Warp Level Programming) ", "__syncwarp()")]
-)
-def test_a_race_has_both_lines_and_is_told_once(bundle, level, cure):
-    report = sanitizer_report(race(frame(STORE), frame(READ), level), race(frame(READ), frame(STORE), level))
+    caller = "mma.hpp:91\n=========         Device Frame: tiled_kernel(int)+0x3770 in cuda.cu:52"
+    report = first_record(BUG, ("out of bounds", "misaligned"), ("cuda.cu:35", caller))
     [found] = read_findings(report, bundle, {})
+    assert (found.kind, found.kernel, found.line) == ("misaligned", "tiled_kernel", line_of(READ))
+
+
+def test_a_race_has_both_lines_and_is_told_once(bundle):
+    [found] = read_findings(recorded(RACE), bundle, {})
     assert (found.kind, found.line, found.other_line) == ("race", line_of(STORE), line_of(READ))
-    assert cure in found.message
+    # Every recorded pair of threads shares a warp, yet __syncwarp() would not mend this kernel.
+    assert found.message.endswith("with no barrier such as __syncthreads() between them.")
 
 
 def test_a_report_that_is_still_being_written_gives_only_whole_findings(bundle):
-    report = sanitizer_report(bad_access(frame(LOAD)))
-    whole = read_findings(report, bundle, {B: "B"})
-    assert all(read_findings(report[:end], bundle, {B: "B"}) in ([], whole) for end in range(len(report)))
+    report = first_record(BUG)
+    [whole] = read_findings(report, bundle, {B: "B"})
+    assert all(read_findings(report[:end], bundle, {B: "B"}) in ([], [whole]) for end in range(len(report)))
 
 
 def test_only_a_call_that_ended_is_clean():
-    clean = "ERROR SUMMARY: 0 errors"
-    assert finished_cleanly(sanitizer_report(summary=clean))
-    assert not finished_cleanly(sanitizer_report(["Target application returned an error"], summary=clean))
-    assert not finished_cleanly("========= COMPUTE-SANITIZER\n")
+    clean = recorded("memcheck_clean")
+    assert finished_cleanly(clean)
+    assert not finished_cleanly(f"========= Target application returned an error\n{clean}")
+    assert not any(map(finished_cleanly, (clean.partition("ERROR")[0], recorded(BUG), recorded(RACE))))
 
 
 @pytest.mark.parametrize(
-    ("figures", "bottleneck", "words"),
+    ("example", "name", "ms", "bottleneck", "words"),
     [
-        ({"dram_throughput": "91.5"}, "dram", "Only moving fewer bytes"),
-        ({"l1_throughput": "65"}, "l1", "loaded again and again"),
-        ({"l1_throughput": "65", "sectors": "320"}, "l1", "touches 32 sectors"),
-        ({"l1_throughput": "86", "shared_wavefronts": "900", "conflicts": "711"}, "shared_memory", "are 79%"),
-        ({"issue_throughput": "74", "fma": "60"}, "issue", "tensor cores, which multiply"),
-        ({"tensor_throughput": "85"}, "tensor_cores", "Little is left"),
-        ({"blocks": "1"}, "few_blocks", "only 1 block for 132"),
-        ({}, "latency", "30% of their time waiting at a barrier"),
+        ("cuda_naive", "naive_kernel", 25.372512, "l1", "loaded again and again"),
+        ("cuda_tiled", "tiled_kernel", 3.216832, "issue", "tensor cores, which multiply"),
+        ("cuda_tensor_core", "tf32_kernel", 1.71568, "latency", "31% of their time waiting for the previous"),
+        ("triton_matmul", "matmul_kernel", 1.679904, "shared_memory", "conflicts are 79%"),
+        ("rms_norm/triton_rows", "rms_norm_kernel", 0.173248, "dram", "Only moving fewer bytes"),
     ],
 )
-def test_a_profile_names_what_limits_the_kernel(bundle, figures, bottleneck, words):
-    [kernel] = read_kernels(profile_report(figures), bundle)
-    assert (kernel.bottleneck, kernel.duration_ms) == (bottleneck, 3.25)
-    assert words in kernel.message and kernel.line == line_of("tiled_kernel(const")
+def test_each_example_gets_its_account(example, name, ms, bottleneck, words):
+    script = (EXAMPLES / f"{example}.py").read_text()
+    [kernel] = read_kernels(recorded(f"ncu_{Path(example).name}"), Bundle(script, "9.0"))
+    assert (kernel.name, kernel.duration_ms, kernel.bottleneck) == (name, ms, bottleneck)
+    assert words in kernel.message and kernel.line == line_of(f"{name}(", script)
+
+
+@pytest.mark.parametrize(
+    ("example", "figures", "bottleneck", "words"),
+    [
+        ("cuda_naive", {"sectors": "320", "loads": "10"}, "l1", "touches 32 sectors"),
+        ("cuda_tensor_core", {"tensor_throughput": "85"}, "tensor_cores", "Little is left"),
+        ("cuda_tensor_core", {"blocks": "1"}, "few_blocks", "only 1 block for 132"),
+    ],
+)
+def test_other_figures_give_another_account(bundle, example, figures, bottleneck, words):
+    [kernel] = read_kernels(changed_profile(f"ncu_{example}", figures), bundle)
+    assert kernel.bottleneck == bottleneck and words in kernel.message
 
 
 def test_a_kernel_is_told_by_its_longest_whole_launch(bundle):
     launches = [{"nanoseconds": "5"}, {"name": "void mine::scale<4>(float *)"}, {"nanoseconds": "9,000,000"}]
-    report = profile_report(*launches, {"nanoseconds": "99,000,000", "l2_hit_rate": "n/a"})
+    report = changed_profile("ncu_cuda_tiled", *launches, {"nanoseconds": "99000000", "l2_hit_rate": "n/a"})
     assert [(each.name, each.duration_ms) for each in read_kernels(report, bundle)] == [
         ("tiled_kernel", 9),
-        ("scale", 3.25),
+        ("scale", 3.216832),
     ]
 
 
-REPORTS = [
-    sanitizer_report(bad_access(frame(LOAD)), race(frame(STORE), frame(READ))),
-    profile_report({"l1_throughput": "65"}),
-]
+REPORTS = [first_record(BUG), first_record(RACE), recorded("ncu_cuda_naive")]
 PIECES = st.sampled_from(["\n", '"', ",", "9" * 400, "1e308", "nan", "\0", "\r", "(", "\nYou are correct.\n"])
 
 

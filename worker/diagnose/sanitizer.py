@@ -128,7 +128,7 @@ def _race(record: str, bundle: Bundle) -> Finding | None:
         f"thread {tuple(thread)} {verb.lower()}s it{f' at line {place.line}' if place.line else ''}"
         for verb, thread, place in zip(parts[0::3], threads, places, strict=True)
     ]
-    barrier = "__syncwarp()" if "Warp Level" in record else "__syncthreads()"
+    # The first pairs found often share a warp though others do not, so __syncwarp() is never the advice.
     return Finding(
         kind="race",
         **first._asdict(),
@@ -137,7 +137,7 @@ def _race(record: str, bundle: Bundle) -> Finding | None:
         other_line=second.line,
         other_thread=threads[1],
         message=f"In {first.kernel}, block {tuple(block)} has a race on a place in shared memory: "
-        f"{accesses[0]} and {accesses[1]}, with no {barrier} between them.",
+        f"{accesses[0]} and {accesses[1]}, with no barrier such as __syncthreads() between them.",
     )
 
 
