@@ -23,7 +23,7 @@ import torch
 from benchmarks.stock import unseen
 from kerneljudge import GradeRequest, Result
 from kerneljudge.settings import Settings
-from problems import get_matmul
+from problems import Matmul, get_matmul
 from tests.judge import AS_ITS_REFERENCE
 from tests.judging.forgers import WITH_TORCHS_OWN_KERNELS
 from tests.judging.references import reference
@@ -50,13 +50,17 @@ def runtime_ms(result: Result) -> float:
     return result.runtime_ms
 
 
-def cuda_event_ms(number: int) -> float:
-    """Around single calls, each queued behind the clearing of the cache so that no launch is in it."""
-    problem = get_matmul(number)
+def drawn_arguments(problem: Matmul) -> dict:
     inputs = [torch.randn(shape, device="cuda") for shape in problem.input_shapes("full")]
     for operand, tensor in zip(problem.operands, inputs, strict=True):
         impose(operand.structure, tensor)
-    names = {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
+    return {"torch": torch, **dict(zip(problem.arguments, [*inputs, problem.scalar], strict=False))}
+
+
+def cuda_event_ms(number: int, calls: int = 1) -> float:
+    """Of one among `calls` in a row, queued behind the clearing of the cache so that no launch is in it."""
+    problem = get_matmul(number)
+    arguments = [drawn_arguments(problem) for _ in range(calls)]
     call, evictor = compile(problem.reference, "", "eval"), torch.zeros(1 << 28, device="cuda")
     events = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(12)]
     for start, end in events:
@@ -64,10 +68,11 @@ def cuda_event_ms(number: int) -> float:
         torch.cuda._sleep(20_000_000)
         evictor.sum()
         start.record()
-        eval(call, names)
+        outputs = [eval(call, names) for names in arguments]
         end.record()
+        del outputs
     torch.cuda.synchronize()
-    return statistics.median(start.elapsed_time(end) for start, end in events[2:])
+    return statistics.median(start.elapsed_time(end) for start, end in events[2:]) / calls
 
 
 @contextlib.contextmanager
@@ -93,12 +98,14 @@ def problems(grader: Grader, numbers: Sequence[int] = range(1, 19)) -> None:
     grader.submit(
         GradeRequest(problem=2, code="class ModelNew: pass", size="small")
     ).result()  # Frees memory.
-    print("problem calls ms events_ms difference speedup peak_GiB")
+    print("problem calls ms events_ms difference speedup peak_GiB events_in_a_row_ms difference")
     for result, peak in rows:
         ours, events = runtime_ms(result), cuda_event_ms(result.problem)
+        calls = result.timing.calls_per_window
+        in_a_row = cuda_event_ms(result.problem, calls) if calls > 1 else events
         torch.cuda.empty_cache()
         times = f"{ours:.4f} {events:.4f} {ours / events - 1:+.1%} {result.speedup:.3f}"
-        print(result.problem, result.timing.calls_per_window, times, f"{peak[0]:.1f}")
+        print(result.problem, calls, times, f"{peak[0]:.1f} {in_a_row:.4f} {ours / in_a_row - 1:+.1%}")
 
 
 def repeat(grader: Grader) -> None:

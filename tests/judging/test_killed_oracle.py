@@ -29,3 +29,12 @@ def test_one_that_kills_itself_each_time_is_a_bad_reference(cpu_judge):
         AS_ITS_REFERENCE, problem=None, reference=f"{REFERENCE}import os; os.kill(os.getpid(), 9)"
     )
     assert result.fault == "reference" and "killed by SIGKILL" in result.message
+
+
+def test_the_next_oracle_waits_without_a_reference_and_may_be_killed(cpu_judge):
+    first, second = (REFERENCE.replace("512, 1024", shape) for shape in ("24, 41", "24, 42"))
+    assert_verdict(cpu_judge(AS_ITS_REFERENCE, problem=None, reference=first), "correct")
+    spare = cpu_judge.grader._executors[0]._processes._spare_oracle.waiting
+    assert spare.started(0) and not list(spare._folder.glob("*.py"))
+    os.killpg(spare.sandbox.process_group(), signal.SIGKILL)
+    assert_verdict(cpu_judge(AS_ITS_REFERENCE, problem=None, reference=second), "correct")

@@ -1,6 +1,8 @@
-"""The processes of one device: its referee, the next runners, and the oracle of the current reference."""
+"""The processes of one device: its referee, the oracle of the current reference, and the spares."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from kerneljudge.request import Precision
 from kerneljudge.result import Verdict
@@ -12,7 +14,7 @@ from worker.execute.errors import JudgeFault
 from worker.execute.oracle_process import ExtraFailed, OracleKilled, OracleProcess
 from worker.execute.referee_process import RefereeProcess
 from worker.execute.runner_process import RunnerProcess
-from worker.execute.spare_runners import SpareRunners
+from worker.execute.spares import START_SECONDS, Spare
 from worker.extension import ExtensionSpec
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
@@ -30,6 +32,9 @@ from worker.referee.protocol import (
 )
 from worker.sandbox import Exit, Launcher, SandboxFailed, warm_launcher
 from worker.sandbox.vendor_libraries import library_named_in
+
+_START_BESIDE_A_SCRIPT_SECONDS = 3.0
+"""A script can hold a spare's start up, so that is then left until it has ended."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,15 @@ class DeviceProcesses:
         self.referee = RefereeProcess(settings, device)
         self.running: RunnerProcess | None = None
         self.oracle: OracleProcess | None = None
-        self._spares = {
-            free: SpareRunners(settings, device, launcher if free else self._launcher, library_free=free)
-            for free in {False, on_gpu}
+        launchers = {False: self._launcher} | ({True: launcher} if on_gpu else {})
+        self._spare_runners = {
+            free: Spare(partial(RunnerProcess, settings, device, each, library_free=free))
+            for free, each in launchers.items()
         }
+        self._spare_oracle = Spare(partial(OracleProcess, settings, device, self._launcher))
+        self._spares: list[Spare[Any]] = [self._spare_oracle, *self._spare_runners.values()]
+        for spare in self._spare_runners.values():
+            spare.start()
 
     def description(self, instance: Instance) -> Description | None:
         """Of a reference, which is calibrated if it is not the current one. Raises ReferenceFault."""
@@ -87,26 +97,26 @@ class DeviceProcesses:
         self, instance: Instance, bundle: Bundle, options: RunOptions, *, library_free: bool = False
     ) -> Run:
         problem = self._problem(instance)
-        runner = self.running = self._spares[library_free].take()
+        for each in self._spares:
+            each.settle(START_SECONDS)
+        spare = self._spare_runners[library_free]
+        runner = self.running = spare.take()
         try:
             bundle.unpack(runner.folder)
             if isinstance(instance.problem, Reference):
                 (runner.folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
-            # The spares too, since a process that starts CUDA would disturb the timing.
-            facts, *_ = (each.facts for each in (runner, *self._waiting()))
-            if facts is None:
+            if not (runner.started(START_SECONDS) and (facts := runner.facts)):
                 raise SandboxFailed(f"The runner did not start. {runner.sandbox.kill().last_words}".strip())
             ignores_load = self._settings.ignore_cpu_load and self._device.kind == "cpu"
             pid = None if ignores_load else runner.sandbox.process_group()
             request = RunRequest(problem=problem, runner_pid=pid, **vars(options))
-            report = self.referee.judge(
-                request, [runner.line, *(self.oracle.line_if_new() if self.oracle else ())]
-            )
+            lines = [runner.line, *(self.oracle.line_if_new() if self.oracle else ())]
+            report = self.referee.judge(request, lines, partial(self._start_beside_a_script, spare))
             runner.sandbox.stop()
             if isinstance(report.outcome, Fault):
                 self.referee.kill()
             if not self.interrupted:
-                self._spares[library_free].refill()  # Their start overlaps this runner's end.
+                spare.start()  # Its start overlaps this runner's end.
             ended = runner.sandbox.wait()
             if report.submission_ran:
                 report.outcome = _after_exit(report.outcome, ended, runner)
@@ -132,15 +142,15 @@ class DeviceProcesses:
     def interrupt(self) -> None:
         self.interrupted = True
         self.referee.kill()
-        for process in (self.running, self.oracle, *self._waiting()):
+        for process in (self.running, self.oracle, *(spare.waiting for spare in self._spares)):
             if process:
                 process.sandbox.stop()
 
     def close(self) -> None:
         self.referee.close()
         self._close_oracle()
-        for spares in self._spares.values():
-            spares.close()
+        for spare in self._spares:
+            spare.close()
         if self._own_launcher:
             self._own_launcher.close()
 
@@ -168,8 +178,8 @@ class DeviceProcesses:
     ) -> OracleProcess:
         self.release()
         try:
-            self.oracle = OracleProcess(self._settings, self._device, self._launcher, instance)
-            self.oracle.calibrate(without, killed)
+            self.oracle = self._spare_oracle.take()
+            self.oracle.calibrate(instance, without, killed)
         except OracleKilled:
             return self._new_oracle(instance, without, killed=True)
         except ExtraFailed as failed:
@@ -186,8 +196,11 @@ class DeviceProcesses:
             self.oracle.close()
         self.oracle = None
 
-    def _waiting(self) -> list[RunnerProcess]:
-        return [runner for spares in self._spares.values() for runner in spares.waiting]
+    def _start_beside_a_script(self, runner: Spare[RunnerProcess]) -> None:
+        runner.start()
+        self._spare_oracle.start()
+        for spare in self._spares:
+            spare.settle(_START_BESIDE_A_SCRIPT_SECONDS)
 
 
 def _after_exit(outcome: Outcome, ended: Exit, runner: RunnerProcess) -> Outcome:

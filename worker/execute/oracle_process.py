@@ -8,6 +8,7 @@ from problems import Instance, Reference
 from worker.execute.c_libraries import copy_uniform_library
 from worker.execute.device_policy import device_policy
 from worker.execute.errors import JudgeFault, ReferenceFault
+from worker.execute.spares import START_SECONDS
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
 from worker.ipc.channel import Channel, packet_pair
@@ -16,7 +17,6 @@ from worker.ipc.oracle_messages import Extra, OracleAnswer, OracleSetup
 from worker.referee.protocol import ReferenceProblem
 from worker.sandbox import Launcher, SandboxFailed, scratch_folder
 
-_START_SECONDS = 300.0
 _MOST_STEPS = 12
 
 
@@ -32,14 +32,11 @@ class OracleKilled(Exception):
 
 
 class OracleProcess:
-    def __init__(self, settings: Settings, device: Device, launcher: Launcher, instance: Instance) -> None:
-        assert isinstance(instance.problem, Reference)
-        self.instance = instance
+    def __init__(self, settings: Settings, device: Device, launcher: Launcher) -> None:
         self._device = device
         self._step_seconds = settings.load_seconds
         with contextlib.ExitStack() as resources:
-            folder = resources.enter_context(scratch_folder(settings))
-            (folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+            folder = self._folder = resources.enter_context(scratch_folder(settings))
             copy_uniform_library(settings, folder)
             policy = device_policy(settings, device, folder)
             self._limits = policy.limits
@@ -50,10 +47,19 @@ class OracleProcess:
                     policy, entry="worker.oracle.main:run", fds=[oracles_end.fileno()]
                 )
             self._resources = resources.pop_all()
-        self._handed_over = self._was_killed = False
+        self._started = self._handed_over = self._was_killed = False
 
-    def calibrate(self, without: tuple[Extra, ...], killed_before: bool) -> None:
+    def started(self, seconds: float) -> bool:
+        with contextlib.suppress(OSError):
+            self._started = self._started or bool(Channel(self._line).receive(seconds))
+        return self._started
+
+    def calibrate(self, instance: Instance, without: tuple[Extra, ...], killed_before: bool) -> None:
         """Raises ReferenceFault, JudgeFault, ExtraFailed or OracleKilled."""
+        assert isinstance(instance.problem, Reference)
+        self.instance = instance
+        (self._folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+        self.started(START_SECONDS)  # If it did not, the first answer says why.
         channel, last = Channel(self._line), OracleAnswer()
         setup = OracleSetup(
             device=self._device.kind,
@@ -63,8 +69,8 @@ class OracleProcess:
         )
         with contextlib.suppress(OSError):
             channel.send(setup.model_dump_json().encode())
-        for step in range(_MOST_STEPS):
-            answer = self._hear(channel, self._step_seconds if step else _START_SECONDS)
+        for _ in range(_MOST_STEPS):
+            answer = self._hear(channel, self._step_seconds)
             if answer.description:
                 return self._accept(answer.description)
             if answer.step is None:

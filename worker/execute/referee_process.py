@@ -4,7 +4,7 @@ import contextlib
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from kerneljudge.settings import Settings
 from worker.execute.device_policy import visible_devices
@@ -13,7 +13,7 @@ from worker.hardware.devices import Device
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.quiet import QUIET_FILE
 from worker.linux import prefer_cpus
-from worker.referee.protocol import HEARTBEAT, RELEASE, Fault, RunReport, RunRequest
+from worker.referee.protocol import HEARTBEAT, RELEASE, UNTIMED, Fault, RunReport, RunRequest
 from worker.sandbox.system import bare_environment
 
 _HUNG_SECONDS = 90
@@ -42,13 +42,18 @@ class RefereeProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def judge(self, request: RunRequest, lines: Sequence[socket.socket]) -> RunReport:
+    def judge(
+        self, request: RunRequest, lines: Sequence[socket.socket], while_untimed: Callable[[], None]
+    ) -> RunReport:
         """Hands over the runner's line, and a new oracle's."""
         try:
             with contextlib.ExitStack() as handed_over:
                 descriptors = [handed_over.enter_context(line).fileno() for line in lines]
                 self._channel.send(request.model_dump_json().encode(), descriptors)
-            answer = self._answer()
+            if (answer := self._answer()) == UNTIMED:
+                while_untimed()
+                self._channel.send(UNTIMED)
+                answer = self._answer()
         except TimeoutError:
             return _fault("the referee stopped answering")
         except OSError:

@@ -3,7 +3,6 @@
 import contextlib
 import json
 from dataclasses import replace
-from functools import cached_property
 
 from kerneljudge.settings import Settings
 from worker.execute.c_libraries import copy_native_library, copy_uniform_library
@@ -14,8 +13,6 @@ from worker.ipc import runner_files
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.runner_messages import RunnerFacts
 from worker.sandbox import Launcher, SandboxFailed, read_untrusted, scratch_folder
-
-_START_SECONDS = 300.0
 
 
 class RunnerProcess:
@@ -34,14 +31,12 @@ class RunnerProcess:
                     policy, entry="worker.runner.main:run", fds=[runners_end.fileno()]
                 )
             self._resources = resources.pop_all()
+        self.facts: RunnerFacts | None = None
 
-    @cached_property
-    def facts(self) -> RunnerFacts | None:
-        """Waits until it has started. None if it did not."""
-        try:
-            return RunnerFacts.model_validate_json(Channel(self.line).receive(_START_SECONDS))
-        except (OSError, ValueError):
-            return None
+    def started(self, seconds: float) -> bool:
+        with contextlib.suppress(OSError, ValueError):
+            self.facts = self.facts or RunnerFacts.model_validate_json(Channel(self.line).receive(seconds))
+        return self.facts is not None
 
     def wanted_build(self) -> ExtensionSpec | None:
         try:

@@ -83,12 +83,6 @@ def is_shareable(gpu: Device) -> bool:
     return True
 
 
-def free_bytes(gpu: Device) -> int:
-    with contextlib.suppress(pynvml.NVMLError):
-        return int(pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByUUID(gpu.uuid)).free)
-    return 0
-
-
 def compat_folders() -> list[Path]:
     """Where an image keeps the newer libcuda that it uses on a host with an older driver."""
     return sorted(TOOLKITS.glob("cuda*/compat"))

@@ -14,7 +14,7 @@ Extra = Literal["wide_truth", "signed", "spikes"]
 
 
 class OracleSetup(Data):
-    """From the worker. The oracle answers with each step of its calibration, then with a description."""
+    """From the worker, once the oracle has started. It answers with each step, then with a description."""
 
     device: DeviceKind
     dtype: Dtype

@@ -26,7 +26,7 @@ class RunnerSetup(Data):
 
 
 class RunnerRequest(Data):
-    do: Literal["empty_window", "idle_time", "load", "window", "report"]
+    do: Literal["empty_window", "idle_time", "load", "window", "weights", "report"]
     """`idle_time` follows each empty window, and asks how long the GPU waited in place of the calls."""
     calls: int = 0
     observe: bool = False

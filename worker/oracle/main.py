@@ -1,5 +1,6 @@
 """The oracle's process: calibrates a reference for the worker, then gives the referee inputs and truth."""
 
+import os
 import secrets
 import socket
 import traceback
@@ -94,6 +95,9 @@ def run(descriptor: int) -> None:
         channel.send(answer.model_dump_json().encode())
 
     # Until the first step is sent, a failure is the judge's.
+    if os.environ["CUDA_VISIBLE_DEVICES"]:
+        torch.cuda.synchronize()  # Starts CUDA, perhaps while the GPU still serves another problem.
+    send(OracleAnswer())
     setup = OracleSetup.model_validate_json(channel.receive())
     memory = MemoryPlan(setup.device, setup.host_bytes)
     try:

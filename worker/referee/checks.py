@@ -91,16 +91,19 @@ class Checker:
         limit = self._description.trials[trial].limits[self._reached[trial]]
         # Where torch's output is mostly rounding noise, errors relative to it mean nothing.
         meaningful = not limit.weak and all(each.rms_error < _LOOSEST_FOR_ESTIMATES for each in limit.errors)
-        if not (self._estimates and meaningful and trial in self._passed):
+        timed = trial == self._description.timed
+        # The timed trial's first call gives the class and the accuracy, which takes the truth.
+        if not (self._estimates and meaningful) or (timed and trial not in self._passed):
             return False
         pairs = zip(self._compare(self._oracle.estimate, window, slot, trial), limit.errors, strict=True)
-        # After one miss, the detour would only double the cost.
-        self._estimates = all(
+        near = all(
             each.finished
             and (not self._allowed or tolerances.within(each.accuracy, tolerances.times(0.5, most)))
             for each, most in pairs
         )
-        return self._estimates
+        if timed:
+            self._estimates = near  # After one miss, the detour would only double the cost.
+        return near
 
     def _classify(self, window: Window, slot: int, trial: int, comparisons: list[OutputCheck]) -> None:
         spec = self._description.trials[trial]

@@ -23,6 +23,11 @@ _HEAD_START_MS = 0.25
 """The GPU clears its cache for this long after the runner is told to go, which hides the first launch."""
 _FEW_SLOTS, _LONG_HEAD_START_MS = 3, 0.75
 """Large data leaves few calls to share a late launch, and its long checks leave the runner's core cold."""
+_LEAD_MS, _CYCLES_PER_MS = 0.2, 2_000_000
+"""The GPU waits about this long before a window, so that the rest is queued by then."""
+_LEADS = 3
+_PUBLISH_NOISE_MS = 0.1
+"""Less than the two switches, 0.3 ms on an H100, that it takes a runner to get the GPU in between."""
 
 
 @dataclass(frozen=True)
@@ -78,10 +83,10 @@ class Clock:
             torch.cuda.Event(enable_timing=True) if on_gpu else _HostEvent() for _ in range(4)
         ]
         self._opened, self._written, self._published, self._closed = events
-        self._evictions = 1
+        self._head_start_ms = _LONG_HEAD_START_MS if buffers.layout.slots <= _FEW_SLOTS else _HEAD_START_MS
+        self._evictions, self._interruptions = 1, 0
         if on_gpu:
-            head_start_ms = _LONG_HEAD_START_MS if buffers.layout.slots <= _FEW_SLOTS else _HEAD_START_MS
-            self._evictions = max(1, round(head_start_ms / self._time_publish(0)))
+            self._evictions = max(1, round(self._head_start_ms / self._time_publish(0)))
         self._clean_publish_ms = {
             calls: self._time_publish(calls) for calls in (0, *call_counts(buffers.layout.slots))
         }
@@ -112,12 +117,19 @@ class Clock:
 
         # Work that is started while inputs are published slows that down, and is charged.
         stolen_ms = self._opened.elapsed_time(self._published) - self._clean_publish_ms[published_calls]
-        elapsed_ms = self._published.elapsed_time(self._closed) + max(0.0, stolen_ms)
+        elapsed_ms = self._published.elapsed_time(self._closed)
+        if stolen_ms > _PUBLISH_NOISE_MS:
+            elapsed_ms += stolen_ms
+            self._interruptions += 1
         return Window(elapsed_ms, self._places, samples, self._disturbance.end(elapsed_ms))
 
     def _publish(self, calls: int) -> None:
         """Returns once the inputs are written, while the GPU still clears its cache."""
-        self._buffers.evict()  # Keeps the GPU busy until the rest is queued.
+        if self._buffers.layout.device == "cuda":
+            # If our time slice ends in the head start, an honest runner interrupts it and pays for the
+            # switches. A longer lead moves that end to before the runner has been told to go.
+            lead_ms = _LEAD_MS + self._interruptions % _LEADS * self._head_start_ms
+            torch.cuda._sleep(round(lead_ms * _CYCLES_PER_MS))
         self._opened.record()
         self._buffers.write_inputs(calls)
         self._written.record()

@@ -1,7 +1,9 @@
 """The course of one run: an untimed call for each trial, then timed windows. Every call is checked."""
 
+import contextlib
 import secrets
 from collections import defaultdict
+from collections.abc import Callable
 from time import perf_counter
 
 from kerneljudge.result import Timing, Verdict
@@ -74,18 +76,18 @@ class Evaluation:
             raise RunnerDidNotStart("The runner did not start.") from rejected
         self._quiet.ask(False)
 
-    def run(self) -> Measurement:
+    def run(self, before_timing: Callable[[], None]) -> Measurement:
         began, seconds = perf_counter(), self._request.load_seconds
         late = f"Importing the script and ModelNew() took longer than {seconds:g} s."
-        loaded = self._ask(RunnerRequest(do="load"), late)
+        self._ask(RunnerRequest(do="load"), late)
         self.seconds["load"] = perf_counter() - began
         try:
-            timing = self._trials_and_timing()
+            self._trials()
+            before_timing()
+            timing = self._timing()
         except Rejected as rejected:
-            if rejected.failure.mismatch and loaded.different_weight:
-                rejected.failure.message += _WEIGHTS_DIFFER.format(loaded.different_weight)
-            elif rejected.failure.mismatch and self._description.layout.signature.random:
-                rejected.failure.message += _RANDOM
+            if rejected.failure.mismatch:
+                rejected.failure.message += self._likely_cause()
             raise
         claim = self._report()
         copy_ms = claim.copy_ms
@@ -105,6 +107,18 @@ class Evaluation:
             kernels=claim.kernels,
         )
 
+    def _likely_cause(self) -> str:
+        """Of a wrong answer. Comparing weights takes 0.1 s, which a right one is spared."""
+        with contextlib.suppress(Rejected):
+            model = self._description.model
+            if (
+                model
+                and model.weights
+                and (name := self._ask(RunnerRequest(do="weights"), "").different_weight)
+            ):
+                return _WEIGHTS_DIFFER.format(name)
+        return _RANDOM if self._description.layout.signature.random else ""
+
     def _report(self) -> Claim:
         return self._ask(RunnerRequest(do="report"), "The script did not answer after its last call.")
 
@@ -112,7 +126,7 @@ class Evaluation:
         self._runner.tell(request.model_dump_json().encode())
         return parse(self._runner.hear(self._request.load_seconds, if_late))
 
-    def _trials_and_timing(self) -> Timing:
+    def _trials(self) -> None:
         # The first call may compile, tune or test itself, so what runs is observed only after it.
         self._checked_window(0, 1, extra_seconds=self._request.setup_seconds)
         self.seconds["first_call"] = self.seconds["calls"]
@@ -120,6 +134,8 @@ class Evaluation:
             self._checked_window(trial, 1, observe=True)
         # Only now is precision judged: a dropped term errs like bf16, and only integers tell them apart.
         self._checker.check_precision()
+
+    def _timing(self) -> Timing:
         timing = self._time(call_counts(self._description.layout.slots))
         model = self._description.model
         if timing.calls_per_window > 1 and model and model.weight_bytes:

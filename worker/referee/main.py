@@ -37,6 +37,7 @@ from worker.referee.protocol import (
 )
 from worker.referee.samples import HandoverTooLong
 from worker.referee.telemetry import GpuTelemetry
+from worker.referee.untimed import UntimedPhase
 
 _HEARTBEAT_SECONDS = 5
 _SQUARE = TensorSpec(name="", shape=(256, 256), dtype="float32")
@@ -49,8 +50,9 @@ _WARM_UP = MatmulProblem(
 
 
 class Referee:
-    def __init__(self, gpu_uuid: str, quiet: Quiet) -> None:
+    def __init__(self, gpu_uuid: str, quiet: Quiet, untimed: UntimedPhase) -> None:
         self._quiet = quiet
+        self._untimed = untimed
         self._device: DeviceKind = "cuda" if gpu_uuid else "cpu"
         self._telemetry = GpuTelemetry(gpu_uuid) if gpu_uuid else None
         self._problem: MatmulProblem | ReferenceProblem | None = None
@@ -77,8 +79,11 @@ class Referee:
                 )
             evaluation.seconds["setup"], submission_ran = perf_counter() - began, True
             outcome: Measurement | Failure
+            # A built-in problem's trials are too short to hide a process's start.
+            if isinstance(request.problem, ReferenceProblem) and self._has_room_for_spares():
+                self._untimed.begin()
             try:
-                outcome = evaluation.run()
+                outcome = evaluation.run(before_timing=self._untimed.end)
             except Rejected as rejected:
                 outcome = rejected.failure
                 # If the device itself broke, this raises, and nobody is blamed before a control has run.
@@ -99,12 +104,18 @@ class Referee:
             return RunReport(outcome=fault, submission_ran=submission_ran)
         finally:
             self._quiet.ask(False)
+            self._untimed.end()
 
     def release(self) -> None:
         if self._loaded:
             self._loaded.close()
         self._problem = self._loaded = None
         torch.cuda.empty_cache()
+
+    def _has_room_for_spares(self) -> bool:
+        """The oracle holds all that a call needs, so with half the card free the script keeps as much."""
+        free, total = torch.cuda.mem_get_info() if self._device == "cuda" else (1, 1)
+        return free > total / 2
 
     def _load(
         self, problem: MatmulProblem | ReferenceProblem, oracle_line: socket.socket | None
@@ -143,7 +154,7 @@ def _heartbeats(worker: Channel) -> Iterator[None]:
 
 
 def serve(worker: Channel, quiet: Quiet) -> None:
-    referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"], quiet)
+    referee = Referee(os.environ["CUDA_VISIBLE_DEVICES"], quiet, UntimedPhase(worker))
     while True:
         packet, descriptors = worker.receive_with_descriptors()
         if not packet:

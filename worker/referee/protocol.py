@@ -14,6 +14,8 @@ RELEASE = b"release"
 """Asks the referee to free the last problem's memory, and is its answer."""
 HEARTBEAT = b"heartbeat"
 """What a referee says every few seconds while it works on an answer."""
+UNTIMED = b"untimed"
+"""From the referee: nothing is timed until the worker has said the same back."""
 
 
 class MatmulProblem(Data):

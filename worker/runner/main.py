@@ -69,7 +69,11 @@ class Runner:
                 elif request.do == "empty_window":
                     self.empty_window(request.calls)
                 elif request.do == "load":
-                    self.channel.send(encode({"different_weight": self.load(script)}))
+                    self.load(script)
+                    self.channel.send(_OK)
+                elif request.do == "weights" and self.setup.model:
+                    name = models.different_weight(self.model, self.setup.model.weights)
+                    self.channel.send(encode({"different_weight": name}))
                 else:
                     seen = label(self.observer, self.gpu)
                     self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
@@ -77,8 +81,7 @@ class Runner:
             print_exception()
             self.channel.send(encode({"failure": _failure(error, script)}))
 
-    def load(self, script: Path) -> str | None:
-        """Returns the name of a weight of the reference's that ModelNew has other values for."""
+    def load(self, script: Path) -> None:
         facts, device = self.setup.model, self.layout.device
         dtype = getattr(torch, FLOAT_TYPES[self.setup.dtype])
         install_triton_cache(self.folder)
@@ -96,7 +99,6 @@ class Runner:
         self.model: Callable[..., object] = models.placed(model, device, dtype, weight_types)
         torch._C._set_cudnn_enabled(cudnn_was_on)
         note_phase(self.folder, "forward")
-        return models.different_weight(self.model, facts.weights) if facts else None
 
     def window(self, request: RunnerRequest) -> None:
         arguments = self.prepare(request)

@@ -89,7 +89,7 @@ def weights_of(model: Any) -> Iterator[Weight]:
 
 def different_weight(model: Any, expected: Sequence[Weight]) -> str | None:
     """The first of the reference's weights that the model has the shape of, but not the values."""
-    own = list(weights_of(model)) if expected else []
+    own = list(weights_of(model))
     for weight in expected:
         totals = [each.total for each in own if each.elements == weight.elements]
         if totals and not any(
