@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,8 @@ _NAMES = {
 }
 _FILE = re.compile(rf"\blib({'|'.join(_NAMES)})[\w.-]*\.(?:so|a)\b")
 _WITHOUT_BINARIES = ("__pycache__", "include")
+_WALKING = threading.Lock()
+"""A walk takes about a second, and a dozen threads that each began one took 15 s."""
 
 
 def library_named_in(text: str) -> str | None:
@@ -38,7 +41,8 @@ def without_libraries(paths: Iterable[str | Path]) -> tuple[list[str], list[str]
 
     Landlock can only allow, so a folder that holds a library gives way to its other entries.
     """
-    parts = {path: _other_parts(path) for path in map(os.path.realpath, paths)}
+    with _WALKING:
+        parts = {path: _other_parts(path) for path in map(os.path.realpath, paths)}
     readable = [part for each in parts.values() for part in each]
     return readable, [path for path, each in parts.items() if each != (path,)]
 
