@@ -94,7 +94,7 @@ def test_the_map_counts_every_wrong_element_whatever_the_shape(shape):
 
 
 def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
-    samples = TimingSamples(calls=2, budget_seconds=1000)
+    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
     for _ in range(10):
         samples.add(50.0, disturbed=True)
     assert not samples.complete()
@@ -107,7 +107,7 @@ def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
 
 
 def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_disturbance():
-    samples = TimingSamples(calls=2, budget_seconds=1000)
+    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
     for _ in range(6):
         samples.add(1.0, disturbed=False)
     with pytest.raises(HandoverTooLong):

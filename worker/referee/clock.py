@@ -100,6 +100,9 @@ class Clock:
             reader.draw_sample()
         # Outputs nearly always land where they did last time, and then each one's sample is one launch.
         addresses = self._addresses() if len(self._places[0]) == calls else None
+        if addresses:
+            # The checks left this code cold, unlike in an empty window. The real addresses are secret.
+            self._stop([torch.zeros_like(each) for each in addresses])
         buffers.arena.synchronize()
         runner.tell(request.model_dump_json().encode())
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
@@ -111,8 +114,7 @@ class Clock:
         if answer != self._answer or addresses is None:
             self._answer, self._places = answer, self._checked_places(parse(answer).outputs, calls)
             addresses = self._addresses()
-        samples = [reader.read(each) for reader, each in zip(buffers.outputs, addresses, strict=True)]
-        self._closed.record()
+        samples = self._stop(addresses)
         buffers.arena.synchronize()
 
         # Work that is started while inputs are published slows that down, and is charged.
@@ -122,6 +124,11 @@ class Clock:
             elapsed_ms += stolen_ms
             self._interruptions += 1
         return Window(elapsed_ms, self._places, samples, self._disturbance.end(elapsed_ms))
+
+    def _stop(self, addresses: list[torch.Tensor]) -> list[torch.Tensor]:
+        samples = [reader.read(each) for reader, each in zip(self._buffers.outputs, addresses, strict=True)]
+        self._closed.record()
+        return samples
 
     def _publish(self, calls: int) -> None:
         """Returns once the inputs are written, while the GPU still clears its cache."""

@@ -19,6 +19,8 @@ from worker.referee.samples import TimingSamples
 from worker.referee.telemetry import GpuTelemetry
 
 _BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
+_MATMUL_ERROR, _REFERENCE_ERROR = 0.002, 0.005
+"""Of a median that is stable. A reference's windows cost far more to check."""
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
@@ -149,19 +151,21 @@ class Evaluation:
     def _time(self, counts: list[int], *, less_ms: float = 0, quickly: bool = False) -> Timing:
         timed = self._description.timed
         budget = _BUDGET_SECONDS[self._description.layout.device]
-        samples = TimingSamples(1, budget)
+        error = _REFERENCE_ERROR if self._description.model else _MATMUL_ERROR
+        handover = self._clock.handover
+        samples = TimingSamples(1, budget, error)
         while not samples.complete(quickly=quickly):
             window = self._checked_window(timed, samples.calls)
             self._checker.check_precision()
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
             if window.elapsed_ms < WINDOW_MS and samples.calls < counts[-1]:
-                wanted = samples.calls * WINDOW_MS / window.elapsed_ms
+                fixed_ms = min(handover.ms(samples.calls), 0.9 * window.elapsed_ms) if handover else 0
+                wanted = samples.calls * (WINDOW_MS - fixed_ms) / (window.elapsed_ms - fixed_ms)
                 calls = next((count for count in counts if count >= wanted), counts[-1])
                 self._checked_window(timed, calls)  # Lets the runner allocate its further outputs.
-                samples = TimingSamples(calls, budget)
+                samples = TimingSamples(calls, budget, error)
             else:
                 samples.add(window.elapsed_ms, disturbed=window.disturbed)
-        handover = self._clock.handover
         return samples.timing(handover.ms(samples.calls) if handover else None, less_ms)
 
     def _checked_window(

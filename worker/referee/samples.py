@@ -8,7 +8,6 @@ import numpy
 from kerneljudge.result import Timing
 
 _MIN_WINDOWS, _USUAL_WINDOWS, _MAX_WINDOWS = 3, 6, 50
-_STABLE_ERROR = 0.002
 _LEAST_SHARE = 0.1
 """Of a window. What is left below this after the hand-over is the clock's noise."""
 _IMPOSSIBLE_HANDOVER = 1.5
@@ -21,8 +20,9 @@ class HandoverTooLong(RuntimeError):
 
 
 class TimingSamples:
-    def __init__(self, calls: int, budget_seconds: float) -> None:
+    def __init__(self, calls: int, budget_seconds: float, stable_error: float) -> None:
         self.calls = calls
+        self._stable_error = stable_error
         self._budget_seconds = budget_seconds
         self._began = perf_counter()
         self._quiet: list[float] = []
@@ -40,7 +40,7 @@ class TimingSamples:
             return True
         low, median, high = numpy.quantile(self._quiet, [0.25, 0.5, 0.75])
         # For normal noise, the standard error of a median is about the interquartile range over sqrt(n).
-        stable = (high - low) / math.sqrt(count) <= _STABLE_ERROR * median
+        stable = (high - low) / math.sqrt(count) <= self._stable_error * median
         return bool(stable) and (count >= _USUAL_WINDOWS or spent >= 0.25)
 
     def timing(self, handover_ms: float | None, less_ms: float = 0) -> Timing:

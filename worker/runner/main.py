@@ -161,7 +161,7 @@ class Runner:
         prefer_cpus(everywhere)
 
     def wait_for_go(self) -> None:
-        self.channel.send(_OK)
+        self.answer_when_done(_OK)  # Also warms the code that will end the window.
         self.channel.receive()
         if self.gpu:
             # The switch to this process then overlaps the Python that leads up to the first launch.
