@@ -50,15 +50,16 @@ class Layout(Data):
         *,
         flops: int = 0,
         weight_bytes: int = 0,
-        most_bytes: int = 36 * GIB,
+        wanted_slots: int = 1,
     ) -> Self:
         """With as many slots as the fastest kernel could need, within a share of the free memory."""
         one = cls(signature=signature, device=device)
         moved = signature.input_bytes + signature.output_bytes + weight_bytes
         fastest_ms = max(flops / _FLOPS_PER_MS, moved / _BYTES_PER_MS)
-        budget = min(26 * GIB, free_bytes // 3) if fastest_ms < 0.05 else min(most_bytes, free_bytes // 4)
         # Inputs are held twice, here and privately, and an output has a place in the heap and one for a copy.
-        affordable = budget // (2 * (one.slot_bytes + one.output_starts[-1]))
+        cost = 2 * (one.slot_bytes + one.output_starts[-1])
+        usual = min(max(5 * GIB, wanted_slots * cost), free_bytes // 4)
+        affordable = (min(26 * GIB, free_bytes // 3) if fastest_ms < 0.05 else usual) // cost
         fit_a_packet = _MAX_VALUES // max(len(signature.outputs), len(signature.scalars))
         slots = max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, fit_a_packet, _MAX_SLOTS[device]))
         return cls(

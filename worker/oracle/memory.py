@@ -12,8 +12,6 @@ _BLOCK_WORK_BYTES = 512 * MIB
 _OTHERS_BYTES = {"cuda": 2560 * MIB, "cpu": GIB // 2}
 """The referee's blocks, and what each process's context grows by."""
 _MOST_SPARES, _SMALL_SPARES_BYTES = 6, 256 * MIB
-_WINDOW_BYTES = 5 * GIB
-"""Every call of a window needs a run of the reference, so large data gets fewer calls than a matmul's."""
 _FURTHER_TEMPORARIES = 2
 """Of the output's size, that a submission may have beyond the reference's."""
 
@@ -67,9 +65,7 @@ class MemoryPlan:
         room = self._one_slot(module).spare_bytes
         needed = min(self._temporaries_like_outputs(module), left // room)
         left -= needed * room
-        layout = Layout.sized(
-            module.signature, self._device, left, weight_bytes=module.weight_bytes, most_bytes=_WINDOW_BYTES
-        )
+        layout = Layout.sized(module.signature, self._device, left, weight_bytes=module.weight_bytes)
         return layout.with_spares(needed + min(_FURTHER_TEMPORARIES, left // 4 // room))
 
     def reserve(self, module: ReferenceModule) -> int:

@@ -20,6 +20,8 @@ from worker.referee.protocol import MatmulProblem
 
 _LARGEST_HALF_SUM = 1 << 14
 """Leaves room below fp16's 65,504."""
+_WANTED_SLOTS = 8
+"""A window takes about 0.06 ms beyond its calls and the hand-over, which is 3% of one large product."""
 
 
 class MatmulOracle:
@@ -28,7 +30,8 @@ class MatmulOracle:
         signature = problem.signature
         lengths = axis_lengths(problem.formula, [spec.shape for spec in signature.inputs])
         self._terms = prod(lengths.values()) // signature.outputs[0].elements
-        self._layout = Layout.sized(signature, device, free_bytes, flops=2 * prod(lengths.values()))
+        flops = 2 * prod(lengths.values())
+        self._layout = Layout.sized(signature, device, free_bytes, flops=flops, wanted_slots=_WANTED_SLOTS)
         self._scalars = [spec.example for spec in signature.scalars]
         self._factor = next((each for each in self._scalars if isinstance(each, float)), None)
         self.inputs = torch.empty(self._layout.input_bytes, dtype=torch.uint8, device=device)
