@@ -2,7 +2,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import time
 import uuid
 
 import pytest
@@ -11,6 +10,7 @@ from kerneljudge import GradeRequest
 from problems import Instance, get_matmul, instance_of
 from tests.judge import AS_ITS_REFERENCE, Judge, assert_verdict, script
 from tests.judging.references import reference
+from tests.service.harness import eventually
 from worker.hardware.cores import TimingCores, building_cpus, timing_cores, usable_cores
 from worker.hardware.devices import Device
 from worker.ipc.quiet import QUIET_FILE, Quiet
@@ -120,23 +120,27 @@ def test_a_time_is_no_longer_than_cuda_events_say(gpu_judge, cycles):
     assert result.runtime_ms == pytest.approx(float(result.logs["run"]), rel=0.03, abs=0.01)
 
 
-def test_builds_are_asked_to_pause_while_short_calls_are_timed_and_no_longer(settings, tmp_path, device):
+def builds_pause_in_the_sixth_call(judge, earlier_calls):
+    forward = f"if self.calls == 6: open('hangs', 'w').close(); time.sleep(60)\n{earlier_calls}\nreturn A @ B"
+    graded = judge.grader.submit(GradeRequest(problem=2, code=script(forward), size="small", timeout=1))
+    processes, quiet = judge.grader._executors[0]._processes, Quiet(judge.settings.cache / QUIET_FILE)
+    eventually(lambda: (running := processes.running) and (running.folder / "hangs").exists(), 60)
+    asked = quiet.is_asked()
+    assert_verdict(graded.result(), "timeout")
+    assert not quiet.is_asked()
+    return asked
+
+
+def test_builds_are_asked_to_pause_for_short_or_disturbed_calls_and_no_longer(settings, tmp_path, device):
     # A cache of its own, which no other test's referee uses.
-    settings = settings.model_copy(update={"cache_dir": tmp_path / "cache"})
-    quiet = Quiet(settings.cache / QUIET_FILE)
+    settings = settings.model_copy(update={"cache_dir": tmp_path / "cache", "ignore_cpu_load": True})
+    slow = "until = time.monotonic() + 0.05\nwhile time.monotonic() < until: pass"
     with contextlib.closing(Judge(settings, device)) as judge:
-        assert_verdict(judge(script()), "correct")
-        assert not quiet.is_asked()
-        # It hangs in a window that follows short ones.
-        hanging = script("self.calls > 3 and time.sleep(60); return A @ B")
-        graded = judge.grader.submit(GradeRequest(problem=2, code=hanging, size="small", timeout=1))
-        asked = 0
-        while not graded.done():
-            asked += quiet.is_asked()
-            time.sleep(0.1)
-        assert_verdict(graded.result(), "timeout")
-        assert asked >= 5
-        assert not quiet.is_asked()
+        assert builds_pause_in_the_sixth_call(judge, "pass")
+        assert not builds_pause_in_the_sixth_call(judge, slow)
+        judge.settings.ignore_cpu_load = False
+        with load_on(device):
+            assert builds_pause_in_the_sixth_call(judge, slow)
 
 
 def gpus(*minors):

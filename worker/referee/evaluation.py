@@ -1,6 +1,7 @@
 """The course of one run: an untimed call for each trial, then timed windows. Every call is checked."""
 
 import contextlib
+import math
 import secrets
 from collections import defaultdict
 from collections.abc import Callable
@@ -57,6 +58,7 @@ class Evaluation:
         self._request = request
         self._telemetry = telemetry
         self._quiet = quiet
+        self._quiet_below_ms = _QUIET_BELOW_MS
         self._checker = Checker(problem.oracle, problem.buffers, request.precision)
         self._late = f"One call of forward took longer than {request.call_seconds:g} s."
         self.seconds: dict[str, float] = defaultdict(float)
@@ -157,6 +159,10 @@ class Evaluation:
         while not samples.complete(quickly=quickly):
             window = self._checked_window(timed, samples.calls)
             self._checker.check_precision()
+            if window.disturbed:
+                # Builds that fill their cores push the judge's other processes onto the timing cores.
+                self._quiet_below_ms = math.inf
+                self._quiet.ask(True)
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
             if window.elapsed_ms < WINDOW_MS and samples.calls < counts[-1]:
                 fixed_ms = min(handover.ms(samples.calls), 0.9 * window.elapsed_ms) if handover else 0
@@ -186,11 +192,11 @@ class Evaluation:
         # Only calls of a few milliseconds share a window, so one timeout serves them all.
         seconds = self._request.call_seconds + extra_seconds + _SLACK_SECONDS
         window = self._clock.window(request, seconds, self._late)
-        self._quiet.ask(window.elapsed_ms < _QUIET_BELOW_MS)
+        self._quiet.ask(window.elapsed_ms < self._quiet_below_ms)
         if self._telemetry:
             self._telemetry.read()
+        self.seconds["calls"] += window.elapsed_ms / 1000
         began = perf_counter()
         self._checker.check(window, trial)
-        self.seconds["calls"] += window.elapsed_ms / 1000
         self.seconds["checks"] += perf_counter() - began
         return window
