@@ -38,14 +38,14 @@ class Cuda:
 class Toolchain:
     cxx: Path | None
     cxx_version: str
-    ninja: Path | None
+    ninja: Path | None = field(repr=False)
     torch_dir: Path
     torch_version: str
     torch_cuda: str | None
     """The CUDA version that torch was built for."""
     cuda: Cuda | None
     libraries: tuple[Library, ...] = field(default=(), repr=False)
-    """Left out of the repr, which names the one-time set-up in the cache."""
+    """Like ninja, left out of the repr, which names the one-time set-up in the cache."""
 
     @property
     def python_include(self) -> Path:
