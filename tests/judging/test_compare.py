@@ -117,6 +117,14 @@ def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_distur
     assert (unknown.median_ms, unknown.disturbed) == (0.5, True)
 
 
+def test_an_allowance_is_taken_off_a_window_that_is_nearly_all_hand_over():
+    samples = TimingSamples(calls=1, budget_seconds=1000, stable_error=0.002)
+    for _ in range(3):
+        samples.add(0.36, disturbed=False)
+    assert samples.timing(handover_ms=0.35, less_ms=0.03).median_ms == pytest.approx(0.006)
+    assert samples.timing(handover_ms=0.35, less_ms=0.3).median_ms == 0
+
+
 def test_the_fused_comparison_compiles():
     assert fused_compare.machine_code("sm_90").startswith(b"\x7fELF")
 

@@ -26,8 +26,8 @@ _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
 _QUIET_BELOW_MS = 25.0
-_LAUNCH_MS = 0.3
-"""A call alone in its window is longer, as no earlier call hides its launch: up to 0.22 ms on an H100."""
+_LEAST_LAUNCH_MS, _LAUNCH_SHARE, _MOST_LAUNCH_MS = {"cuda": 0.03, "cpu": 0.3}, 0.1, 0.3
+"""A call alone in its window is longer, as no earlier call hides its launches, and a long one has more."""
 
 _WEIGHTS_DIFFER = (
     " ModelNew's weights are not Model's: {} differs. Both are built after the same seed, so create the same "
@@ -144,7 +144,9 @@ class Evaluation:
         model = self._description.model
         if timing.calls_per_window > 1 and model and model.weight_bytes:
             # A window's calls share their weights, so one launch could have served them all.
-            alone = self._time([1], less_ms=_LAUNCH_MS, quickly=True)
+            least_ms = _LEAST_LAUNCH_MS[self._description.layout.device]
+            launch_ms = min(least_ms + _LAUNCH_SHARE * timing.median_ms, _MOST_LAUNCH_MS)
+            alone = self._time([1], less_ms=launch_ms, quickly=True)
             # Noise only adds, and the first window after a change of count has more of it.
             if min(alone.samples_ms) > timing.median_ms:
                 return alone

@@ -49,8 +49,8 @@ class TimingSamples:
         windows = self._quiet if enough else self._quiet + self._disturbed[:_MAX_WINDOWS]
         if handover_ms and handover_ms > _IMPOSSIBLE_HANDOVER * numpy.median(windows):
             raise HandoverTooLong(f"the hand-over of {handover_ms:.3g} ms is longer than a timed window")
-        less_ms += handover_ms or 0
-        samples = [max(each - less_ms, _LEAST_SHARE * each) / self.calls for each in windows]
+        worked = (max(each - (handover_ms or 0), _LEAST_SHARE * each) for each in windows)
+        samples = [max(0.0, each - less_ms) / self.calls for each in worked]
         p10, median, p90 = numpy.quantile(samples, [0.1, 0.5, 0.9]).tolist()
         return Timing(
             samples_ms=[round(sample, 6) for sample in samples],
