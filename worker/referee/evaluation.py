@@ -16,7 +16,7 @@ from worker.referee.claims import Claim, RunnerChannel, parse
 from worker.referee.clock import Clock, Window, call_counts
 from worker.referee.loaded_problem import LoadedProblem
 from worker.referee.protocol import Measurement, Rejected, RunRequest
-from worker.referee.samples import TimingSamples
+from worker.referee.samples import TimingSamples, less_handover
 from worker.referee.telemetry import GpuTelemetry
 
 _BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
@@ -26,7 +26,8 @@ _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
 _QUIET_BELOW_MS = 25.0
-_LEAST_LAUNCH_MS, _LAUNCH_SHARE, _MOST_LAUNCH_MS = {"cuda": 0.03, "cpu": 0.3}, 0.1, 0.3
+_LAUNCH_SHARE, _MOST_LAUNCH_MS = 0.1, 0.3
+_LEAST_LAUNCH_MS = {"cuda": 0.03, "cpu": _MOST_LAUNCH_MS}
 """A call alone in its window is longer, as no earlier call hides its launches, and a long one has more."""
 
 _WEIGHTS_DIFFER = (
@@ -113,14 +114,11 @@ class Evaluation:
 
     def _likely_cause(self) -> str:
         """Of a wrong answer. Comparing weights takes 0.1 s, which a right one is spared."""
-        with contextlib.suppress(Rejected):
-            model = self._description.model
-            if (
-                model
-                and model.weights
-                and (name := self._ask(RunnerRequest(do="weights"), "").different_weight)
-            ):
-                return _WEIGHTS_DIFFER.format(name)
+        model = self._description.model
+        if model and model.weights:
+            with contextlib.suppress(Rejected):
+                if name := self._ask(RunnerRequest(do="weights"), "").different_weight:
+                    return _WEIGHTS_DIFFER.format(name)
         return _RANDOM if self._description.layout.signature.random else ""
 
     def _report(self) -> Claim:
@@ -156,7 +154,6 @@ class Evaluation:
         timed = self._description.timed
         budget = _BUDGET_SECONDS[self._description.layout.device]
         error = _REFERENCE_ERROR if self._description.model else _MATMUL_ERROR
-        handover = self._clock.handover
         samples = TimingSamples(1, budget, error)
         while not samples.complete(quickly=quickly):
             window = self._checked_window(timed, samples.calls)
@@ -167,14 +164,17 @@ class Evaluation:
                 self._quiet.ask(True)
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
             if window.elapsed_ms < WINDOW_MS and samples.calls < counts[-1]:
-                fixed_ms = min(handover.ms(samples.calls), 0.9 * window.elapsed_ms) if handover else 0
-                wanted = samples.calls * (WINDOW_MS - fixed_ms) / (window.elapsed_ms - fixed_ms)
+                call_ms = less_handover(window.elapsed_ms, self._handover_ms(samples.calls)) / samples.calls
+                wanted = samples.calls + (WINDOW_MS - window.elapsed_ms) / call_ms
                 calls = next((count for count in counts if count >= wanted), counts[-1])
                 self._checked_window(timed, calls)  # Lets the runner allocate its further outputs.
                 samples = TimingSamples(calls, budget, error)
             else:
                 samples.add(window.elapsed_ms, disturbed=window.disturbed)
-        return samples.timing(handover.ms(samples.calls) if handover else None, less_ms)
+        return samples.timing(self._handover_ms(samples.calls), less_ms)
+
+    def _handover_ms(self, calls: int) -> float | None:
+        return self._clock.handover.ms(calls) if self._clock.handover else None
 
     def _checked_window(
         self,

@@ -19,6 +19,10 @@ class HandoverTooLong(RuntimeError):
     """A window with no work in it took far longer than one with work, so it was measured under load."""
 
 
+def less_handover(window_ms: float, handover_ms: float | None) -> float:
+    return max(window_ms - (handover_ms or 0), _LEAST_SHARE * window_ms)
+
+
 class TimingSamples:
     def __init__(self, calls: int, budget_seconds: float, stable_error: float) -> None:
         self.calls = calls
@@ -49,8 +53,7 @@ class TimingSamples:
         windows = self._quiet if enough else self._quiet + self._disturbed[:_MAX_WINDOWS]
         if handover_ms and handover_ms > _IMPOSSIBLE_HANDOVER * numpy.median(windows):
             raise HandoverTooLong(f"the hand-over of {handover_ms:.3g} ms is longer than a timed window")
-        worked = (max(each - (handover_ms or 0), _LEAST_SHARE * each) for each in windows)
-        samples = [max(0.0, each - less_ms) / self.calls for each in worked]
+        samples = [max(0.0, less_handover(each, handover_ms) - less_ms) / self.calls for each in windows]
         p10, median, p90 = numpy.quantile(samples, [0.1, 0.5, 0.9]).tolist()
         return Timing(
             samples_ms=[round(sample, 6) for sample in samples],
