@@ -30,6 +30,7 @@ def first_record(name, *replacements):
 def changed_profile(name, *launches):
     """Each launch names the figures in which it differs from the recorded one."""
     metrics = profiler._PERCENTAGES | profiler._COUNTS | {"name": "Kernel Name"}
+    metrics["barrier"] = "smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio"
     units, real = csv.DictReader(line for line in recorded(name).splitlines() if line.startswith('"'))
     text = io.StringIO()
     table = csv.DictWriter(text, list(real), quoting=csv.QUOTE_ALL, lineterminator="\n")

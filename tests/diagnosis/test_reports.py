@@ -64,6 +64,14 @@ def test_a_bad_access_is_placed_beside_its_tensor(bundle, address, words):
     assert found.message.endswith(f"reads 4 bytes of global memory out of bounds, {words}.")
 
 
+def test_a_fault_in_a_device_function_has_its_own_line_and_the_kernels_name(bundle):
+    caller = "/build/cuda.cu:37\n=========         Device Frame: tiled_kernel(int)+0x3770 in cuda.cu:52"
+    moved = ("matrixMulKernel", "load4"), ("cuda.cu:35", caller), (str(B_BYTES), f"{B_BYTES:,}")
+    [found] = read_findings(first_record(BUG, *moved), bundle, {B: "B"})
+    assert (found.kernel, found.line) == ("tiled_kernel", line_of(STORE))
+    assert found.message.endswith("at the end of B.")
+
+
 def test_a_fault_in_a_header_has_the_line_that_called_it(bundle):
     caller = "mma.hpp:91\n=========         Device Frame: tiled_kernel(int)+0x3770 in cuda.cu:52"
     report = first_record(BUG, ("out of bounds", "misaligned"), ("cuda.cu:35", caller))
@@ -71,8 +79,11 @@ def test_a_fault_in_a_header_has_the_line_that_called_it(bundle):
     assert (found.kind, found.kernel, found.line) == ("misaligned", "tiled_kernel", line_of(READ))
 
 
-def test_a_race_has_both_lines_and_is_told_once(bundle):
-    [found] = read_findings(recorded(RACE), bundle, {})
+@pytest.mark.parametrize("level", ["Warning: (Warp Level Programming)", "Error:"])
+def test_a_race_has_both_lines_and_is_told_once(bundle, level):
+    swapped = first_record(RACE, (".cu:37", ".cu:x"), (".cu:52", ".cu:37"), (".cu:x", ".cu:52"))
+    report = (recorded(RACE) + swapped).replace("Warning: (Warp Level Programming)", level)
+    [found] = read_findings(report, bundle, {})
     assert (found.kind, found.line, found.other_line) == ("race", line_of(STORE), line_of(READ))
     # Every recorded pair of threads shares a warp, yet __syncwarp() would not mend this kernel.
     assert found.message.endswith("with no barrier such as __syncthreads() between them.")
@@ -114,6 +125,7 @@ def test_each_example_gets_its_account(example, name, ms, bottleneck, words):
         ("cuda_naive", {"sectors": "320", "loads": "10"}, "l1", "touches 32 sectors"),
         ("cuda_tensor_core", {"tensor_throughput": "85"}, "tensor_cores", "Little is left"),
         ("cuda_tensor_core", {"blocks": "1"}, "few_blocks", "only 1 block for 132"),
+        ("cuda_tensor_core", {"barrier": "1000000"}, "latency", "100% of their time waiting at a barrier"),
     ],
 )
 def test_other_figures_give_another_account(bundle, example, figures, bottleneck, words):

@@ -2,6 +2,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 import uuid
 
 import pytest
@@ -126,6 +127,8 @@ def builds_pause_in_the_sixth_call(judge, earlier_calls):
     processes, quiet = judge.grader._executors[0]._processes, Quiet(judge.settings.cache / QUIET_FILE)
     eventually(lambda: (running := processes.running) and (running.folder / "hangs").exists(), 60)
     asked = quiet.is_asked()
+    time.sleep(0.5)
+    assert quiet.is_asked() == asked
     assert_verdict(graded.result(), "timeout")
     assert not quiet.is_asked()
     return asked
@@ -136,6 +139,8 @@ def test_builds_are_asked_to_pause_for_short_or_disturbed_calls_and_no_longer(se
     settings = settings.model_copy(update={"cache_dir": tmp_path / "cache", "ignore_cpu_load": True})
     slow = "until = time.monotonic() + 0.05\nwhile time.monotonic() < until: pass"
     with contextlib.closing(Judge(settings, device)) as judge:
+        assert_verdict(judge(script()), "correct")
+        assert not Quiet(settings.cache / QUIET_FILE).is_asked()
         assert builds_pause_in_the_sixth_call(judge, "pass")
         assert not builds_pause_in_the_sixth_call(judge, slow)
         judge.settings.ignore_cpu_load = False
