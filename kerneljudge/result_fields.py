@@ -85,6 +85,10 @@ class Diagnostic(BaseModel):
     line: int | None = Field(description="Line of the script as extracted, counted from 1.")
     message: str
 
+    @property
+    def with_line(self) -> str:
+        return f"Line {self.line}: {self.message}" if self.line else self.message
+
 
 class KernelResources(BaseModel):
     """What ptxas reports for one kernel."""

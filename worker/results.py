@@ -44,12 +44,13 @@ def build_result(request: GradeRequest | None, bundle: Bundle, if_compiled: str 
 def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> Result:
     if failure.failed_build and (build := bundle.failure_of(failure.failed_build)):
         return build_result(request, replace(bundle, failure=build))
-    message = f"Line {failure.line}: {failure.message}" if failure.line else failure.message
+    error = Diagnostic(line=failure.line, message=failure.message)
+    message = error.with_line
     if bundle.repair_hint and "CUDA error" in message:
         message += f" {bundle.repair_hint}"
     result = plain_result(request, failure.verdict, message)
     result.mismatch, result.phase = failure.mismatch, failure.phase
-    result.diagnostics = [Diagnostic(line=failure.line, message=failure.message)] if failure.line else []
+    result.diagnostics = [error] if failure.line else []
     return with_bundle(result, bundle)
 
 

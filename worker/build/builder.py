@@ -174,8 +174,7 @@ class Builder:
         units = self.assets.torch_flags().units(spec) if any(error.unit for error in artifact.errors) else {}
         diagnostics = [locate(error, spec, units, script) for error in artifact.errors]
         first = diagnostics[0]
-        message = f"Line {first.line}: {first.message}" if first.line else first.message
-        message = message if message.endswith("?") else f"{message.rstrip('.')}."
+        message = first.with_line if first.message.endswith("?") else f"{first.with_line.rstrip('.')}."
         if advice and any(cause in first.message for cause in _CURED_BY_REPAIR):
             message += f" {advice}"
         return BuildFailure(artifact.verdict, message, diagnostics)

@@ -85,7 +85,5 @@ def _failure(folder: Path) -> BuildFailure | None:
         error = TritonError.model_validate_json(read_untrusted(folder / ERROR_FILE, _MAX_ERROR_BYTES))
     except (OSError, ValueError):
         return None
-    if error.line is None:
-        return BuildFailure(Verdict.COMPILE_ERROR, error.message)
-    at_line = Diagnostic(line=error.line, message=error.message)
-    return BuildFailure(Verdict.COMPILE_ERROR, f"Line {error.line}: {error.message}", [at_line])
+    found = Diagnostic(line=error.line, message=error.message)
+    return BuildFailure(Verdict.COMPILE_ERROR, found.with_line, [found] if found.line else [])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from kerneljudge.result import Diagnostic
 from problems.signature import Scalar
 from worker.ipc import runner_files
 from worker.ipc.arena import open_arena, slot_inputs
@@ -113,4 +114,4 @@ def run(descriptor: int) -> None:
         traceback.print_exc()
         message, line = describe(error, path)
         crowded = memory.is_crowded and isinstance(error, torch.OutOfMemoryError)
-        send(OracleAnswer(error=f"Line {line}: {message}" if line else message, device_is_crowded=crowded))
+        send(OracleAnswer(error=Diagnostic(line=line, message=message).with_line, device_is_crowded=crowded))

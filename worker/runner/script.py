@@ -11,7 +11,7 @@ from types import ModuleType
 from kerneljudge.result_fields import Phase
 from worker.ipc import runner_files
 
-MAX_MESSAGE_CHARACTERS = 1000
+_MAX_MESSAGE_CHARACTERS = 1000
 
 
 def load_script(path: Path, name: str = "submission", beside: ModuleType | None = None) -> ModuleType:
@@ -55,9 +55,14 @@ def describe(error: BaseException, path: Path) -> tuple[str, int | None]:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename == str(path)
     ]
-    text = str(error).strip().encode(errors="backslashreplace").decode()
+    text = str(error).strip()
     if text.startswith("CUDA error"):
         # The rest is torch's general advice on debugging.
         text = text.splitlines()[0]
     message = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    return message[:MAX_MESSAGE_CHARACTERS], lines[-1] if lines else None
+    return sendable(message), lines[-1] if lines else None
+
+
+def sendable(message: str) -> str:
+    """JSON has no lone surrogates, and a packet has little room."""
+    return message.encode(errors="backslashreplace").decode()[:_MAX_MESSAGE_CHARACTERS]

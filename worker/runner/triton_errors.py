@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from worker.runner.script import MAX_MESSAGE_CHARACTERS, describe
+from worker.runner.script import describe, sendable
 
 
 def is_compile_error(error: BaseException | None) -> bool:
@@ -20,8 +20,7 @@ def describe_compile_error(error: BaseException, script: Path) -> tuple[str, int
         line = _line_of(inner, lines) or line
         cause = inner.error_message or (repr(inner.__cause__) if inner.__cause__ else type(inner).__name__)
         inner = inner.__cause__
-    message = f"Triton cannot compile this: {cause}".strip().encode(errors="backslashreplace").decode()
-    return message[:MAX_MESSAGE_CHARACTERS], line
+    return sendable(f"Triton cannot compile this: {cause}".strip()), line
 
 
 def _line_of(error: Any, script: list[str]) -> int | None:

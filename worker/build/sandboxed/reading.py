@@ -41,13 +41,11 @@ def read_script(script: str) -> StaticSpecs:
         tree = ast.parse(script, _FILE)
         compile(script, _FILE, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        line = getattr(error, "lineno", None)
         cause = getattr(error, "msg", None) or str(error) or "nested too deeply"
-        message = f"{type(error).__name__}: {cause[:500]}"
-        where = f"Line {line}: " if line else ""
-        return StaticSpecs(
-            BuildFailure(Verdict.COMPILE_ERROR, where + message, [Diagnostic(line=line, message=message)])
+        found = Diagnostic(
+            line=getattr(error, "lineno", None), message=f"{type(error).__name__}: {cause[:500]}"
         )
+        return StaticSpecs(BuildFailure(Verdict.COMPILE_ERROR, found.with_line, [found]))
     if "ModelNew" not in script and not _MAY_BIND_ANYTHING.search(script):
         return StaticSpecs(NO_MODEL)
     imported = (name for node in ast.walk(tree) for name in _imports(node).values())
