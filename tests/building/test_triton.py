@@ -1,11 +1,13 @@
 import io
 import json
 import re
+import uuid
 import zipfile
 
 import pytest
 
 from problems import Instance, Reference, get_matmul
+from worker.build import triton_cache
 from worker.build.bundle import Bundle
 from worker.extension import ExtensionSpec
 
@@ -127,6 +129,7 @@ def test_the_first_certain_error_needs_no_gpu_and_names_its_cause_and_line(build
         "if A.max().item() > 1: broken[(1,)](A)",
         "if torch.cuda.get_device_properties(0).multi_processor_count == 132: broken[(1,)](A)",
         "try: broken[(1,)](A)\n        except Exception: pass",
+        "class Quiet: __enter__ = __exit__ = lambda *_: True\n        with Quiet(): broken[(1,)](A)",
         "with torch.autocast('cuda'): (A @ B).dtype == torch.float16 or broken[(1,)](A)",
         "triton.autotune([triton.Config({'BLOCK': n}) for n in (1, 2)], key=[])(picky)[(1,)](A)",
     ],
@@ -157,9 +160,27 @@ def test_a_script_that_breaks_the_sandbox_still_runs(builder, line, words):
     assert words in bundle.log
 
 
-def test_a_script_that_hangs_still_runs(builder, monkeypatch):
+@pytest.fixture
+def impatient(builder, monkeypatch):
     monkeypatch.setattr(
         builder.assets, "settings", builder.assets.settings.model_copy(update={"load_seconds": 0.2})
     )
-    bundle = builder.build("import triton\nwhile True: pass\nclass ModelNew: pass", "9.0", instance=MATMUL)
+    return builder
+
+
+def test_a_script_that_hangs_still_runs(impatient):
+    bundle = impatient.build("import triton\nwhile True: pass\nclass ModelNew: pass", "9.0", instance=MATMUL)
     assert bundle.failure is None and "more than 0.2 s" in bundle.log
+
+
+def test_a_reference_that_loops_is_run_once_for_all_of_its_submissions(impatient, monkeypatch):
+    sandboxes, runs = impatient.assets.sandboxes, []
+    launcher = sandboxes.triton_launcher()
+    monkeypatch.setattr(sandboxes, "triton_launcher", lambda: runs.append(1) or launcher)
+    monkeypatch.setattr(triton_cache, "_RECHECK_SECONDS", 1e12)
+    unseen = f"{REFERENCE}# {uuid.uuid4()}\n"
+    looping = Instance(Reference(unseen + "def get_inputs():\n    while True: pass"))
+    for rollout in range(3):
+        bundle = impatient.build(f"{KERNEL}{LAUNCHES}# {rollout}", "9.0", instance=looping)
+        assert bundle.failure is None and "the reference went past its time limit" in bundle.log
+    assert len(runs) == 1

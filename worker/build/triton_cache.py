@@ -1,6 +1,7 @@
 """The trusted side of compiling Triton ahead of the run. Only an error that the run would meet fails it."""
 
 import importlib.util
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from pydantic import Field
 
 from kerneljudge.request import Dtype
 from kerneljudge.result import Diagnostic, Verdict
-from problems import Instance, Matmul
+from problems import Instance, Matmul, Reference
 from problems.signature import Data, Signature
 from worker.build.assets import ToolchainAssets
 from worker.build.bundle import BuildFailure, Bundle
+from worker.build.cache import cache_key
 from worker.build.sandboxes import SetUpFailed
 from worker.extension import TRITON_CACHE_FILE, ExtensionSpec
 from worker.ipc.oracle_messages import Text
@@ -23,6 +25,8 @@ ERROR_FILE = "error.json"
 MAX_CACHE_BYTES = 64 << 20
 
 _ENTRY = "worker.build.sandboxed.triton_compiling:compile_ahead"
+_REFERENCE_ENTRY = "worker.build.sandboxed.triton_launches:run_reference_alone"
+_RECHECK_SECONDS = 3600
 _MAX_ERROR_BYTES = 1 << 16
 _COMPILE_SECONDS = 120.0
 _PACKING_SECONDS = 10.0
@@ -65,7 +69,9 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
         most_jobs=max(1, (settings.sandbox_memory_mb << 20) // _BYTES_PER_COMPILER - 1),
     )
     files = {TASK_FILE: task.model_dump_json().encode(), **assets.link_files(_LINKS_THE_DRIVER)}
-    files |= {} if isinstance(problem, Matmul) else {REFERENCE: problem.file_bytes}
+    if isinstance(problem, Reference):
+        _check_reference(assets, problem, task)
+        files[REFERENCE] = problem.file_bytes
     with sandboxes.build_dir(files) as build_dir:
         replace(bundle, libraries={}).unpack(build_dir.folder)
         seconds = task.tracing_seconds + task.compile_seconds + _PACKING_SECONDS
@@ -78,6 +84,24 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
         failure = _failure(build_dir.folder)
     summary = ended.output.strip().rpartition("\n")[2][:500]
     return replace(bundle, triton_cache=cache, failure=failure, log=f"{bundle.log}{summary}\n")
+
+
+def _check_reference(assets: ToolchainAssets, reference: Reference, task: TritonTask) -> None:
+    """Raises SandboxFailed for one that would hold each of its submissions' builds up to a limit.
+
+    No submission is in this sandbox, so none can decide the answer for the others.
+    """
+    sandboxes, task_json = assets.sandboxes, task.model_dump_json()
+
+    def limit_reached() -> bytes:
+        with sandboxes.build_dir({TASK_FILE: task_json, REFERENCE: reference.file_bytes}) as build_dir:
+            policy = sandboxes.policy(build_dir.folder, task.tracing_seconds)
+            ended = sandboxes.triton_launcher().start(policy, entry=_REFERENCE_ENTRY).wait()
+        return (ended.limit or "none").encode()
+
+    key = cache_key(reference, task_json, time.time() // _RECHECK_SECONDS)
+    if (limit := assets.cache.get_or_make(key, limit_reached)[0].decode()) != "none":
+        raise SandboxFailed(f"the reference went past its {limit} limit on tensors without data.")
 
 
 def _failure(folder: Path) -> BuildFailure | None:

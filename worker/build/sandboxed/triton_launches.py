@@ -19,7 +19,7 @@ from triton.backends.compiler import GPUTarget
 
 from problems.signature import FLOAT_TYPES
 from worker.build.sandboxed.absent_gpu import capability_of, tensors_without_data
-from worker.build.triton_cache import TritonTask
+from worker.build.triton_cache import TASK_FILE, TritonTask
 from worker.extension import SCRIPT_FILE
 from worker.ipc.runner_files import REFERENCE
 from worker.runner import models
@@ -28,7 +28,7 @@ from worker.runner.extensions import intercept
 from worker.runner.script import load_script
 
 _WARP_SIZE = 32
-_MAY_GO_ANOTHER_WAY = re.compile(rb"\b(except|finally|suppress|best_config)\b")
+_MAY_GO_ANOTHER_WAY = re.compile(rb"\b(except|finally|suppress|__exit__|best_config)\b")
 """It can survive an error, or asks which candidate won on the GPU."""
 
 
@@ -81,6 +81,15 @@ def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
         in_forward = True
         with torch.no_grad():
             model(*arguments)
+
+
+def run_reference_alone() -> None:
+    """The reference's own part of `record_kernels`."""
+    task = TritonTask.model_validate_json(Path(TASK_FILE).read_bytes())
+    with tensors_without_data(task.arch, _nothing):
+        reference = models.load_reference(Path.cwd() / REFERENCE)
+        models.construct(reference.Model, reference, "meta", getattr(torch, FLOAT_TYPES[task.dtype]))
+        reference.get_inputs()
 
 
 def _model_and_arguments(task: TritonTask, folder: Path) -> tuple[Any, list[Any]]:
