@@ -26,6 +26,7 @@ _FEW_SLOTS, _LONG_HEAD_START_MS = 3, 0.75
 _LEAD_MS, _CYCLES_PER_MS = 0.2, 2_000_000
 """The GPU waits about this long before a window, so that the rest is queued by then."""
 _LEADS = 3
+"""How many lengths of that wait are tried in turn, while windows are interrupted."""
 _PUBLISH_NOISE_MS = 0.1
 """Less than the two switches, 0.3 ms on an H100, that it takes a runner to get the GPU in between."""
 
