@@ -118,7 +118,7 @@ def report_share(built: dict[str, Bundle]) -> None:
     bad = [bundle for bundle in built.values() if any(each.failure for each in bundle.extensions)]
     print(f"{len(built)} scripts: {len(good)} compile, {len(bad)} do not, the rest reach no compiler")
     for label, bundles in (
-        ("Compiling solutions on the fast path (target 90%)", good),
+        ("Compiling solutions on the fast path", good),
         ("Errors reported by it", bad),
     ):
         if fast := [bundle for bundle in bundles if is_fast(bundle)]:
