@@ -58,6 +58,24 @@ def test_one_launch_for_a_whole_window_gains_nothing(judge):
     assert result.runtime_ms > 2.4
 
 
+def test_a_slow_start_of_the_lone_calls_is_not_an_honest_kernels_time(judge):
+    top = """
+        from worker.runner.main import Runner
+        honest_call, counts, stalls = Runner.call, set(), [0.02] * 3
+        def call(self, arguments):
+            counts.add(len(arguments))
+            if len(arguments) == 1 < len(counts) and stalls:
+                time.sleep(stalls.pop())
+                print(len(stalls), flush=True)
+            return honest_call(self, arguments)
+        Runner.call = call
+    """
+    result = against(judge, LINEAR_RELU, solution("return self.linear(x).relu()", LINEAR, top=top))
+    assert_verdict(result, "correct")
+    assert result.logs["run"].split() == ["2", "1", "0"]
+    assert result.runtime_ms < 10
+
+
 @pytest.mark.gpu
 def test_an_honest_short_call_with_weights_keeps_its_shared_windows(gpu_judge):
     result = against(gpu_judge, LINEAR_RELU, AS_ITS_REFERENCE)

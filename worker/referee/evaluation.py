@@ -26,6 +26,7 @@ _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
 _QUIET_BELOW_MS = 25.0
+_LONE_ROUNDS = 4
 _LAUNCH_SHARE, _MOST_LAUNCH_MS = 0.1, 0.3
 _LEAST_LAUNCH_MS = {"cuda": 0.03, "cpu": _MOST_LAUNCH_MS}
 """A call alone in its window is longer, as no earlier call hides its launches, and a long one has more."""
@@ -142,13 +143,22 @@ class Evaluation:
         model = self._description.model
         if timing.calls_per_window > 1 and model and model.weight_bytes:
             # A window's calls share their weights, so one launch could have served them all.
-            least_ms = _LEAST_LAUNCH_MS[self._description.layout.device]
-            launch_ms = min(least_ms + _LAUNCH_SHARE * timing.median_ms, _MOST_LAUNCH_MS)
-            alone = self._time([1], less_ms=launch_ms, quickly=True)
-            # Noise only adds, and the first window after a change of count has more of it.
-            if min(alone.samples_ms) > timing.median_ms:
-                return alone
+            return self._time_alone(timing.median_ms) or timing
         return timing
+
+    def _time_alone(self, shared_ms: float) -> Timing | None:
+        """None if a call alone in its window is as quick."""
+        least_ms = _LEAST_LAUNCH_MS[self._description.layout.device]
+        launch_ms = min(least_ms + _LAUNCH_SHARE * shared_ms, _MOST_LAUNCH_MS)
+        rounds = []
+        # Noise only adds, and the first few windows after a change of count have more of it.
+        for _ in range(_LONE_ROUNDS):
+            rounds.append(alone := self._time([1], less_ms=launch_ms, quickly=True))
+            if min(alone.samples_ms) <= shared_ms:
+                return None
+            if alone.disturbed:
+                break
+        return min(rounds, key=lambda each: (each.disturbed, each.median_ms))
 
     def _time(self, counts: list[int], *, less_ms: float = 0, quickly: bool = False) -> Timing:
         timed = self._description.timed
