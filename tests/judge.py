@@ -31,5 +31,5 @@ class Judge:
 
 def assert_verdict(result, verdict, words=""):
     assert result.verdict == verdict, (result.message, result.logs)
-    assert words in result.message
+    assert words in result.message, result.message
     assert (result.runtime_ms is not None) == (verdict == "correct")

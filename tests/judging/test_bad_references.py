@@ -58,17 +58,21 @@ def test_a_bad_reference_is_named_with_its_cause(judge, name):
     assert_references_fault(against(judge, source, AS_ITS_REFERENCE), words)
 
 
-def test_a_reference_that_loops_or_floods_is_tried_once_and_others_go_on(settings, monkeypatch):
+@pytest.mark.parametrize(
+    ("body", "limit", "words"),
+    [
+        ("while True: pass", {"load_seconds": 4}, "running for the first time. It took longer than 4 s"),
+        ("return [torch.ones(1 << 24) for _ in range(40)]", {"sandbox_memory_mb": 1500}, "1500 MiB of host"),
+    ],
+    ids=["loops", "floods"],
+)
+def test_a_reference_past_a_limit_is_tried_once_and_others_go_on(settings, monkeypatch, body, limit, words):
     started, calibrate = [], OracleProcess.calibrate
     monkeypatch.setattr(OracleProcess, "calibrate", lambda *args: started.append(args) or calibrate(*args))
-    settings = settings.model_copy(update={"load_seconds": 4, "sandbox_memory_mb": 1500})
-    flood = reference("return [torch.ones(1 << 24) for _ in range(40)]")
-    with contextlib.closing(Judge(settings, "cpu")) as judge:
+    with contextlib.closing(Judge(settings.model_copy(update=limit), "cpu")) as judge:
         for _ in range(2):
-            looping = against(judge, reference("while True: pass"), AS_ITS_REFERENCE)
-            assert_references_fault(looping, "running for the first time. It took longer than 4 s")
-            assert_references_fault(against(judge, flood, AS_ITS_REFERENCE), "1500 MiB of host memory")
-        assert len(started) == 2
+            assert_references_fault(against(judge, reference(body), AS_ITS_REFERENCE), words)
+        assert len(started) == 1
         assert_verdict(against(judge, LINEAR_RELU, AS_ITS_REFERENCE), "correct")
         assert_verdict(judge(script()), "correct")
 
