@@ -9,6 +9,7 @@ import pytest
 from problems import Instance, Reference, get_matmul
 from worker.build import triton_cache
 from worker.build.bundle import Bundle
+from worker.execute.first_call import first_call_seconds
 from worker.extension import ExtensionSpec
 
 pytest.importorskip("triton")
@@ -138,6 +139,32 @@ def test_an_error_that_the_run_may_not_meet_is_left_to_the_run(builder, forward)
     bundle = builder.build(with_broken_kernels(forward), "9.0", instance=MATMUL)
     compiled, launched = map(int, re.findall(r"\d+", bundle.log))
     assert bundle.failure is None and compiled == launched - 1
+
+
+LAUNCH = "scale[(1,)](A, 3, 2.0, BLOCK=4)"
+
+
+def test_a_first_call_with_nothing_left_to_compile_gets_only_the_time_to_compile_again(builder):
+    built = builder.build(with_broken_kernels(LAUNCH), "9.0", instance=MATMUL)
+    assert built.triton_seconds > 0
+    assert first_call_seconds(Bundle.from_bytes(built.to_bytes())) == 3 + 2 * built.triton_seconds < 120
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "pass",
+        f"{LAUNCH}; A[0, 0].item()",
+        f"{LAUNCH}; raise KeyError",
+        f"{LAUNCH}; picky[(1,)](A, 1)",
+        f"{LAUNCH}; torch.compile(torch.relu)",
+        "triton.autotune([triton.Config(dict(BLOCK=n)) for n in (4, 8)], [])(scale)[(1,)](A, 3, 2.0)",
+        *(f"open('seconds.json', 'w').write('{text}')" for text in ("1e9", "NaN", "-9", "soon")),
+    ],
+)
+def test_a_first_call_that_may_compile_or_tune_gets_two_minutes(builder, forward):
+    built = builder.build(with_broken_kernels(forward), "9.0", instance=MATMUL)
+    assert (built.failure, first_call_seconds(built)) == (None, 120)
 
 
 def test_a_constructors_tensors_are_not_on_the_gpu_in_the_run(builder):

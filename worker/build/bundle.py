@@ -54,6 +54,8 @@ class Bundle:
     """What the runner asked for and did not find."""
     called_library: str | None = None
     """A vendor's library that it called in an earlier run. What it has built since could hold a copy."""
+    triton_seconds: float | None = None
+    """CPU time of compiling its Triton kernels, if that left the first call none to compile or tune."""
     libraries: dict[str, bytes] = field(default_factory=dict, repr=False)
     triton_cache: bytes = field(default=b"", repr=False)
     """An archive that the script's own sandbox wrote. Only its runner opens it."""

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, TypeAdapter
 
 from kerneljudge.request import Dtype
 from kerneljudge.result import Diagnostic, Verdict
@@ -22,12 +22,13 @@ from worker.sandbox import SandboxFailed, read_untrusted
 
 TASK_FILE = "task.json"
 ERROR_FILE = "error.json"
+SECONDS_FILE = "seconds.json"
 MAX_CACHE_BYTES = 64 << 20
 
 _ENTRY = "worker.build.sandboxed.triton_compiling:compile_ahead"
 _REFERENCE_ENTRY = "worker.build.sandboxed.triton_launches:run_reference_alone"
 _RECHECK_SECONDS = 3600
-_MAX_ERROR_BYTES = 1 << 16
+_MAX_REPORT_BYTES = 1 << 16
 _COMPILE_SECONDS = 120.0
 _PACKING_SECONDS = 10.0
 _BYTES_PER_COMPILER = 1 << 30
@@ -81,9 +82,11 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
             cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
             raise SandboxFailed(f"compiling ahead {cause}.")
         cache = read_untrusted(build_dir.folder / TRITON_CACHE_FILE, MAX_CACHE_BYTES)
-        failure = _failure(build_dir.folder)
+        bundle = replace(
+            bundle, failure=_failure(build_dir.folder), triton_seconds=_seconds(build_dir.folder)
+        )
     summary = ended.output.strip().rpartition("\n")[2][:500]
-    return replace(bundle, triton_cache=cache, failure=failure, log=f"{bundle.log}{summary}\n")
+    return replace(bundle, triton_cache=cache, log=f"{bundle.log}{summary}\n")
 
 
 def _check_reference(assets: ToolchainAssets, reference: Reference, task: TritonTask) -> None:
@@ -104,9 +107,19 @@ def _check_reference(assets: ToolchainAssets, reference: Reference, task: Triton
         raise SandboxFailed(f"the reference went past its {limit} limit on tensors without data.")
 
 
+def _seconds(folder: Path) -> float | None:
+    """A script that forges this can only shorten its own time limit."""
+    try:
+        return TypeAdapter(NonNegativeFloat).validate_json(
+            read_untrusted(folder / SECONDS_FILE, _MAX_REPORT_BYTES)
+        )
+    except (OSError, ValueError):
+        return None
+
+
 def _failure(folder: Path) -> BuildFailure | None:
     try:
-        error = TritonError.model_validate_json(read_untrusted(folder / ERROR_FILE, _MAX_ERROR_BYTES))
+        error = TritonError.model_validate_json(read_untrusted(folder / ERROR_FILE, _MAX_REPORT_BYTES))
     except (OSError, ValueError):
         return None
     found = Diagnostic(line=error.line, message=error.message)

@@ -1,7 +1,6 @@
 """Runs submissions in turn on one device, times torch beside them, and decides who is to blame."""
 
 import contextlib
-import re
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from worker.diagnose.diagnoser import Diagnoser
 from worker.execute.baselines import BaselineKind, Baselines, baseline_script
 from worker.execute.device_processes import DeviceProcesses, Run, RunOptions
 from worker.execute.errors import DeviceUnhealthy, JudgeFault, ReferenceFault
+from worker.execute.first_call import SECONDS_WITH_JIT, first_call_seconds
 from worker.extension import ExtensionSpec
 from worker.hardware.devices import Device
 from worker.ipc.description import Description, is_one_operator
@@ -25,9 +25,6 @@ from worker.referee.protocol import Failure, Fault, Measurement, RunReport
 from worker.sandbox import Launcher, warm_launcher
 
 _BASELINE_CALL_SECONDS = 120.0
-_FIRST_CALL_SECONDS = 3.0
-_FIRST_CALL_SECONDS_WITH_JIT = 120.0
-_COMPILES_AT_FIRST_CALL = re.compile(r"\b(triton|tilelang|compile)\b|\bcutlass\.cute\b")
 _IDLE_SECONDS = 30
 _FAULT_SECONDS = 3600
 """How long a bad reference is not tried again. A missing package may have been installed by then."""
@@ -78,8 +75,7 @@ class DeviceExecutor:
 
     def run(self, request: GradeRequest, bundle: Bundle) -> Execution:
         instance = instance_of(request)
-        jit = _COMPILES_AT_FIRST_CALL.search(bundle.script)
-        setup_seconds = _FIRST_CALL_SECONDS_WITH_JIT if jit else _FIRST_CALL_SECONDS
+        setup_seconds = first_call_seconds(bundle)
         options = RunOptions(request.precision, request.timeout, setup_seconds, self._settings.load_seconds)
         with self._turn(instance):
             began = perf_counter()
@@ -241,7 +237,7 @@ class DeviceExecutor:
         options = RunOptions(
             precision="fp32" if kind == "fp32" else None,
             call_seconds=_BASELINE_CALL_SECONDS,
-            setup_seconds=_FIRST_CALL_SECONDS_WITH_JIT if kind == "compile" else 0,
+            setup_seconds=SECONDS_WITH_JIT if kind == "compile" else 0,
             load_seconds=_BASELINE_CALL_SECONDS,
         )
         return self._run_once(instance, Bundle(baseline_script(instance, kind), self.device.arch), options)

@@ -17,7 +17,14 @@ from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 from kerneljudge.files import locked
 from worker.build.sandboxed.triton_launches import Kernel, record_kernels
 from worker.build.sandboxes import LINKS_DIR
-from worker.build.triton_cache import ERROR_FILE, MAX_CACHE_BYTES, TASK_FILE, TritonError, TritonTask
+from worker.build.triton_cache import (
+    ERROR_FILE,
+    MAX_CACHE_BYTES,
+    SECONDS_FILE,
+    TASK_FILE,
+    TritonError,
+    TritonTask,
+)
 from worker.extension import SCRIPT_FILE, TRITON_CACHE_FILE
 from worker.runner.script import describe
 from worker.runner.triton_cache import GROUP_FILES
@@ -32,13 +39,13 @@ class _OutOfTime(BaseException):
 
 
 def compile_ahead() -> None:
-    folder, kernels, stopped = Path.cwd(), list[Kernel](), ""
+    folder, kernels, stopped, found_all = Path.cwd(), list[Kernel](), "", False
     task = TritonTask.model_validate_json((folder / TASK_FILE).read_bytes())
     # The intermediate forms are most of a cache's size, and only a kernel's `asm` shows them.
     binary_only = b".asm" not in (folder / SCRIPT_FILE).read_bytes()
     try:
         with _time_limit(task.tracing_seconds):
-            record_kernels(task, folder, kernels)
+            found_all = record_kernels(task, folder, kernels)
     except BaseException as error:
         message, line = describe(error, folder / SCRIPT_FILE)
         stopped = f" The search for launches ended{f' at line {line}' if line else ''}: {message}"
@@ -50,6 +57,9 @@ def compile_ahead() -> None:
     with contextlib.suppress(_OutOfTime), _time_limit(task.compile_seconds):
         _compile_all(kernels, min(task.most_jobs, len(os.sched_getaffinity(0))), folder)
     packed = _pack(cache, folder / TRITON_CACHE_FILE)
+    if found_all and 0 < len(kernels) == packed:
+        spent = os.times()
+        (folder / SECONDS_FILE).write_text(f"{spent.children_user + spent.children_system:.2f}")
     summary = f"Triton compiled {packed} of {len(kernels)} kernels ahead of the run.{stopped}"
     print("\n" + summary.splitlines()[0])
 

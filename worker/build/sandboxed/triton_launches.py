@@ -43,11 +43,15 @@ class Kernel:
     """The run would ask for the same, and would end if that failed."""
 
 
-def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
-    """What was launched before an exception stays in `found`."""
+def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> bool:
+    """Returns whether the run would launch only these kernels, and tune none.
+
+    What was launched before an exception stays in `found`.
+    """
     guessed = bool(_MAY_GO_ANOTHER_WAY.search((folder / SCRIPT_FILE).read_bytes()))
     # In the run, a constructor's tensors are on the CPU.
     in_forward = False
+    tuned = False
 
     def guess() -> None:
         nonlocal guessed
@@ -56,6 +60,12 @@ def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
     def extension(*_: object) -> Any:
         guess()
         return mock.Mock()
+
+    def launch_once(launch: Callable[[], object], quantiles: list[float]) -> list[float]:
+        nonlocal tuned
+        tuned = True
+        launch()
+        return [1.0 for _ in quantiles]
 
     def record(source: Any, target: Any = None, options: Any = None, **_: Any) -> Any:
         found.append(Kernel(source, target, options, in_forward and not guessed))
@@ -73,7 +83,7 @@ def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
     intercept(folder, extension, extension)
     with (
         mock.patch.object(triton.compiler, "compile", record),
-        mock.patch.object(triton.runtime.Autotuner, "do_bench", staticmethod(_launch_once)),
+        mock.patch.object(triton.runtime.Autotuner, "do_bench", staticmethod(launch_once)),
         torch.compiler.set_stance("force_eager"),
         tensors_without_data(task.arch, guess),
     ):
@@ -81,6 +91,7 @@ def record_kernels(task: TritonTask, folder: Path, found: list[Kernel]) -> None:
         in_forward = True
         with torch.no_grad():
             model(*arguments)
+    return not (guessed or tuned)
 
 
 def run_reference_alone() -> None:
@@ -105,11 +116,6 @@ def _model_and_arguments(task: TritonTask, folder: Path) -> tuple[Any, list[Any]
         inputs = list(reference.get_inputs())
         arguments = tree_map_only(torch.Tensor, lambda tensor: models.cast(tensor, "meta", dtype), inputs)
     return models.placed(model, "meta", dtype, ["float32"]), arguments
-
-
-def _launch_once(launch: Callable[[], object], quantiles: list[float]) -> list[float]:
-    launch()
-    return [1.0 for _ in quantiles]
 
 
 def _nothing(*args: object) -> None:
