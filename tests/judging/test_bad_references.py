@@ -62,7 +62,11 @@ def test_a_bad_reference_is_named_with_its_cause(judge, name):
     ("body", "limit", "words"),
     [
         ("while True: pass", {"load_seconds": 4}, "running for the first time. It took longer than 4 s"),
-        ("return [torch.ones(1 << 24) for _ in range(40)]", {"sandbox_memory_mb": 1500}, "1500 MiB of host"),
+        (
+            "return [torch.ones(1 << 24) for _ in range(40)]",
+            {"sandbox_memory_mb": 1500},
+            "1500 MiB of host memory",
+        ),
     ],
     ids=["loops", "floods"],
 )
