@@ -82,11 +82,10 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
             cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
             raise SandboxFailed(f"compiling ahead {cause}.")
         cache = read_untrusted(build_dir.folder / TRITON_CACHE_FILE, MAX_CACHE_BYTES)
-        bundle = replace(
-            bundle, failure=_failure(build_dir.folder), triton_seconds=_seconds(build_dir.folder)
-        )
+        failure, spent = _failure(build_dir.folder), _seconds(build_dir.folder)
     summary = ended.output.strip().rpartition("\n")[2][:500]
-    return replace(bundle, triton_cache=cache, log=f"{bundle.log}{summary}\n")
+    log = f"{bundle.log}{summary}\n"
+    return replace(bundle, triton_cache=cache, triton_seconds=spent, failure=failure, log=log)
 
 
 def _check_reference(assets: ToolchainAssets, reference: Reference, task: TritonTask) -> None:
