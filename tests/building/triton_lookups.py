@@ -5,6 +5,7 @@ Triton's driver is the real one, linked against a stub. Only loading, launching 
 
 import ctypes
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,5 +39,8 @@ def run():
     reference = models.load_reference(folder / "reference.py")
     model = load_script(folder / "submission.py", beside=reference).ModelNew(*reference.get_init_inputs())
     inputs = [each.half() if torch.is_tensor(each) else each for each in reference.get_inputs()]
+    imported = set(sys.modules)
     model.half()(*inputs)
+    late = [name for name in sys.modules.keys() - imported if name.startswith("triton.")]
+    assert not late, f"Every run would import {late} on the GPU's turn."
     print(json.dumps(lookups))

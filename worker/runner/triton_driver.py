@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any
 
 import triton
+import triton.experimental.gluon.nvidia.hopper  # Any first launch imports these two, which takes 0.06 s.
+import triton.tools.tensor_descriptor
 from triton.backends.nvidia import compiler
 from triton.backends.nvidia.driver import CudaDriver
 from triton.runtime.build import platform_key
