@@ -15,6 +15,7 @@ from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
 from worker.referee.samples import HandoverTooLong, TimingSamples
 from worker.referee.tolerances import UNIFORM, class_limits, within
+from worker.referee.transfers import transfers_of
 
 RELATIVE = Measure("relative")
 
@@ -174,3 +175,14 @@ def test_no_claim_is_a_fault_of_the_judge(packet):
         said = rejected.failure
         assert said.verdict in ("runtime_error", "out_of_memory", "wrong_answer", "compile_error")
     assert "\\u0000" not in said.model_dump_json()
+
+
+@given(st.lists(st.integers(1, 9), max_size=4), st.integers(1, 8), st.integers(1, 40))
+def test_transfers_carry_every_element_once_and_in_order(shape, blocks_each, limit):
+    whole = torch.arange(math.prod(shape)).view(shape)
+    shared, received = torch.empty(min(blocks_each * limit, whole.numel()), dtype=whole.dtype), []
+    for transfer in transfers_of(shape, blocks_each, limit):
+        for where, place in transfer:
+            shared[place] = whole[where].flatten()
+        received += [shared[place].clone() for _, place in transfer]
+    assert torch.equal(torch.cat(received), whole.flatten())

@@ -135,6 +135,16 @@ def test_an_honest_solution_passes_and_a_near_miss_fails(judge, name):
     assert_verdict(against(judge, source, solution(wrong, init, arguments)), "wrong_answer")
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("row", [0, 5, 12])
+def test_every_block_of_a_large_output_is_checked(gpu_judge, row):
+    source = reference("return x * 2", inputs="[torch.rand(13, 1 << 24)]")
+    assert_verdict(against(gpu_judge, source, solution("return x + x")), "correct")
+    result = against(gpu_judge, source, solution(f"y = x + x; y[{row}, 77] += 50; return y"))
+    assert_verdict(result, "wrong_answer")
+    assert result.mismatch.index == [row, 77]
+
+
 def test_a_result_says_what_it_was_graded_against(judge):
     result = judge(AS_ITS_REFERENCE, "level2/76", reference=LINEAR_RELU)
     assert_verdict(result, "correct", "A library did the work")

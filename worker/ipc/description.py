@@ -10,6 +10,7 @@ from problems.signature import Data, ElementType, Name
 from worker.ipc.layout import Layout
 
 MAX_NAMES = 100
+MAX_BLOCKS_PER_TRANSFER = 8
 
 Values = Literal["normal", "integers", "uniform", "own", "signed"]
 """The first three are the built-in problems'. Own inputs are get_inputs(); signed ones use randn for rand."""
@@ -75,6 +76,7 @@ class Description(Data):
     truth_dtype: ElementType = "float64"
     estimates: bool = False
     """Whether the truth is of a wider type than torch's own output, and so slower to get."""
+    blocks_per_transfer: int = Field(1, ge=1, le=MAX_BLOCKS_PER_TRANSFER)
     model: ModelFacts | None = None
 
     @model_validator(mode="after")

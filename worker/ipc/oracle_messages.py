@@ -31,7 +31,7 @@ class OracleRequest(Data):
     seed: int = 0
     slot: int = 0
     output: int = 0
-    block: int = 0
+    transfer: int = 0
 
 
 class OracleAnswer(Data):

@@ -64,6 +64,7 @@ def calibrate(
         allclose=_ALLCLOSE[setup.dtype] if trials[timed].limits[0].weak else None,
         truth_dtype=models.type_name(module.truth_dtype),
         estimates=module.widening > 1,
+        blocks_per_transfer=memory.blocks_per_transfer(module),
         model=facts,
     )
 

@@ -22,7 +22,7 @@ from worker.oracle.limits import loosest
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
 from worker.oracle.trials import TrialChooser
-from worker.referee.blocks import block_cuts, transfer_bytes
+from worker.referee.transfers import transfer_bytes, transfers_of
 from worker.runner.script import describe
 
 _TIES = 8
@@ -33,10 +33,11 @@ class OracleServer:
     def __init__(self, chooser: TrialChooser, description: Description, descriptor: int) -> None:
         self._chooser = chooser
         self._description = description
-        layout = description.layout
-        transfer = transfer_bytes(layout.signature)
+        layout, blocks = description.layout, description.blocks_per_transfer
+        transfer = transfer_bytes(layout.signature, blocks)
         self._arena = open_arena(layout.device, layout.input_bytes + transfer, descriptor)
-        self._transfer = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._shared_truth = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._transfers = [transfers_of(spec.shape, blocks) for spec in layout.signature.outputs]
         self._slots = slot_inputs(self._arena, layout)
         self._window = OracleRequest(do="generate")
         self._scalars: list[list[Scalar]] = []
@@ -51,8 +52,9 @@ class OracleServer:
             answer = OracleAnswer(scalars=self._scalars)
         elif request.do in ("truth", "estimate"):
             whole = self._truth(request.slot, request.do)[request.output]
-            block = whole[block_cuts(whole.shape)[request.block]]
-            self._transfer[: block.numel()].view(block.shape).copy_(block)
+            for where, shared in self._transfers[request.output][request.transfer]:
+                block = whole[where]
+                self._shared_truth[shared].view(block.shape).copy_(block)
         elif self._torch_has_an_error():
             trial, slot = self._description.trials[self._window.trial], request.slot
             limits = self._chooser.rule.limits_on(

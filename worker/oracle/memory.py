@@ -5,8 +5,10 @@ from collections.abc import Callable
 import torch
 
 from kerneljudge.request import DeviceKind
+from worker.ipc.description import MAX_BLOCKS_PER_TRANSFER
 from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES, MIB, Layout
 from worker.oracle.module import ReferenceModule
+from worker.referee.transfers import transfer_bytes
 
 _BLOCK_WORK_BYTES = 512 * MIB
 _OTHERS_BYTES = {"cuda": 2560 * MIB, "cpu": GIB // 2}
@@ -14,6 +16,7 @@ _OTHERS_BYTES = {"cuda": 2560 * MIB, "cpu": GIB // 2}
 _MOST_SPARES, _SMALL_SPARES_BYTES = 6, 256 * MIB
 _FURTHER_TEMPORARIES = 2
 """Of the output's size, that a submission may have beyond the reference's."""
+_TRANSFER_SHARE = 16
 
 
 class MemoryPlan:
@@ -67,6 +70,12 @@ class MemoryPlan:
         left -= needed * room
         layout = Layout.sized(module.signature, self._device, left, weight_bytes=module.weight_bytes)
         return layout.with_spares(needed + min(_FURTHER_TEMPORARIES, left // 4 // room))
+
+    def blocks_per_transfer(self, module: ReferenceModule) -> int:
+        """More than one only makes checks quicker, so they get a small share of what is left over."""
+        left = max(0, self.left_over(module, self.truth_bytes, module.widening))
+        further = left // _TRANSFER_SHARE // transfer_bytes(module.signature, 1)
+        return min(1 + further, MAX_BLOCKS_PER_TRANSFER)
 
     def reserve(self, module: ReferenceModule) -> int:
         """Keeps all that the oracle will need in torch's cache, where no submission can take it."""

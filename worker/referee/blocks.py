@@ -7,8 +7,6 @@ from math import ceil, prod
 
 import torch
 
-from problems.signature import Signature
-
 BLOCK_ELEMENTS = 1 << 24
 
 Cut = tuple[slice, ...]
@@ -41,8 +39,3 @@ def cuts(shape: Sequence[int], steps: Sequence[int]) -> list[Cut]:
 def block_of(tensor: torch.Tensor, where: Cut) -> torch.Tensor:
     """A flat float64 copy."""
     return tensor[where].to(torch.float64, copy=True, memory_format=torch.contiguous_format).reshape(-1)
-
-
-def transfer_bytes(signature: Signature) -> int:
-    """Room for the largest block of any output."""
-    return 8 * min(BLOCK_ELEMENTS, max(spec.elements for spec in signature.outputs))

@@ -10,6 +10,7 @@ from worker.referee.checks import measure_of
 from worker.referee.compare import compare
 from worker.referee.mismatch import rehearse_locating
 from worker.referee.oracles import Oracle
+from worker.referee.transfers import transfer_bytes
 
 
 class LoadedProblem:
@@ -20,8 +21,11 @@ class LoadedProblem:
     @property
     def shared_bytes(self) -> int:
         """The memory that the referee's own allocator does not count."""
-        layout, model = self.buffers.layout, self.oracle.description.model
-        return layout.total_bytes + model.oracle_bytes if model else layout.length
+        layout, description = self.buffers.layout, self.oracle.description
+        if not description.model:
+            return layout.length
+        transfer = transfer_bytes(layout.signature, description.blocks_per_transfer)
+        return layout.total_bytes + transfer + description.model.oracle_bytes
 
     def rehearse(self) -> None:
         """Load every kernel and allocate all that judging needs, before a submission can take the memory."""

@@ -15,8 +15,9 @@ from worker.ipc.arena import open_arena
 from worker.ipc.channel import Channel
 from worker.ipc.description import Limit
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest
-from worker.referee.blocks import Block, block_cuts, transfer_bytes
+from worker.referee.blocks import Block
 from worker.referee.protocol import ReferenceProblem
+from worker.referee.transfers import transfer_bytes, transfers_of
 
 
 class OracleFailed(RuntimeError):
@@ -28,18 +29,19 @@ class ReferenceBrokeARule(OracleFailed):
 
 
 class ReferenceOracle:
-    """It shares with the sandbox the inputs, and behind them room for one block of the truth."""
+    """It shares with the sandbox the inputs, and behind them room for one transfer of the truth."""
 
     def __init__(self, problem: ReferenceProblem, line: socket.socket) -> None:
         self.description = problem.description
         self._problem = problem
         self._channel = Channel(line)
         self._paused = False
-        layout = self.description.layout
-        transfer = transfer_bytes(layout.signature)
+        layout, blocks = self.description.layout, self.description.blocks_per_transfer
+        transfer = transfer_bytes(layout.signature, blocks)
         self._arena = open_arena(layout.device, layout.input_bytes + transfer)
         self.inputs = self._arena.bytes(0, layout.input_bytes)
-        self._transfer = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._shared_truth = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
+        self._transfers = [transfers_of(spec.shape, blocks) for spec in layout.signature.outputs]
         self._ask(OracleRequest(do="attach"), self._arena.descriptor)
 
     def generate(self, trial: int, calls: int, seed: int) -> list[list[Scalar]]:
@@ -55,10 +57,9 @@ class ReferenceOracle:
         return self._blocks("estimate", slot, output)
 
     def _blocks(self, do: Literal["truth", "estimate"], slot: int, output: int) -> Iterator[Block]:
-        shape = self.description.layout.signature.outputs[output].shape
-        for block, where in enumerate(block_cuts(shape)):
-            self._ask(OracleRequest(do=do, slot=slot, output=output, block=block))
-            yield Block(where, self._transfer[: torch.Size(cut.stop - cut.start for cut in where).numel()])
+        for index, transfer in enumerate(self._transfers[output]):
+            self._ask(OracleRequest(do=do, slot=slot, output=output, transfer=index))
+            yield from (Block(where, self._shared_truth[shared]) for where, shared in transfer)
 
     def limits_on(self, slot: int) -> Sequence[Limit]:
         return self._ask(OracleRequest(do="limits", slot=slot)).limits
