@@ -118,5 +118,12 @@ class Gpu:
         return list((_Kernel * _MAX_KERNELS).in_dll(self._native, "kernels")[: self._kernel_count.value])
 
 
+def open_cudnn_parts() -> None:
+    """cuDNN opens its other files at the first convolution. In the fork server, no run waits for that."""
+    for folder in {Path(path).parent for path in _loaded("libcudnn")}:
+        for part in folder.glob("libcudnn_*.so.?"):
+            ctypes.CDLL(str(part))
+
+
 def _loaded(library: str) -> set[str]:
     return set(re.findall(rf"/\S*/{library}[^/\s]*\.so\S*", Path("/proc/self/maps").read_text()))

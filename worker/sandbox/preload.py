@@ -11,8 +11,11 @@ with mock.patch.object(torch.cuda, "is_available", return_value=True):
     import worker.build.sandboxed.tracing
     import worker.oracle.main
     import worker.runner.main  # noqa: F401
+    from worker.runner.gpu import open_cudnn_parts
 
 if os.path.exists("/dev/nvidiactl"):
+    with contextlib.suppress(OSError):  # Left to cuDNN, which may not need that part.
+        open_cudnn_parts()
     # Triton may be missing, or its compiler. A script that needs them will meet the same error.
     with contextlib.suppress(Exception):
         from worker.runner.triton_driver import prepare_driver
