@@ -38,8 +38,10 @@ def serve(control: socket.socket) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Collecting would be a tenth of the imports' time.
     for module in sys.argv[2:]:
         importlib.import_module(module)
     gc.freeze()
+    gc.enable()
     serve(socket.socket(fileno=int(sys.argv[1])))
     os._exit(0)
