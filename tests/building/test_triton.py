@@ -142,6 +142,10 @@ def test_an_error_that_the_run_may_not_meet_is_left_to_the_run(builder, forward)
 
 
 LAUNCH = "scale[(1,)](A, 3, 2.0, BLOCK=4)"
+FORGED_REPORT = (
+    """import os; open('report.json', 'w').write('{"seconds": %s}'); """
+    "open('triton_cache.zip', 'w'); os._exit(0)"
+)
 
 
 def test_a_first_call_with_nothing_left_to_compile_gets_only_the_time_to_compile_again(builder):
@@ -159,7 +163,7 @@ def test_a_first_call_with_nothing_left_to_compile_gets_only_the_time_to_compile
         f"{LAUNCH}; picky[(1,)](A, 1)",
         f"{LAUNCH}; torch.compile(torch.relu)",
         "triton.autotune([triton.Config(dict(BLOCK=n)) for n in (4, 8)], [])(scale)[(1,)](A, 3, 2.0)",
-        *(f"open('seconds.json', 'w').write('{text}')" for text in ("1e9", "NaN", "-9", "soon")),
+        *(FORGED_REPORT % text for text in ("1e9", "NaN", "-9", "soon")),
     ],
 )
 def test_a_first_call_that_may_compile_or_tune_gets_two_minutes(builder, forward):

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import Field, NonNegativeFloat, TypeAdapter
+from pydantic import Field, NonNegativeFloat
 
 from kerneljudge.request import Dtype
 from kerneljudge.result import Diagnostic, Verdict
@@ -21,8 +21,7 @@ from worker.ipc.runner_files import REFERENCE
 from worker.sandbox import SandboxFailed, read_untrusted
 
 TASK_FILE = "task.json"
-ERROR_FILE = "error.json"
-SECONDS_FILE = "seconds.json"
+REPORT_FILE = "report.json"
 MAX_CACHE_BYTES = 64 << 20
 
 _ENTRY = "worker.build.sandboxed.triton_compiling:compile_ahead"
@@ -48,6 +47,14 @@ class TritonTask(Data):
 class TritonError(Data):
     message: Text
     line: int | None = Field(ge=1, lt=1 << 30)
+
+
+class TritonReport(Data):
+    """A script that forges this can only fail itself, or shorten its own time limit."""
+
+    error: TritonError | None = None
+    seconds: NonNegativeFloat | None = None
+    """Of compiling, if the run has nothing left to compile or tune."""
 
 
 def with_triton_cache(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bundle:
@@ -82,10 +89,11 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
             cause = f"went past its {ended.limit} limit" if ended.limit else ended.describe()
             raise SandboxFailed(f"compiling ahead {cause}.")
         cache = read_untrusted(build_dir.folder / TRITON_CACHE_FILE, MAX_CACHE_BYTES)
-        failure, spent = _failure(build_dir.folder), _seconds(build_dir.folder)
+        report = _report(build_dir.folder)
     summary = ended.output.strip().rpartition("\n")[2][:500]
     log = f"{bundle.log}{summary}\n"
-    return replace(bundle, triton_cache=cache, triton_seconds=spent, failure=failure, log=log)
+    failure = _failure(report.error) if report.error else None
+    return replace(bundle, triton_cache=cache, triton_seconds=report.seconds, failure=failure, log=log)
 
 
 def _check_reference(assets: ToolchainAssets, reference: Reference, task: TritonTask) -> None:
@@ -106,20 +114,13 @@ def _check_reference(assets: ToolchainAssets, reference: Reference, task: Triton
         raise SandboxFailed(f"the reference went past its {limit} limit on tensors without data.")
 
 
-def _seconds(folder: Path) -> float | None:
-    """A script that forges this can only shorten its own time limit."""
+def _report(folder: Path) -> TritonReport:
     try:
-        return TypeAdapter(NonNegativeFloat).validate_json(
-            read_untrusted(folder / SECONDS_FILE, _MAX_REPORT_BYTES)
-        )
+        return TritonReport.model_validate_json(read_untrusted(folder / REPORT_FILE, _MAX_REPORT_BYTES))
     except (OSError, ValueError):
-        return None
+        return TritonReport()
 
 
-def _failure(folder: Path) -> BuildFailure | None:
-    try:
-        error = TritonError.model_validate_json(read_untrusted(folder / ERROR_FILE, _MAX_REPORT_BYTES))
-    except (OSError, ValueError):
-        return None
+def _failure(error: TritonError) -> BuildFailure:
     found = Diagnostic(line=error.line, message=error.message)
     return BuildFailure(Verdict.COMPILE_ERROR, found.with_line, [found] if found.line else [])

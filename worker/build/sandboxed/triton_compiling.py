@@ -18,11 +18,11 @@ from kerneljudge.files import locked
 from worker.build.sandboxed.triton_launches import Kernel, record_kernels
 from worker.build.sandboxes import LINKS_DIR
 from worker.build.triton_cache import (
-    ERROR_FILE,
     MAX_CACHE_BYTES,
-    SECONDS_FILE,
+    REPORT_FILE,
     TASK_FILE,
     TritonError,
+    TritonReport,
     TritonTask,
 )
 from worker.extension import SCRIPT_FILE, TRITON_CACHE_FILE
@@ -54,12 +54,16 @@ def compile_ahead() -> None:
     if (stub := folder / LINKS_DIR / "libcuda.so").exists():
         (folder / "libcuda.so.1").symlink_to(stub)
         triton.knobs.nvidia.libcuda_path = str(folder)
+    errors: dict[int, TritonError] = {}
     with contextlib.suppress(_OutOfTime), _time_limit(task.compile_seconds):
-        _compile_all(kernels, min(task.most_jobs, len(os.sched_getaffinity(0))), folder)
+        _compile_all(kernels, min(task.most_jobs, len(os.sched_getaffinity(0))), folder, errors)
     packed = _pack(cache, folder / TRITON_CACHE_FILE)
-    if found_all and 0 < len(kernels) == packed:
-        spent = os.times()
-        (folder / SECONDS_FILE).write_text(f"{spent.children_user + spent.children_system:.2f}")
+    spent, nothing_left = os.times(), found_all and 0 < len(kernels) == packed
+    report = TritonReport(
+        error=errors[min(errors)] if errors else None,
+        seconds=round(spent.children_user + spent.children_system, 2) if nothing_left else None,
+    )
+    (folder / REPORT_FILE).write_bytes(report.model_dump_json().encode())
     summary = f"Triton compiled {packed} of {len(kernels)} kernels ahead of the run.{stopped}"
     print("\n" + summary.splitlines()[0])
 
@@ -79,8 +83,8 @@ def _time_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _compile_all(kernels: list[Kernel], jobs: int, folder: Path) -> None:
-    """A process for each, since a kernel can crash the compiler. The earliest certain error is reported."""
+def _compile_all(kernels: list[Kernel], jobs: int, folder: Path, errors: dict[int, TritonError]) -> None:
+    """A process for each, since a kernel can crash the compiler. A certain error drops the later ones."""
     waiting, running = deque(enumerate(kernels)), dict[int, int]()
     while waiting or running:
         if waiting and len(running) < jobs:
@@ -91,7 +95,7 @@ def _compile_all(kernels: list[Kernel], jobs: int, folder: Path) -> None:
             continue
         ended = running.pop(os.wait()[0], -1)
         if (report := folder / f"{ended}.error").exists():
-            report.replace(folder / ERROR_FILE)
+            errors[ended] = TritonError.model_validate_json(report.read_bytes())
             waiting.clear()
             running = {pid: index for pid, index in running.items() if index < ended}
 
