@@ -1,6 +1,7 @@
 """Any module can be the problem. Each kind has an honest solution that passes and a near miss that fails."""
 
 import hashlib
+import re
 import subprocess
 import sys
 
@@ -168,6 +169,15 @@ def test_the_message_fits_the_mistake(judge, init, forward, words, absent):
     result = against(judge, LINEAR_RELU, solution(forward, init))
     assert_verdict(result, "wrong_answer", words)
     assert absent not in result.message
+
+
+@pytest.mark.parametrize(("before", "named"), [("", []), ("nn.Linear(3, 3); ", ["linear.weight"])])
+def test_running_statistics_are_not_taken_for_other_weights(judge, before, named):
+    init = f"{LINEAR}; self.norm = nn.BatchNorm1d(width)"
+    source = reference("return self.norm(self.linear(x))", init)
+    result = against(judge, source, solution("return self.linear(x)", before + init))
+    assert_verdict(result, "wrong_answer")
+    assert re.findall(r"(\S+) differs", result.message) == named
 
 
 def test_a_coding_line_that_no_longer_holds_is_harmless(cpu_judge):

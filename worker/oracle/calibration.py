@@ -43,6 +43,7 @@ def calibrate(
 
     steps.begin("running for the first time")
     operators = inspect_reference(module, source)
+    first_weights = list(models.weights_of(module.model))
     chooser = TrialChooser(source, LimitRule(module, setup.dtype, operators.multiply))
     _require_no_history(chooser, memory)
     _choose_truth(chooser, memory, steps)
@@ -52,7 +53,8 @@ def calibrate(
     facts = ModelFacts(
         operators=operators.counts,
         counted_from=operators.counted_from,
-        weights=tuple(models.weights_of(module.model)),
+        # What the calls change, such as running statistics, says nothing of how a model was built.
+        weights=tuple(each for each in models.weights_of(module.model) if each in first_weights),
         weight_bytes=module.weight_bytes,
         weight_types=tuple(module.weight_types),
         oracle_bytes=memory.reserve(module),
