@@ -30,6 +30,13 @@ class Solution:
         return server.submit(self.script, self.key, self.instance.size, **fields)
 
 
+@dataclass(frozen=True)
+class GradedBatch:
+    seconds_each: float
+    ending: list[Solution]
+    """Those whose calls came to an end."""
+
+
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
@@ -47,8 +54,8 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, help="write our results here, one a line")
 
 
-def grade_ours(server: Server, batch: Sequence[Solution], options: argparse.Namespace) -> float | None:
-    """Seconds for each solution. None past the time limit: the first to finish are no fair sample."""
+def grade_ours(server: Server, batch: Sequence[Solution], options: argparse.Namespace) -> GradedBatch | None:
+    """None past the time limit: the first to finish are no fair sample."""
     started = time.monotonic()
     ids = [solution.submit(server) for solution in batch]
     for each in ids:
@@ -66,30 +73,34 @@ def grade_ours(server: Server, batch: Sequence[Solution], options: argparse.Name
     print(
         "  seconds by stage, summed:", {stage: round(each, 1) for stage, each in stages.items()}, flush=True
     )
-    return seconds / len(batch) if len(results) == len(batch) else None
+    if len(results) < len(batch):
+        return None
+    ending = [each for each, result in zip(batch, results, strict=True) if result["verdict"] != "timeout"]
+    return GradedBatch(seconds / len(batch), ending)
 
 
-def compare_with_stock(
-    batch: Sequence[Solution], ours: float | None, target: float, options: argparse.Namespace
-) -> None:
+def compare_with_stock(ours: GradedBatch | None, target: float, options: argparse.Namespace) -> None:
     """The baseline is charged only for its busier part, the cores or the device, as in a long batch.
 
     One that meets the time limit is charged for its time so far, so the ratio is then a lower bound.
+    Only we pay for kernels that hang: one of them in the sample would keep all the others from the device.
     """
-    if ours is None or not options.stock_seconds:
+    if ours is None or not ours.ending or not options.stock_seconds:
         print("No ratio: that needs all of our batch, and the baseline.")
         return
-    sample = random.Random(0).sample(batch, min(options.stock_count, len(batch)))
+    sample = random.Random(0).sample(ours.ending, min(options.stock_count, len(ours.ending)))
     started = time.monotonic()
     work = [(each.instance, each.script) for each in sample]
     runs = run_side_by_side(work, options.device, options.jobs, options.stock_seconds)
     outcomes = dict(Counter(run.outcome for run in runs))
     print(f"Stock: {len(runs)} in {time.monotonic() - started:.1f} s, {outcomes}")
     host = statistics.mean(run.host_seconds for run in runs) / options.jobs
-    finished = [run for run in runs if run.outcome != UNFINISHED]
-    device = sum(run.device_seconds or 0 for run in finished) / max(1, len(finished))
-    inputs = sum(run.input_seconds for run in finished) / max(1, len(finished))
+    device = statistics.mean(run.turn_seconds for run in runs)
+    inputs = statistics.mean(run.input_seconds for run in runs)
     print(f"  for each: {host:.2f} s of all {options.jobs} processes, {device:.2f} s of the device")
-    print_ratio("Time for each solution", max(host, device), ours, target)
+    print_ratio("Time for each solution", max(host, device), ours.seconds_each, target)
+    if UNFINISHED in outcomes:
+        print(f"  A lower bound: the time limit ended {outcomes[UNFINISHED]} of the baseline's runs.")
     if inputs and device > host:
-        print(f"  If drawing and copying its inputs took no time: {max(host, device - inputs) / ours:.1f}x")
+        ratio = max(host, device - inputs) / ours.seconds_each
+        print(f"  If drawing and copying its inputs took no time: {ratio:.1f}x")

@@ -41,6 +41,8 @@ class StockRun:
     """Inside load_inline."""
     device_seconds: float | None = None
     """Checking and timing. None if it did not finish a turn."""
+    turn_seconds: float = 0
+    """The same, or its turn so far if it was ended or crashed."""
     input_seconds: float = 0
     """The part of its turn in which a reference's inputs were drawn on the host and copied."""
     event_ms: float | None = None
@@ -81,6 +83,7 @@ def run_stock(script: str, grading: Grading | None = None, *, timeout: float = 9
         ended = time.monotonic()
         report = json.loads(path.read_text()) if (path := folder / "report.json").exists() else {}
     ready_at, turn_at = report.pop("ready_at", ended), report.pop("turn_at", ended)
+    report["turn_seconds"] = report.get("device_seconds", ended - turn_at)
     report |= {} if in_time else {"outcome": UNFINISHED}
     return StockRun(ended - started - (turn_at - ready_at), ready_at - started, **report)
 

@@ -47,7 +47,7 @@ def main() -> None:
             server.wait(server.submit("class ModelNew: pass", number, size))
         print(f"One-time set-up: {time.monotonic() - started:.1f} s for torch's baselines.")
         ours = grade_ours(server, batch, options)
-    compare_with_stock(batch, ours, 15, options)
+    compare_with_stock(ours, 15, options)
 
 
 if __name__ == "__main__":

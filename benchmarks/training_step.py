@@ -26,10 +26,10 @@ def step(checkout: Path, runs: list[Path], count: int, rollouts: int) -> list[So
     batch: list[Solution] = []
     for key, source in references(checkout).items():
         level, _, number = key.partition("/")
-        files = [file for run in runs for file in sorted(run.glob(f"level_2_problem_{number}_sample_*.py"))]
+        files = [file for run in runs for file in run.glob(f"level_2_problem_{number}_sample_*.py")]
         if level != "level2" or not files or len(batch) == count * rollouts:
             continue
-        scripts = list(dict.fromkeys(file.read_text() for file in files))
+        scripts = sorted({file.read_text() for file in files})
         random.Random(key).shuffle(scripts)
         instance = Instance(Reference(unseen(source)))
         for index, script in zip(range(rollouts), itertools.cycle(scripts), strict=False):
@@ -54,7 +54,7 @@ def main() -> None:
         if language == "Triton":  # The first such script starts the interpreter that compiles them all.
             server.wait(server.submit(read_script(REPOSITORY / "examples/triton_matmul.py")))
         ours = grade_ours(server, batch, options)
-    compare_with_stock(batch, ours, _TARGETS[language], options)
+    compare_with_stock(ours, _TARGETS[language], options)
 
 
 if __name__ == "__main__":
