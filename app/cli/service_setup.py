@@ -82,15 +82,39 @@ def supervised(settings: Settings, assignments: Sequence[Assignment]) -> Iterato
             supervisor.hurry()
 
     try:
-        signal.signal(signal.SIGTERM, stop)
-        signal.signal(signal.SIGINT, stop)
-        yield supervisor
+        with _stop_never_lost():
+            signal.signal(signal.SIGTERM, stop)
+            signal.signal(signal.SIGINT, stop)
+            yield supervisor
     except BaseException:
         if not stopping:  # A library that is interrupted may raise an error of its own instead.
             raise
     finally:
         stopping = True
         supervisor.stop(finish_jobs=finish_jobs)
+
+
+@contextmanager
+def _stop_never_lost() -> Iterator[None]:
+    """Python drops what is raised inside a finalizer. Stopped is then raised again a moment later."""
+    report, running = sys.unraisablehook, True
+
+    def raise_again(*_: object) -> None:
+        if running:
+            raise Stopped
+
+    def dropped(unraisable: "sys.UnraisableHookArgs") -> None:
+        if unraisable.exc_type is Stopped:
+            signal.signal(signal.SIGALRM, raise_again)
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+        else:
+            report(unraisable)
+
+    sys.unraisablehook = dropped
+    try:
+        yield
+    finally:
+        running, sys.unraisablehook = False, report
 
 
 def await_workers(supervisor: Supervisor) -> None:

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -119,6 +120,29 @@ def test_ctrl_c_again_and_again_during_the_start(moment, tmp_path, shared_cache)
             time.sleep(0.02)
         assert serve.process.returncode in (0, -signal.SIGINT)
         assert "Traceback" not in serve.output
+
+
+STOPPED_IN_A_FINALIZER = """
+import signal, sys, time
+from app.cli.service_setup import supervised
+from kerneljudge.settings import Settings
+
+class Signals:
+    def __del__(self):
+        signal.raise_signal(int(sys.argv[1]))
+
+with supervised(Settings(), []):
+    Signals()
+    time.sleep(20)
+    print("went on")
+"""
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_arrives_in_a_finalizer_is_not_lost(how, tmp_path, shared_cache):
+    argv = [sys.executable, "-c", STOPPED_IN_A_FINALIZER, str(how.value)]
+    ran = subprocess.run(argv, env=environment(tmp_path, shared_cache), capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")
 
 
 def test_ctrl_c_answers_long_polls_and_a_restart_has_the_results(server):
