@@ -11,7 +11,7 @@ import torch
 from kerneljudge.result import Diagnostic
 from problems.signature import Scalar
 from worker.ipc import runner_files
-from worker.ipc.arena import open_arena, slot_inputs
+from worker.ipc.arena import slot_inputs
 from worker.ipc.channel import Channel
 from worker.ipc.description import Description
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
@@ -22,7 +22,7 @@ from worker.oracle.limits import loosest
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
 from worker.oracle.trials import TrialChooser
-from worker.referee.transfers import transfer_bytes, transfers_of
+from worker.referee.transfers import OracleMemory
 from worker.runner.script import describe
 
 _TIES = 8
@@ -33,12 +33,8 @@ class OracleServer:
     def __init__(self, chooser: TrialChooser, description: Description, descriptor: int) -> None:
         self._chooser = chooser
         self._description = description
-        layout, blocks = description.layout, description.blocks_per_transfer
-        transfer = transfer_bytes(layout.signature, blocks)
-        self._arena = open_arena(layout.device, layout.input_bytes + transfer, descriptor)
-        self._shared_truth = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
-        self._transfers = [transfers_of(spec.shape, blocks) for spec in layout.signature.outputs]
-        self._slots = slot_inputs(self._arena, layout)
+        self._memory = OracleMemory(description, descriptor)
+        self._slots = slot_inputs(self._memory.arena, description.layout)
         self._window = OracleRequest(do="generate")
         self._scalars: list[list[Scalar]] = []
         self._truths: dict[tuple[int, str], list[torch.Tensor]] = {}
@@ -52,9 +48,9 @@ class OracleServer:
             answer = OracleAnswer(scalars=self._scalars)
         elif request.do in ("truth", "estimate"):
             whole = self._truth(request.slot, request.do)[request.output]
-            for where, shared in self._transfers[request.output][request.transfer]:
-                block = whole[where]
-                self._shared_truth[shared].view(block.shape).copy_(block)
+            for block in self._memory.blocks(request.output, request.transfer):
+                part = whole[block.where]
+                block.truth.view(part.shape).copy_(part)
         elif self._torch_has_an_error():
             trial, slot = self._description.trials[self._window.trial], request.slot
             limits = self._chooser.rule.limits_on(
@@ -63,7 +59,7 @@ class OracleServer:
             answer = OracleAnswer(
                 limits=limits if self._window.trial == self._description.timed else loosest(limits)
             )
-        self._arena.synchronize()
+        self._memory.arena.synchronize()
         return answer
 
     def _torch_has_an_error(self) -> bool:

@@ -36,6 +36,10 @@ def cuts(shape: Sequence[int], steps: Sequence[int]) -> list[Cut]:
     return list(itertools.product(*along_axes))
 
 
+def shape_of(where: Cut) -> list[int]:
+    return [axis.stop - axis.start for axis in where]
+
+
 def block_of(tensor: torch.Tensor, where: Cut) -> torch.Tensor:
     """A flat float64 copy."""
     return tensor[where].to(torch.float64, copy=True, memory_format=torch.contiguous_format).reshape(-1)

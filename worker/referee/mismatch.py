@@ -8,7 +8,7 @@ import numpy
 import torch
 
 from kerneljudge.result import Accuracy, Mismatch, Trial
-from worker.referee.blocks import Block, block_of
+from worker.referee.blocks import Block, block_of, shape_of
 from worker.referee.compare import Measure, element_errors
 from worker.referee.wrong_region import WrongPlaces, region_of
 from worker.referee.wrong_values import values_of
@@ -123,7 +123,7 @@ class _Sample:
 
 
 def _count_along_axes(places: WrongPlaces, wrong: torch.Tensor, block: Block) -> None:
-    lengths = [cut.stop - cut.start for cut in block.where]
+    lengths = shape_of(block.where)
     for axis, cut in enumerate(block.where):
         if (counts := places.along_axes[axis]) is not None:
             counts[cut] += wrong.view(math.prod(lengths[:axis]), lengths[axis], -1).sum((0, 2)).cpu().numpy()

@@ -8,16 +8,13 @@ import socket
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-import torch
-
 from problems.signature import Scalar
-from worker.ipc.arena import open_arena
 from worker.ipc.channel import Channel
 from worker.ipc.description import Limit
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest
 from worker.referee.blocks import Block
 from worker.referee.protocol import ReferenceProblem
-from worker.referee.transfers import transfer_bytes, transfers_of
+from worker.referee.transfers import OracleMemory
 
 
 class OracleFailed(RuntimeError):
@@ -29,20 +26,14 @@ class ReferenceBrokeARule(OracleFailed):
 
 
 class ReferenceOracle:
-    """It shares with the sandbox the inputs, and behind them room for one transfer of the truth."""
-
     def __init__(self, problem: ReferenceProblem, line: socket.socket) -> None:
         self.description = problem.description
         self._problem = problem
         self._channel = Channel(line)
         self._paused = False
-        layout, blocks = self.description.layout, self.description.blocks_per_transfer
-        transfer = transfer_bytes(layout.signature, blocks)
-        self._arena = open_arena(layout.device, layout.input_bytes + transfer)
-        self.inputs = self._arena.bytes(0, layout.input_bytes)
-        self._shared_truth = self._arena.bytes(layout.input_bytes, transfer).view(torch.float64)
-        self._transfers = [transfers_of(spec.shape, blocks) for spec in layout.signature.outputs]
-        self._ask(OracleRequest(do="attach"), self._arena.descriptor)
+        self._memory = OracleMemory(self.description)
+        self.inputs = self._memory.arena.bytes(0, self.description.layout.input_bytes)
+        self._ask(OracleRequest(do="attach"), self._memory.arena.descriptor)
 
     def generate(self, trial: int, calls: int, seed: int) -> list[list[Scalar]]:
         scalars = self._ask(OracleRequest(do="generate", trial=trial, calls=calls, seed=seed)).scalars
@@ -57,9 +48,9 @@ class ReferenceOracle:
         return self._blocks("estimate", slot, output)
 
     def _blocks(self, do: Literal["truth", "estimate"], slot: int, output: int) -> Iterator[Block]:
-        for index, transfer in enumerate(self._transfers[output]):
-            self._ask(OracleRequest(do=do, slot=slot, output=output, transfer=index))
-            yield from (Block(where, self._shared_truth[shared]) for where, shared in transfer)
+        for transfer in range(self._memory.transfer_count(output)):
+            self._ask(OracleRequest(do=do, slot=slot, output=output, transfer=transfer))
+            yield from self._memory.blocks(output, transfer)
 
     def limits_on(self, slot: int) -> Sequence[Limit]:
         return self._ask(OracleRequest(do="limits", slot=slot)).limits
@@ -71,10 +62,10 @@ class ReferenceOracle:
 
     def close(self) -> None:
         self._channel.line.close()
-        self._arena.close()
+        self._memory.arena.close()
 
     def _ask(self, request: OracleRequest, *descriptors: int) -> OracleAnswer:
-        self._arena.synchronize()
+        self._memory.arena.synchronize()
         if self._paused:
             self._signal(signal.SIGCONT)
         self._paused = False
