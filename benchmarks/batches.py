@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.stock import UNFINISHED, print_ratio, run_side_by_side
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from problems import Instance, Reference
 from tests.service.harness import Server
 from worker.build.builder import default_jobs

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from benchmarks.build_device_code import device_code
 from benchmarks.stock import read_scripts
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.hardware.devices import find_devices

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.stock import REPOSITORY, read_script, unseen
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.service.harness import Server
 from worker.build.builder import Builder
 

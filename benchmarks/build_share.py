@@ -21,9 +21,9 @@ from app.batch.write.kernelbench import EVAL_RESULTS
 from app.report.kernelbench_runs import read_eval_results
 from benchmarks.build_agreement import compiles, is_fast
 from benchmarks.stock import read_script
-from kerneljudge.extract import NoScript
+from common.extract import NoScript
+from common.settings import Settings
 from kerneljudge.result import Verdict
-from kerneljudge.settings import Settings
 from worker.build.artifact import Artifact, Interrupted
 from worker.build.assets import ToolchainAssets
 from worker.build.builder import Builder, default_jobs

@@ -15,8 +15,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.references import references
+from common.settings import Settings
 from kerneljudge import GradeRequest, Result
-from kerneljudge.settings import Settings
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle
 from worker.pipeline import build_stage

@@ -7,7 +7,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
 from kerneljudge.request import MAX_CODE_BYTES
 
 _MODEL = "class ModelNew:\n  def forward(s, a):\n    return f(a)\n"

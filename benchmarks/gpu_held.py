@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.batches import parser_for
 from benchmarks.stock import REPOSITORY, RESPONSES, read_script, run_side_by_side, unseen
 from benchmarks.stock_process import TIMED_CALLS, TRIALS, WARM_UP_CALLS
+from common.settings import Settings
 from kerneljudge import GradeRequest, Result
-from kerneljudge.settings import Settings
 from problems import Instance, get_matmul
 from worker.grader import Grader
 

@@ -21,8 +21,8 @@ from urllib.parse import urlsplit
 import psutil
 from sqlalchemy import func, select
 
-from kerneljudge.store.database import Database
-from kerneljudge.store.tables import StoredResult
+from store.database import Database
+from store.tables import StoredResult
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Postgres, Redis
 

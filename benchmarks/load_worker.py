@@ -8,11 +8,11 @@ import secrets
 import signal
 import sys
 
-from kerneljudge.logs import configure_logs
+from common.logs import configure_logs
+from common.settings import Settings
 from kerneljudge.result import Result, Verdict, result_for
-from kerneljudge.settings import Settings
-from kerneljudge.store.queue.jobs import Lease
-from kerneljudge.store.tables import Worker
+from store.queue.jobs import Lease
+from store.tables import Worker
 from worker.service.serving import StopRequest, serve_queue
 
 BUNDLE_BYTES = 100_000

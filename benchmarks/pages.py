@@ -18,13 +18,13 @@ from pathlib import Path
 
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.result import Result
-from kerneljudge.store.database import Database
-from kerneljudge.store.leaderboard import updates
-from kerneljudge.store.problems import AddedProblem, add_problem, list_problems
-from kerneljudge.store.results import COPIED
-from kerneljudge.store.sources import store_sources
-from kerneljudge.store.submissions import new_id
-from kerneljudge.store.tables import Submission
+from store.database import Database
+from store.leaderboard import updates
+from store.problems import AddedProblem, add_problem, list_problems
+from store.results import COPIED
+from store.sources import store_sources
+from store.submissions import new_id
+from store.tables import Submission
 from tests.integrations.samples import REFERENCE
 from tests.pages.filling import H100, SCRIPT, correct, failed
 from tests.service.harness import Server

@@ -17,8 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from common.settings import Settings
 from kerneljudge import GradeRequest, Result
-from kerneljudge.settings import Settings
 from problems import is_built_in
 from tests.judge import AS_ITS_REFERENCE
 from worker.build.builder import Builder, default_jobs

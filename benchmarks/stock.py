@@ -15,9 +15,9 @@ from pathlib import Path
 
 import psutil
 
-from kerneljudge.extract import NoScript, extract_script
-from kerneljudge.settings import Settings
-from kerneljudge.text import decode_text
+from common.extract import NoScript, extract_script
+from common.settings import Settings
+from common.text import decode_text
 from problems import Instance, Matmul
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import find_devices

@@ -21,8 +21,8 @@ import pynvml
 import torch
 
 from benchmarks.stock import unseen
+from common.settings import Settings
 from kerneljudge import GradeRequest, Result
-from kerneljudge.settings import Settings
 from problems import Matmul, get_matmul
 from tests.judge import AS_ITS_REFERENCE
 from tests.judging.forgers import WITH_TORCHS_OWN_KERNELS

@@ -1,4 +1,4 @@
-"""Starts the kerneljudge command, even where PYTHONPATH holds an `app`, `worker` or `problems` of its own."""
+"""Starts the kerneljudge command, even where PYTHONPATH holds packages that are named like ours."""
 
 import importlib
 import os
@@ -8,7 +8,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[1]
-_PACKAGES = ("app", "worker", "problems")
+_PACKAGES = ("app", "common", "problems", "store", "worker")
 
 
 def _hides_ours(folder: str) -> bool:

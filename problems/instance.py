@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from common.text import python_file_bytes
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import Dtype, GradeRequest, Size
-from kerneljudge.text import python_file_bytes
 from problems.matmul import MATMULS, Matmul, UnknownProblem, get_matmul
 
 

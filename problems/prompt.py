@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPTS
+from common.extract.prompt_example import EXAMPLE_SCRIPTS
 from kerneljudge.request import DeviceKind, Dtype, Language, Size
 from problems.instance import Reference
 from problems.matmul import Matmul

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.hardware.devices import find_devices
 
 hypothesis_settings.register_profile(

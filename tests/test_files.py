@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from kerneljudge.files import locked, replacing
+from common.files import locked, replacing
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = ("kerneljudge", "problems", "worker", "app")
+LAYERS = ("kerneljudge", "common", "store", "problems", "worker", "app")
 SANDBOXED = (
     "worker.runner",
     "worker.build.sandboxed",
@@ -52,7 +52,7 @@ def test_a_layer_imports_only_those_below_it(imports):
     def layer(module):
         return LAYERS.index(module.split(".")[0])
 
-    assert ("app.cli.main", "kerneljudge.settings") in imports
+    assert ("app.cli.main", "common.settings") in imports
     assert [(module, imported) for module, imported in imports if layer(imported) > layer(module)] == []
 
 

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from kerneljudge.extract import NoScript, extract_script
-from kerneljudge.store.database import Database
-from kerneljudge.store.problems import add_problem
+from common.extract import NoScript, extract_script
 from problems import MATMULS, Reference, get_matmul
 from problems.prompt import prompt_for
+from store.database import Database
+from store.problems import add_problem
 from tests.integrations.samples import DECOY, REFERENCE
 from tests.service.harness import KERNELJUDGE
 from worker.hardware.devices import find_devices

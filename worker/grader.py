@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
+from common.retries import OutOfService, attempt, internal_error, is_retried
+from common.settings import Settings
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result
-from kerneljudge.retries import OutOfService, attempt, internal_error, is_retried
-from kerneljudge.settings import Settings
 from problems import instance_of
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle

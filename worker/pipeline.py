@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
+from common.retries import internal_error
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
-from kerneljudge.retries import internal_error
 from problems import UnknownProblem, instance_of
 from worker import results
 from worker.build.builder import Builder

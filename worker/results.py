@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kerneljudge.peaks import PEAKS
+from common.peaks import PEAKS
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Diagnostic, Result, Verdict, result_for
 from problems import Matmul, instance_of

@@ -12,12 +12,12 @@ from app.api.errors import documented
 from app.api.intake import accept_batch, require_owner
 from app.api.parameters import IdempotencyKey, Wait
 from app.report.stored_batches import read_batch
-from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import find_batch
-from kerneljudge.store.cancelling import cancel_batch
-from kerneljudge.store.tables import Batch
-from kerneljudge.store.views import batch_view
 from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
+from store.access import Caller
+from store.batches import find_batch
+from store.cancelling import cancel_batch
+from store.tables import Batch
+from store.views import batch_view
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=JsonRoute)
 

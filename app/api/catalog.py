@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from app.errors import not_added
 from kerneljudge.problem_keys import problem_key, problem_number
-from kerneljudge.store.problems import problem_row, problem_rows
-from kerneljudge.store.sources import source_text
-from kerneljudge.store.tables import Problem, Submission
 from problems import MATMULS, Matmul, Reference, get_matmul, is_built_in
+from store.problems import problem_row, problem_rows
+from store.sources import source_text
+from store.tables import Problem, Submission
 
 DIGEST_PATTERN = "^[0-9a-f]{64}$"
 

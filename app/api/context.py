@@ -11,11 +11,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy.orm import Session
 
 from app.api.watcher import Watcher
-from kerneljudge.settings import Settings
-from kerneljudge.store.access import Caller
-from kerneljudge.store.database import POOL_SIZE, Database
-from kerneljudge.store.keys import find_caller
-from kerneljudge.store.queue.broker import Waker
+from common.settings import Settings
+from store.access import Caller
+from store.database import POOL_SIZE, Database
+from store.keys import find_caller
+from store.queue.broker import Waker
 
 KEY_COOKIE = "kerneljudge_key"
 LARGE_BODIES = 2

@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import NoResultFound
 
 from kerneljudge.request import well_formed
-from kerneljudge.store.database import UNAVAILABLE
 from kerneljudge.wire import Error
+from store.database import UNAVAILABLE
 
 FAULTS_SHOWN = 5
 MEANINGS = {

@@ -11,10 +11,10 @@ from app.api.caching import CacheControl
 from app.api.context import Service
 from app.api.request_checks import RequestChecks
 from app.api.watcher import Watcher
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database
-from kerneljudge.store.queue.broker import Waker, celery_app
+from common.settings import Settings
 from kerneljudge.version import VERSION
+from store.database import Database
+from store.queue.broker import Waker, celery_app
 
 
 def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:

@@ -19,17 +19,17 @@ from kerneljudge.request import (
     GradeRequest,
     is_too_long,
 )
-from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import add_batch
-from kerneljudge.store.database import upsert
-from kerneljudge.store.keys import lock_key, spend_post
-from kerneljudge.store.problems import AddedProblem, problems_named
-from kerneljudge.store.queue.broker import BUILD_QUEUE
-from kerneljudge.store.queue.scheduling import unfinished_of
-from kerneljudge.store.submissions import add_submission
-from kerneljudge.store.tables import Batch, Receipt, Submission
 from kerneljudge.wire import BatchItem, BatchRequest, SubmissionRequest, Submitter, gpu_words
 from problems.instance import is_built_in
+from store.access import Caller
+from store.batches import add_batch
+from store.database import upsert
+from store.keys import lock_key, spend_post
+from store.problems import AddedProblem, problems_named
+from store.queue.broker import BUILD_QUEUE
+from store.queue.scheduling import unfinished_of
+from store.submissions import add_submission
+from store.tables import Batch, Receipt, Submission
 
 QUEUE_FULL_RETRY_SECONDS = 5
 MAX_KEY_CHARACTERS = 201

@@ -14,9 +14,9 @@ from app.api.context import SessionDep
 from app.api.leagues import LeagueFilter, LeagueView, in_order
 from app.csv_cells import csv_cells
 from kerneljudge.problem_keys import problem_number
-from kerneljudge.store.leaderboard import queries
-from kerneljudge.store.leaderboard.tables import Board, Entry, League
 from kerneljudge.wire import MAX_PAGE
+from store.leaderboard import queries
+from store.leaderboard.tables import Board, Entry, League
 
 MAX_RECORDS = 50
 MAX_OFFSET = 10_000

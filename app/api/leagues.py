@@ -6,8 +6,8 @@ from typing import get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from kerneljudge.request import PRECISIONS, Dtype, Precision, Size
-from kerneljudge.store.leaderboard.tables import League
 from kerneljudge.wire import names_gpu
+from store.leaderboard.tables import League
 
 SIZES: tuple[Size, ...] = ("full", "v0", "small")
 DTYPES: tuple[Dtype, ...] = get_args(Dtype)

@@ -10,8 +10,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kerneljudge.result import Verdict
-from kerneljudge.store.tables import StoredResult
-from kerneljudge.store.views import workers_view
+from store.tables import StoredResult
+from store.views import workers_view
 
 BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
 STAGES = {

@@ -6,9 +6,9 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.api.context import ServiceDep, SessionDep
 from app.api.metrics import render_metrics
-from kerneljudge.store.queue.workers import registered_workers
-from kerneljudge.store.views import workers_view
 from kerneljudge.wire import Readiness, WorkersView
+from store.queue.workers import registered_workers
+from store.views import workers_view
 
 router = APIRouter(tags=["service"])
 

@@ -13,10 +13,10 @@ from app.api.context import SessionDep
 from app.api.errors import documented
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import DeviceKind, Dtype, Size
-from kerneljudge.store.queue.workers import live_workers
 from kerneljudge.wire import Label, ProblemShape, ProblemView, names_gpu
 from problems import Matmul
 from problems.prompt import DEVICE_OF, Language, prompt_for
+from store.queue.workers import live_workers
 
 router = APIRouter(prefix="/v1/problems", tags=["problems"])
 

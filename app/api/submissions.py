@@ -15,12 +15,6 @@ from app.api.intake import accept_submission, require_owner
 from app.api.parameters import IdempotencyKey, Wait
 from kerneljudge.request import Dtype, Size
 from kerneljudge.result import Verdict
-from kerneljudge.store.access import Caller
-from kerneljudge.store.cancelling import cancel_submission
-from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, find_submission, reference_of
-from kerneljudge.store.tables import Submission
-from kerneljudge.store.views import past_results, submission_view
 from kerneljudge.wire import (
     MAX_PAGE,
     Accepted,
@@ -33,6 +27,12 @@ from kerneljudge.wire import (
     SubmissionView,
 )
 from problems import get_matmul, is_built_in
+from store.access import Caller
+from store.cancelling import cancel_submission
+from store.listing import list_submissions
+from store.submissions import code_of, find_submission, reference_of
+from store.tables import Submission
+from store.views import past_results, submission_view
 
 router = APIRouter(prefix="/v1/submissions", tags=["submissions"], route_class=JsonRoute)
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.tables import Batch, Submission
+from store.database import UNAVAILABLE, Database
+from store.tables import Batch, Submission
 
 SHORTEST_PAUSE = 0.01
 PAUSE_PER_QUERY_TIME = 9

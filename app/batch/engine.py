@@ -10,10 +10,10 @@ from app.batch.backlog import Backlog, KeyedRequest
 from app.batch.journal import Journal
 from app.batch.numbering import Numbering
 from app.batch.read.items import BatchProblem, Generation, InputItem, Skipped, Unreadable
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
+from common.text import normalise
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
-from kerneljudge.text import normalise
 
 Origin = Literal["graded", "identical", "resumed"]
 

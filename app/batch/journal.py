@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from app.errors import UsageError
-from kerneljudge.files import locked
+from common.files import locked
 from kerneljudge.result import Result
 
 FORMAT = 1

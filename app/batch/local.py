@@ -8,10 +8,10 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from app.batch.backlog import KeyedRequest
+from common.retries import internal_error
+from common.settings import Settings
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Result
-from kerneljudge.retries import internal_error
-from kerneljudge.settings import Settings
 
 if TYPE_CHECKING:  # A run that uses a server need not load the worker.
     from worker.grader import Grader

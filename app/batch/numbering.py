@@ -1,7 +1,7 @@
 """Sample numbers for a batch, in which the turns of one trajectory share theirs."""
 
 from app.batch.read.items import Generation
-from kerneljudge.sample_numbers import SampleNumbers
+from common.sample_numbers import SampleNumbers
 
 
 class Numbering:

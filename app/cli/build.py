@@ -17,12 +17,12 @@ from app.batch.read.items import BadRow
 from app.batch.read.names import identifiers_in
 from app.batch.terminal import printable, remark
 from app.errors import UsageError, describe
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
+from common.settings import Settings
+from common.text import NotText, read_script
 from kerneljudge.feedback import quoted_errors
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.result import Result, Verdict
-from kerneljudge.settings import Settings
-from kerneljudge.text import NotText, read_script
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.toolchain import find_toolchain

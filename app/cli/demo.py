@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from common.settings import Settings
 from kerneljudge import Client, ClientError
-from kerneljudge.settings import Settings
 from worker.hardware.devices import find_devices
 
 REFERENCE = "reference.py"

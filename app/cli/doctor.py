@@ -8,7 +8,7 @@ import typer
 
 from app.cli.doctor_grading import grading_findings
 from app.cli.doctor_host import Finding, cuda_findings, gpu_findings, sandbox_finding, service_findings
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.builder import Builder
 from worker.build.flags import oldest_standard
 from worker.build.libraries import PACKAGES

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from app.cli.doctor_host import Finding
+from common.settings import Settings
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict
-from kerneljudge.settings import Settings
 from worker.diagnose.tools import SANITIZER, find_tool, not_found
 from worker.grader import Grader
 from worker.sandbox import SandboxUnavailable

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from app.cli.service_setup import outdated_sqlite
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.toolchain import Toolchain
 from worker.execute.device_policy import device_policy, visible_devices
 from worker.hardware import cuda_probe

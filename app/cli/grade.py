@@ -29,11 +29,11 @@ from app.batch.write.out_folder import OutFolder
 from app.batch.write.outputs import ResultFiles
 from app.cli.known_problems import added_problems
 from app.errors import UsageError, describe
+from common.settings import Settings
 from kerneljudge.errors import ClientError, Refused
 from kerneljudge.problem_keys import key_of_file, problem_key
 from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
-from kerneljudge.settings import Settings
 from kerneljudge.wire import Submitter
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import NoDevice, find_devices

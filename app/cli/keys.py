@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from app.cli.service_setup import fail, open_database
-from kerneljudge.settings import Settings
-from kerneljudge.store.keys import create_key, list_keys, revoke_key
-from kerneljudge.store.submissions import ANONYMOUS
+from common.settings import Settings
 from kerneljudge.wire import Submitter
+from store.keys import create_key, list_keys, revoke_key
+from store.submissions import ANONYMOUS
 
 LARGEST_LIMIT = 1_000_000_000
 

@@ -5,11 +5,11 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from app.errors import UsageError
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from problems.instance import is_built_in
 
 if TYPE_CHECKING:
-    from kerneljudge.store.problems import AddedProblem
+    from store.problems import AddedProblem
 
 
 def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> "dict[str, AddedProblem]":
@@ -21,9 +21,9 @@ def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> "di
     # Imported late: SQLAlchemy takes longer to load than most commands take to run.
     from sqlalchemy import exc, inspect
 
-    from kerneljudge.store.database import Database, sqlite_file
-    from kerneljudge.store.problems import list_problems
-    from kerneljudge.store.tables import Problem
+    from store.database import Database, sqlite_file
+    from store.problems import list_problems
+    from store.tables import Problem
 
     if (file := sqlite_file(settings)) and not file.exists():
         return {}

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from kerneljudge.version import VERSION
 
 COMMANDS = (

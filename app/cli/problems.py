@@ -12,8 +12,8 @@ from app.cli.known_problems import added_problems
 from app.cli.problems_add import add
 from app.cli.problems_check import check
 from app.errors import UsageError
+from common.settings import Settings
 from kerneljudge.request import Size
-from kerneljudge.settings import Settings
 from problems import MATMULS
 
 command = typer.Typer()

@@ -10,7 +10,7 @@ from app.batch.read.items import Skipped, Unreadable
 from app.batch.selection import written
 from app.batch.terminal import remark
 from app.cli.reference_files import ReferenceFile, references_in
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from problems import MATMULS, is_built_in
 
 _OUTCOMES = {
@@ -66,7 +66,7 @@ def add(
 def _store(references: list[ReferenceFile]) -> None:
     # Imported late, so that listing the problems stays quick.
     from app.cli.service_setup import open_database
-    from kerneljudge.store.problems import add_problem
+    from store.problems import add_problem
 
     keys: defaultdict[str, list[str]] = defaultdict(list)
     with open_database(Settings()) as database, database.transaction() as session:

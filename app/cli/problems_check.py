@@ -13,9 +13,9 @@ from app.batch.terminal import printable, remark
 from app.cli.known_problems import added_problems
 from app.cli.reference_files import references_in
 from app.errors import UsageError, not_added
+from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Size
-from kerneljudge.settings import Settings
 from problems import instance_of, is_built_in
 
 

@@ -7,7 +7,9 @@ import typer
 
 from app.cli.known_problems import added_problems
 from app.errors import describe, not_added
-from kerneljudge.extract.prompts import Prompt
+from common.extract.prompts import Prompt
+from common.settings import Settings
+from common.text import NotText, read_script
 from kerneljudge.problem_keys import problem_key, problem_number
 from kerneljudge.request import (
     MAX_REFERENCE_BYTES,
@@ -18,8 +20,6 @@ from kerneljudge.request import (
     Size,
     is_too_long,
 )
-from kerneljudge.settings import Settings
-from kerneljudge.text import NotText, read_script
 from problems import Matmul, Reference, get_matmul, is_built_in
 from problems.prompt import DEVICE_OF, prompt_for
 from worker.build.toolchain import find_toolchain

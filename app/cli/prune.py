@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.service_setup import fail, open_database
-from kerneljudge.settings import Settings
-from kerneljudge.store.pruning import prunable, prune
-from kerneljudge.store.tables import utc_now
+from common.settings import Settings
+from store.pruning import prunable, prune
+from store.tables import utc_now
 
 MOST_DAYS = 36_500
 

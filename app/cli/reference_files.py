@@ -11,9 +11,9 @@ from app.batch.read.names import plain, whole_number
 from app.batch.read.tables import FORMATS, READ_ERRORS, suffix_of, table_rows
 from app.batch.selection import natural_order, suite_of
 from app.errors import describe
+from common.text import normalise
 from kerneljudge.problem_keys import NUMBERED_STEM, key_of_file
 from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long
-from kerneljudge.text import normalise
 
 _COLUMNS = ("code", "level", "problem_id")
 _LONGEST_NAME = 100

@@ -7,14 +7,14 @@ from sqlalchemy import ColumnElement
 
 from app.cli.service_setup import fail, open_database
 from app.errors import not_added
+from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.result import RULES_VERSION, Verdict
-from kerneljudge.settings import Settings
-from kerneljudge.store.problems import find_problem
-from kerneljudge.store.regrading import queue_again, regradable
-from kerneljudge.store.submissions import is_id
-from kerneljudge.store.tables import Submission
 from problems import is_built_in
+from store.problems import find_problem
+from store.regrading import queue_again, regradable
+from store.submissions import is_id
+from store.tables import Submission
 
 PER_TRANSACTION = 500
 

@@ -15,10 +15,10 @@ from app.cli.service_setup import (
     run_assignments,
     supervised,
 )
-from kerneljudge.logs import configure_logs
+from common.logs import configure_logs
+from common.settings import Settings
 from kerneljudge.request import DeviceKind
-from kerneljudge.settings import Settings
-from kerneljudge.store.keys import list_keys
+from store.keys import list_keys
 from worker.hardware.devices import find_devices
 from worker.service.assignment import Assignment
 

@@ -11,9 +11,9 @@ from typing import NoReturn
 import typer
 from sqlalchemy.exc import DatabaseError
 
+from common.settings import Settings
 from kerneljudge.request import DeviceKind
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import UNAVAILABLE, Database, SchemaTooNew, sqlite_file
+from store.database import UNAVAILABLE, Database, SchemaTooNew, sqlite_file
 from worker.hardware.devices import NoDevice, find_devices
 from worker.service.assignment import Assignment
 from worker.service.supervisor import Supervisor

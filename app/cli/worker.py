@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.service_setup import await_workers, fail, open_database, run_assignments, supervised
-from kerneljudge.logs import configure_logs
+from common.logs import configure_logs
+from common.settings import Settings
 from kerneljudge.request import DeviceKind
-from kerneljudge.settings import Settings
-from kerneljudge.store.queue.workers import live_workers
+from store.queue.workers import live_workers
 from worker.service.assignment import Assignment
 
 

@@ -12,7 +12,7 @@ from app.api.context import ServiceDep, SessionDep, caller_of_request
 from app.api.intake import require_key
 from app.kernelgym.bodies import BatchResult, Task, TaskBatch, TaskResult, TaskState
 from app.kernelgym.tasks import Tasks
-from kerneljudge.store.queue.workers import default_wants, live_workers, missing_worker
+from store.queue.workers import default_wants, live_workers, missing_worker
 
 _UNFINISHED = ("pending", "processing")
 _basic = HTTPBasic(auto_error=False)

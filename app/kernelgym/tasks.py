@@ -11,11 +11,11 @@ from app.api.context import Service
 from app.api.intake import accept_submission, receipt_token
 from app.kernelgym.bodies import Task, TaskResult, TaskStatus
 from app.kernelgym.results import task_result
-from kerneljudge.store.access import Caller
-from kerneljudge.store.cancelling import cancel_submission
-from kerneljudge.store.submissions import find_submission, result_of
-from kerneljudge.store.tables import Receipt, Submission
 from kerneljudge.wire import SubmissionRequest
+from store.access import Caller
+from store.cancelling import cancel_submission
+from store.submissions import find_submission, result_of
+from store.tables import Receipt, Submission
 
 _WITHOUT_RESULT: dict[str, TaskStatus] = {"queued": "pending", "cancelled": "cancelled"}
 

@@ -8,7 +8,7 @@ from app.api.context import CallerDep, SessionDep
 from app.pages.rendering import page
 from app.report import SCORES_CSS, render_scores
 from app.report.stored_batches import read_batch
-from kerneljudge.store.views import batch_view
+from store.views import batch_view
 
 router = APIRouter()
 

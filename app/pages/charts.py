@@ -8,7 +8,7 @@ from math import ceil
 from app.api.leaderboard import EntryView
 from app.formats import figure, milliseconds, moment
 from app.report.plot import Axis, Plot, log_axis
-from kerneljudge.peaks import PEAKS
+from common.peaks import PEAKS
 from kerneljudge.result import Result, Timing
 from problems import Matmul
 

@@ -14,11 +14,11 @@ from app.pages.rendering import page
 from app.pages.source import MAX_DIFF_LINES, diff
 from app.pages.submissions import PAGE_ROWS, script_of
 from kerneljudge.result import Verdict
-from kerneljudge.store.access import Caller, visible_to
-from kerneljudge.store.leaderboard import queries
-from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import result_of
-from kerneljudge.store.tables import Submission
+from store.access import Caller, visible_to
+from store.leaderboard import queries
+from store.listing import list_submissions
+from store.submissions import result_of
+from store.tables import Submission
 
 FASTEST_SHOWN = 10
 

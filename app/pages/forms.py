@@ -19,11 +19,11 @@ from app.api.intake import accept_submission
 from app.api.leagues import DTYPES, SIZES
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
+from common.text import NotText, decode_text, normalise
 from kerneljudge.request import MAX_CODE_BYTES, MAX_REFERENCE_BYTES, PRECISIONS
-from kerneljudge.store.access import Caller
-from kerneljudge.store.database import UNAVAILABLE
-from kerneljudge.text import NotText, decode_text, normalise
 from kerneljudge.wire import SubmissionRequest
+from store.access import Caller
+from store.database import UNAVAILABLE
 
 MAX_FIELD_BYTES = 4 * MAX_CODE_BYTES
 """Far past the limit on code, so that text which is too long can be handed back."""

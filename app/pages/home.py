@@ -12,7 +12,7 @@ from app.pages.leagues import league_choices, league_name, league_query
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from app.pages.standings import StandingRow, marks_for, with_ranks
-from kerneljudge.store.leaderboard import queries
+from store.leaderboard import queries
 
 MODELS_IN_BRIEF = 3
 STANDINGS_SHOWN = 10

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from app.api.leagues import LeagueFilter, LeagueView
 from kerneljudge.result import RULES_VERSION
-from kerneljudge.store.leaderboard.tables import League
+from store.leaderboard.tables import League
 
 FIELDS = {
     "hardware": "Hardware",

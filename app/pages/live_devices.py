@@ -6,7 +6,7 @@ from typing import Self
 from sqlalchemy.orm import Session
 
 from kerneljudge.request import Size
-from kerneljudge.store.queue.workers import live_workers
+from store.queue.workers import live_workers
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from app.pages.rendering import page
 from app.pages.standings import StandingRow
 from app.report.html import fast_p_curves
 from app.report.plot import Plot
-from kerneljudge.store.leaderboard import queries
-from kerneljudge.store.listing import list_submissions
+from store.leaderboard import queries
+from store.listing import list_submissions
 
 LATEST_SHOWN = 10
 

@@ -5,9 +5,9 @@ from fastapi.responses import RedirectResponse
 
 from app.api import batches, submissions
 from app.api.context import CallerDep, ServiceDep
-from kerneljudge.store.access import Caller
-from kerneljudge.store.privacy import make_private
-from kerneljudge.store.tables import Batch, Submission
+from store.access import Caller
+from store.privacy import make_private
+from store.tables import Batch, Submission
 
 router = APIRouter()
 

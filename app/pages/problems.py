@@ -20,10 +20,10 @@ from app.pages.leagues import league_choices, league_name, league_query
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from app.pages.source import listing
-from kerneljudge.store.leaderboard import queries
-from kerneljudge.store.leaderboard.tables import League
-from kerneljudge.store.problems import versions_of
-from kerneljudge.store.tables import utc_now
+from store.leaderboard import queries
+from store.leaderboard.tables import League
+from store.problems import versions_of
+from store.tables import utc_now
 
 FOUND_SHOWN = 50
 

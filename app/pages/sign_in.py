@@ -7,8 +7,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from app.api.context import KEY_COOKIE, CallerDep, SessionDep
 from app.pages.rendering import page
-from kerneljudge.store.access import Caller
-from kerneljudge.store.keys import find_caller
+from store.access import Caller
+from store.keys import find_caller
 
 COOKIE_SECONDS = 30 * 86_400
 

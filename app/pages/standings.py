@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 
 from app.api.catalog import KnownProblem
 from app.formats import TIMES
-from kerneljudge.store.leaderboard.tables import Standing
+from store.leaderboard.tables import Standing
 
 MAX_MARKS = 100
 

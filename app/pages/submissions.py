@@ -16,12 +16,12 @@ from app.pages.rendering import page
 from app.pages.source import listing
 from kerneljudge.request import Dtype, Size
 from kerneljudge.result import Result, Verdict
-from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.submissions import code_of, reference_of
-from kerneljudge.store.tables import Submission
-from kerneljudge.store.views import submission_view
 from kerneljudge.wire import Status
 from problems import Matmul
+from store.listing import list_submissions
+from store.submissions import code_of, reference_of
+from store.tables import Submission
+from store.views import submission_view
 
 PAGE_ROWS = 50
 

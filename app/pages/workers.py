@@ -5,8 +5,8 @@ from fastapi.responses import HTMLResponse
 
 from app.api.context import SessionDep
 from app.pages.rendering import page
-from kerneljudge.store.tables import utc_now
-from kerneljudge.store.views import stuck_jobs, workers_view
+from store.tables import utc_now
+from store.views import stuck_jobs, workers_view
 
 REASONS_SHOWN = 10
 

@@ -11,7 +11,7 @@ from app.report.grouping import TurnChoice, in_groups, kept_apart, one_turn_each
 from app.report.saved_runs import SavedRun
 from app.report.summary import UNSCORED
 from app.report.tables import TextTable
-from kerneljudge.text import normalise
+from common.text import normalise
 from problems import MATMULS
 
 _MOST_GROUPS = 50

@@ -12,8 +12,8 @@ from app.batch.selection import short_name
 from app.errors import UsageError, describe
 from app.report import SampleSummary
 from app.report.grouping import NO_VALUE, level_of
+from common.sample_numbers import SampleNumbers
 from kerneljudge.result import Result
-from kerneljudge.sample_numbers import SampleNumbers
 
 
 @dataclass

@@ -12,7 +12,7 @@ from app.report.model import Scores
 from app.report.scoring import score
 from app.report.summary import SampleSummary, key_of
 from kerneljudge.result import Verdict
-from kerneljudge.store.tables import Batch, Submission
+from store.tables import Batch, Submission
 
 OWN_SHAPES = "the references' shapes"
 

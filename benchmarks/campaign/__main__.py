@@ -23,8 +23,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from benchmarks.campaign.deployment import Deployment
 from benchmarks.campaign.faults import Injector
 from benchmarks.campaign.traffic import Traffic, audit
-from kerneljudge.store.database import Database
-from kerneljudge.store.tables import StoredResult
+from store.database import Database
+from store.tables import StoredResult
 from worker.build.builder import Builder
 
 STALL_SECONDS = 600

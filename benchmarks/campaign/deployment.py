@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.service.harness import KERNELJUDGE, environment, is_running
 from tests.service.servers import Postgres, Redis, free_port
 

@@ -11,7 +11,7 @@ import httpx
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kerneljudge.store.tables import Batch, Job, StoredResult, Submission
+from store.tables import Batch, Job, StoredResult, Submission
 from tests.service.harness import REPOSITORY
 
 _POSTS_IN_FLIGHT = 4

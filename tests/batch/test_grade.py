@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from kerneljudge.store.database import Database
-from kerneljudge.store.problems import add_problem
+from store.database import Database
+from store.problems import add_problem
 from tests.batch.helpers import (
     COMMAND,
     ROOT,

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.builder import Builder
 from worker.build.toolchain import find_toolchain
 from worker.sandbox import warm_launcher

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.building.helpers import PRODUCT, RUN, script_of, unseen
 from worker.build.toolchain import find_toolchain
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kerneljudge.extract import extract_script
+from common.extract import extract_script
 from kerneljudge.result import Verdict
 from tests.building.faults import DEVICE_FAULTS, HOST_FAULTS
 from tests.building.helpers import IMPORTS, MODEL, PRODUCT, RUN, first_errors, line_of, script_of

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common.extract import extract_script
+from common.settings import Settings
 from kerneljudge.diagnosis import Diagnosis
-from kerneljudge.extract import extract_script
-from kerneljudge.settings import Settings
 from tests.diagnosis.reports import B_BYTES, B, changed_profile, first_record, recorded
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle

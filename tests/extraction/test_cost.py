@@ -1,6 +1,6 @@
 import ast
 
-from kerneljudge.extract import extract_script
+from common.extract import extract_script
 from tests.caps import capped
 
 MODEL = "class ModelNew:\n    def forward(self, a):\n        return f(a)\n"

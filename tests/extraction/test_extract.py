@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.extract_scale import HOSTILE
-from kerneljudge.extract import NoScript, extract_script
-from kerneljudge.extract.prompt_example import EXAMPLE_SCRIPTS
+from common.extract import NoScript, extract_script
+from common.extract.prompt_example import EXAMPLE_SCRIPTS
 from problems import get_matmul
 from problems.prompt import prompt_for
 from tests.extraction.samples import ADDITION, DRAFT, KERNEL, MODEL, SCRIPT, fenced

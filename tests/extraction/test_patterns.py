@@ -2,7 +2,7 @@ import ast
 import re
 from pathlib import Path
 
-from kerneljudge.extract import reasoning
+from common.extract import reasoning
 
 ROOT = Path(__file__).parents[2]
 POSSESSIVE_OR_ATOMIC = re.compile(r"[*+?}]\+|\(\?>")
@@ -12,7 +12,7 @@ def test_no_pattern_is_possessive_or_atomic():
     """Debian 12's Python 3.11.2 matches those wrongly."""
     patterns = [
         part.value
-        for package in ("app", "kerneljudge", "problems", "worker")
+        for package in ("app", "common", "kerneljudge", "problems", "store", "worker")
         for file in (ROOT / package).rglob("*.py")
         for call in ast.walk(ast.parse(file.read_text()))
         if isinstance(call, ast.Call) and call.args and ast.unparse(call.func).startswith("re.")

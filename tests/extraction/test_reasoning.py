@@ -1,6 +1,6 @@
 import pytest
 
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
 from tests.extraction.samples import DRAFT, SCRIPT, fenced
 
 MARKS = [

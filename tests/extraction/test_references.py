@@ -2,7 +2,7 @@
 
 import pytest
 
-from kerneljudge.extract import NoScript, extract_script
+from common.extract import NoScript, extract_script
 from tests.extraction.samples import ADDITION, DRAFT, KERNEL, SCRIPT, fenced
 
 

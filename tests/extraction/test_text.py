@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kerneljudge.text import NotText, decode_text, normalise, open_text
+from common.text import NotText, decode_text, normalise, open_text
 
 TEXT = "# café → C\nimport torch\n"
 

@@ -5,7 +5,7 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
 from worker.execute.c_libraries import copy_uniform_library

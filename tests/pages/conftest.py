@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from app.api.factory import create_app
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database
+from common.settings import Settings
+from store.database import Database
 from tests.service.servers import Postgres
 
 QUIET = [

@@ -1,14 +1,14 @@
 """Made-up results, stored the way a worker stores real ones."""
 
 from kerneljudge.result import Result, Timing
-from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import add_batch
-from kerneljudge.store.keys import create_key, find_caller
-from kerneljudge.store.listing import list_submissions
-from kerneljudge.store.results import save_result
-from kerneljudge.store.submissions import add_submission, find_submission
 from kerneljudge.wire import BatchRequest, SubmissionRequest
 from problems import get_matmul
+from store.access import Caller
+from store.batches import add_batch
+from store.keys import create_key, find_caller
+from store.listing import list_submissions
+from store.results import save_result
+from store.submissions import add_submission, find_submission
 
 H100 = "NVIDIA H100 80GB HBM3"
 SCRIPT = "class ModelNew:\n    pass\n"

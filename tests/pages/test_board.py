@@ -12,9 +12,9 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import select, text
 
-from kerneljudge.store.leaderboard.tables import Board, Entry, League, Standing
-from kerneljudge.store.privacy import make_private
-from kerneljudge.store.tables import Batch, Submission
+from store.leaderboard.tables import Board, Entry, League, Standing
+from store.privacy import make_private
+from store.tables import Batch, Submission
 from tests.pages.filling import correct, failed, grade, queue, queue_batch
 from tests.pages.marks import on_both_databases
 
@@ -146,6 +146,6 @@ def test_the_migration_to_one_baseline_gives_what_the_updates_give(database):
         ):
             session.execute(text(statement))
         with Operations.context(MigrationContext.configure(session.connection())):
-            import_module("kerneljudge.store.migrations.versions.0004_boards").upgrade()
+            import_module("store.migrations.versions.0004_boards").upgrade()
         assert before and set(session.execute(reasons)) == before
     assert_consistent(database)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from app.formats import address
 from kerneljudge.result import BuildInfo, Diagnostic, KernelResources
-from kerneljudge.store.database import Database
+from store.database import Database
 from tests.pages.filling import correct, failed, store
 from tests.service.harness import Server
 

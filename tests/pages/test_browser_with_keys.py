@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from kerneljudge.store.database import Database
-from kerneljudge.store.keys import revoke_key
-from kerneljudge.store.problems import add_problem
+from store.database import Database
+from store.keys import revoke_key
+from store.problems import add_problem
 from tests.pages.filling import H100, correct, grade, new_key, queue, store
 from tests.service.harness import Server
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from kerneljudge.request import MAX_CODE_BYTES
-from kerneljudge.store.keys import create_key
+from store.keys import create_key
 from tests.pages.filling import sign_in
 
 CODE = "\n</textarea> é\nclass ModelNew: ...\n"

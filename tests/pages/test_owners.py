@@ -2,8 +2,8 @@
 
 import pytest
 
-from kerneljudge.store.access import Caller
-from kerneljudge.store.keys import create_key, find_caller, revoke_key
+from store.access import Caller
+from store.keys import create_key, find_caller, revoke_key
 from tests.pages.filling import correct, grade, new_key, queue, queue_batch, sign_in, store
 from tests.pages.marks import on_both_databases
 from tests.pages.reading import words

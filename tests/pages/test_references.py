@@ -6,7 +6,7 @@ from hashlib import sha256
 import pytest
 
 from kerneljudge.result import Mismatch
-from kerneljudge.store.problems import add_problem
+from store.problems import add_problem
 from tests.pages.filling import H100, correct, failed, grade, queue, store
 from tests.pages.marks import on_both_databases
 from tests.pages.reading import link, words

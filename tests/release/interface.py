@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 import kerneljudge
 from app.cli.main import main
-from kerneljudge.settings import Settings
+from common.settings import Settings
 
 _PROTOCOLS = ("__init__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 

@@ -15,11 +15,11 @@ from fastapi.testclient import TestClient
 from sqlalchemy import update
 
 from app.api.factory import create_app
+from common.settings import Settings
 from kerneljudge.result import RULES_VERSION
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database
-from kerneljudge.store.queue.workers import Target
-from kerneljudge.store.tables import Job
+from store.database import Database
+from store.queue.workers import Target
+from store.tables import Job
 from tests.batch.helpers import environment, kerneljudge, read_jsonl
 from tests.pages.filling import correct, store
 from tests.release.recorded import DATA, recorded, trimmed

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.service.harness import eventually
 from worker.ipc.quiet import Quiet
 from worker.sandbox import (
@@ -172,7 +172,7 @@ os.kill(int(sys.argv[1]), 0)
 
 def test_a_sandbox_dies_with_its_worker(settings):
     code = f"""
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.sandbox import *
 settings = Settings(home={str(settings.home)!r})
 with scratch_folder(settings) as folder:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from tests.judge import assert_verdict, script
 from worker.sandbox import Launcher, Limits, Policy, scratch_folder
 from worker.sandbox.stand_ins import _linked_by_torch, stand_ins

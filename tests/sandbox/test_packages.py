@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.sandbox import Launcher, Limits, Policy, scratch_folder
 
 FILES = {

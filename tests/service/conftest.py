@@ -4,8 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from app.api.factory import create_app
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database
+from common.settings import Settings
+from store.database import Database
 from tests.service.servers import Postgres
 from tests.service.store_driver import StoreDriver
 

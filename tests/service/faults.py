@@ -7,10 +7,10 @@ import time
 
 from sqlalchemy import select
 
-from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.queue.broker import BUILD_QUEUE, TASK, celery_app
-from kerneljudge.store.queue.workers import live_workers, targets_among
-from kerneljudge.store.tables import Job, Submission
+from store.database import UNAVAILABLE, Database
+from store.queue.broker import BUILD_QUEUE, TASK, celery_app
+from store.queue.workers import live_workers, targets_among
+from store.tables import Job, Submission
 from tests.service.harness import KERNELJUDGE, Command, Server, environment, eventually, is_running
 
 SETTINGS = {

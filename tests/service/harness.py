@@ -14,9 +14,9 @@ from pathlib import Path
 import httpx
 import psutil
 
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database
-from kerneljudge.store.keys import create_key
+from common.settings import Settings
+from store.database import Database
+from store.keys import create_key
 
 KERNELJUDGE = [sys.executable, "-P", "-m", "app.cli.main"]
 REPOSITORY = Path(__file__).resolve().parents[2]

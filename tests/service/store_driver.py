@@ -3,14 +3,14 @@
 import secrets
 
 from kerneljudge import result as results
-from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import add_batch
-from kerneljudge.store.keys import create_key
-from kerneljudge.store.queue import jobs, workers
-from kerneljudge.store.submissions import add_submission, find_submission
-from kerneljudge.store.tables import Worker
-from kerneljudge.store.views import submission_view
 from kerneljudge.wire import BatchRequest, SubmissionRequest
+from store.access import Caller
+from store.batches import add_batch
+from store.keys import create_key
+from store.queue import jobs, workers
+from store.submissions import add_submission, find_submission
+from store.tables import Worker
+from store.views import submission_view
 
 H100 = "NVIDIA H100 80GB HBM3"
 HOUR = 3600

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 
 from app.api.factory import create_app
 from app.api.request_checks import cross_site_fault
-from kerneljudge.store.keys import revoke_key
+from store.keys import revoke_key
 
 GOOD = {"problem": 2, "code": "pass"}
 

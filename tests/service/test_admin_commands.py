@@ -6,7 +6,7 @@ from sqlalchemy import text
 from typer.testing import CliRunner
 
 from app.cli import keys, regrade
-from kerneljudge.store.keys import find_caller
+from store.keys import find_caller
 from tests.service.servers import free_port
 from tests.service.store_driver import H100
 

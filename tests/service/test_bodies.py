@@ -17,9 +17,9 @@ from app.api import bodies, request_checks
 from app.api.context import LARGE_BODIES
 from app.api.factory import create_app
 from app.api.server import server_config
+from common.settings import Settings
 from kerneljudge import json_size
 from kerneljudge.request import MAX_CODE_BYTES, MAX_REFERENCE_BYTES
-from kerneljudge.settings import Settings
 from tests.caps import capped
 from tests.service.harness import eventually
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from kerneljudge.settings import Settings
-from kerneljudge.store.queue.broker import Waker, celery_app
+from common.settings import Settings
+from store.queue.broker import Waker, celery_app
 from tests.service.servers import Redis, free_port
 
 CHECKING = "?ssl_cert_reqs=required&ssl_check_hostname=true"

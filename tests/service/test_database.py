@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from sqlalchemy import text
 
 from app.api.factory import create_app
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import Database, SchemaTooNew
-from kerneljudge.store.leaderboard import tables as board_tables
+from common.settings import Settings
+from store.database import Database, SchemaTooNew
+from store.leaderboard import tables as board_tables
 from tests.service.harness import REPOSITORY, eventually
 from tests.service.servers import PgBouncer
 from tests.service.store_driver import StoreDriver
@@ -62,10 +62,10 @@ def test_a_process_stopped_with_sqlites_lock_hangs_no_other(settings, monkeypatc
         with subprocess.Popen(command, stdout=subprocess.PIPE) as holder:
             try:
                 holder.stdout.readline()
-                monkeypatch.setattr("kerneljudge.store.database.LOCK_SECONDS", 0.1)
+                monkeypatch.setattr("store.database.LOCK_SECONDS", 0.1)
                 assert post() == 503
                 # Nobody waits a second time for the same holder, so readers still get threads.
-                monkeypatch.setattr("kerneljudge.store.database.LOCK_SECONDS", 3600)
+                monkeypatch.setattr("store.database.LOCK_SECONDS", 3600)
                 with ThreadPoolExecutor(4) as pool:
                     assert set(pool.map(post, range(8))) == {503}
                 assert [http.get(path).status_code for path in ("/v1/submissions", "/readyz")] == [200, 503]

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from kerneljudge import GradeRequest, Result, retries
+from common import retries
+from kerneljudge import GradeRequest, Result
 from worker import grader
 from worker.build.bundle import Bundle
 from worker.execute.errors import DeviceUnhealthy

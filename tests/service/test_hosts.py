@@ -14,8 +14,8 @@ import typer
 from app.cli import doctor_host
 from app.cli.doctor_grading import findings_in
 from app.cli.service_setup import open_database
+from common.settings import Settings
 from kerneljudge import Result
-from kerneljudge.settings import Settings
 from worker.build.sandboxes import BuildSandboxes
 from worker.build.toolchain import find_toolchain
 from worker.diagnose.tools import ALLOW_COUNTERS

@@ -14,7 +14,7 @@ import pytest
 from tests.repositories import commit_all
 from tests.service.harness import REPOSITORY, Server
 
-PACKAGES = ("app", "kerneljudge", "problems", "worker")
+PACKAGES = ("app", "common", "kerneljudge", "problems", "store", "worker")
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
 
 
@@ -80,7 +80,7 @@ def test_it_grades_and_serves_pages_beside_the_users_own_app(wheel, tmp_path, sh
     for name in PACKAGES:
         (project / f"{name}.py").write_text("raise SystemExit('this is the user\\'s own file')")
     on_path = tmp_path / "on_path"
-    for name in ("app", "problems", "worker"):
+    for name in set(PACKAGES) - {"kerneljudge"}:
         (on_path / name).mkdir(parents=True)
         shutil.copy(project / "app.py", on_path / name / "__init__.py")
     env = {"PYTHONPATH": str(on_path), "PYTHONTZPATH": ""}  # A small image has no time zones.

@@ -13,8 +13,8 @@ from app.cli import problems
 from app.cli.known_problems import added_problems
 from app.cli.problem_facts import ProblemFacts
 from app.cli.reference_files import references_in
+from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
-from kerneljudge.settings import Settings
 from tests.batch.helpers import kerneljudge
 from tests.release.recorded import DATA
 

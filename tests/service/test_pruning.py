@@ -8,15 +8,15 @@ import typer
 from sqlalchemy import select, text, update
 
 from app.cli.prune import command
-from kerneljudge.store import pruning
-from kerneljudge.store.access import Caller
-from kerneljudge.store.problems import add_problem
-from kerneljudge.store.pruning import Pruned, prunable, prune
-from kerneljudge.store.regrading import queue_again, regradable
-from kerneljudge.store.sources import store_sources
-from kerneljudge.store.submissions import add_submission
-from kerneljudge.store.tables import Source, Submission, utc_now
 from kerneljudge.wire import SubmissionRequest
+from store import pruning
+from store.access import Caller
+from store.problems import add_problem
+from store.pruning import Pruned, prunable, prune
+from store.regrading import queue_again, regradable
+from store.sources import store_sources
+from store.submissions import add_submission
+from store.tables import Source, Submission, utc_now
 from tests.service.harness import eventually
 
 

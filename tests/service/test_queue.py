@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
-from kerneljudge.store.access import Caller
-from kerneljudge.store.batches import add_batch
-from kerneljudge.store.queue import jobs, workers
-from kerneljudge.store.tables import Job, StoredBundle, StoredResult
 from kerneljudge.wire import BatchRequest, names_gpu
+from store.access import Caller
+from store.batches import add_batch
+from store.queue import jobs, workers
+from store.tables import Job, StoredBundle, StoredResult
 from tests.service.store_driver import H100, HOUR, result_for
 
 

@@ -6,9 +6,9 @@ from hashlib import sha256
 from sqlalchemy import func, select
 
 from kerneljudge.request import MAX_METADATA_BYTES, MAX_REFERENCE_BYTES, GradeRequest
-from kerneljudge.store.problems import add_problem
-from kerneljudge.store.regrading import queue_again, regradable
-from kerneljudge.store.tables import Source, StoredResult
+from store.problems import add_problem
+from store.regrading import queue_again, regradable
+from store.tables import Source, StoredResult
 from tests.service.test_api import GOOD, post
 
 FIRST, EDITED = "class Model: ...\n", "class Model: 'edited'\n"

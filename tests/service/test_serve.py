@@ -125,7 +125,7 @@ def test_ctrl_c_again_and_again_during_the_start(moment, tmp_path, shared_cache)
 STOPPED_IN_A_FINALIZER = """
 import signal, sys, time
 from app.cli.service_setup import supervised
-from kerneljudge.settings import Settings
+from common.settings import Settings
 
 class Signals:
     def __del__(self):

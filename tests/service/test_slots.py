@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from kerneljudge.store.queue import jobs
-from kerneljudge.store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
+from store.queue import jobs
+from store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
 from tests.service.store_driver import H100, result_for

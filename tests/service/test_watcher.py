@@ -5,7 +5,7 @@ import asyncio
 from sqlalchemy import event, select
 
 from app.api.watcher import IDS_PER_QUERY, Watcher
-from kerneljudge.store.tables import Submission
+from store.tables import Submission
 from tests.service.store_driver import HOUR
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from common.settings import Settings
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
-from kerneljudge.settings import Settings
 from problems import Instance
 from worker.build.artifact import BYTES_PER_BUILD, Artifact
 from worker.build.assets import ToolchainAssets

@@ -9,8 +9,8 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
+from common.text import python_file_bytes
 from kerneljudge.result import BuildInfo, Diagnostic, Verdict
-from kerneljudge.text import python_file_bytes
 from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, TRITON_CACHE_FILE, ExtensionSpec
 
 FORMAT = 1

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from kerneljudge.files import locked, replacing
+from common.files import locked, replacing
 
 _LAYOUT = "builds-v1"
 _KEPT_AFTER_SWEEP = 0.9

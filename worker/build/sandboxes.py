@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.toolchain import Toolchain
 from worker.hardware.cores import building_cpus, reserved_cpus, usable_cores
 from worker.hardware.devices import find_devices

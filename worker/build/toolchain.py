@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.libraries import Library, find_libraries
 
 GET_CXX = "Install g++ (Debian and Ubuntu: apt install g++), or name a compiler in CXX."

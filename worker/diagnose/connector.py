@@ -7,7 +7,7 @@ import re
 import socket
 from pathlib import Path
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.execute.c_libraries import c_library
 
 _SOURCE = Path(__file__).with_name("connector.c")

@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from common.settings import Settings
 from kerneljudge.diagnosis import Diagnosis, Finding
 from kerneljudge.result import Result, Verdict
-from kerneljudge.settings import Settings
 from problems import Instance, Matmul
 from worker.build.bundle import Bundle
 from worker.diagnose import profiler, sanitizer

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from problems import Instance, Reference
 from worker.build.bundle import Bundle
 from worker.diagnose import job as files
@@ -23,7 +23,7 @@ from worker.execute.device_policy import device_policy
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
 from worker.sandbox import Launcher, Policy, SandboxFailed, read_untrusted, scratch_folder
-from worker.sandbox.system import PACKAGE_ROOT, bare_environment, readable_paths
+from worker.sandbox.system import PACKAGE_ROOT, SANDBOX_PACKAGES, bare_environment, readable_paths
 
 _STAGES = "worker.diagnose.sandboxed.stages"
 _MAX_REPORT_BYTES = 1 << 20
@@ -106,7 +106,7 @@ class ToolRun:
     def _unpack(self, subject: Subject) -> None:
         for name in (files.TOOL_FOLDER, files.SHARED_FOLDER, files.PACKAGES_FOLDER):
             (self._folder / name).mkdir()
-        for package in ("worker", "problems", "kerneljudge"):
+        for package in SANDBOX_PACKAGES:
             (self._folder / files.PACKAGES_FOLDER / package).symlink_to(PACKAGE_ROOT / package)
         shutil.copy(connector_library(subject.settings), self._folder / files.CONNECTOR)
         own = subject.bundle.unpack(self._folder / files.SCRIPT_FOLDER).parent

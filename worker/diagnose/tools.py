@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.toolchain import find_toolchain
 
 SANITIZER: Final = "compute-sanitizer"

@@ -11,10 +11,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from kerneljudge.files import replacing
+from common.files import replacing
+from common.settings import Settings
 from kerneljudge.request import Precision
 from kerneljudge.result import RULES_VERSION
-from kerneljudge.settings import Settings
 from problems import Instance, Reference
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import Device

@@ -6,8 +6,8 @@ import subprocess
 from hashlib import sha256
 from pathlib import Path
 
-from kerneljudge.files import replacing
-from kerneljudge.settings import Settings
+from common.files import replacing
+from common.settings import Settings
 from worker.build.toolchain import GET_CXX, find_toolchain
 from worker.ipc import runner_files
 from worker.sandbox import SandboxFailed

@@ -5,7 +5,7 @@ import math
 import sysconfig
 from pathlib import Path
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.build.toolchain import find_toolchain
 from worker.hardware.cores import timing_cores, usable_cores
 from worker.hardware.devices import Device, compat_folders

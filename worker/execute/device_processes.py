@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from common.settings import Settings
 from kerneljudge.request import Precision
 from kerneljudge.result import Verdict
-from kerneljudge.settings import Settings
 from problems import Instance, Matmul, Reference
 from worker.build.bundle import Bundle
 from worker.diagnose import aftermath

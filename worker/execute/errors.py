@@ -1,6 +1,6 @@
 """Why a run can end without a verdict on its submission."""
 
-from kerneljudge.retries import OutOfService
+from common.retries import OutOfService
 
 
 class DeviceUnhealthy(OutOfService):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic, perf_counter
 
+from common.files import locked
+from common.settings import Settings
 from kerneljudge.diagnosis import Diagnosis
-from kerneljudge.files import locked
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Conditions, Result, Verdict
-from kerneljudge.settings import Settings
 from problems import Instance, Reference, get_matmul, instance_of
 from worker.build.bundle import Bundle
 from worker.diagnose.diagnoser import Diagnoser

@@ -3,7 +3,7 @@
 import contextlib
 import socket
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from problems import Instance, Reference
 from worker.execute.c_libraries import copy_uniform_library
 from worker.execute.device_policy import device_policy

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.execute.device_policy import visible_devices
 from worker.hardware.cores import timing_cores, usable_cores
 from worker.hardware.devices import Device

@@ -4,7 +4,7 @@ import contextlib
 import json
 from dataclasses import replace
 
-from kerneljudge.settings import Settings
+from common.settings import Settings
 from worker.execute.c_libraries import copy_native_library, copy_uniform_library
 from worker.execute.device_policy import device_policy
 from worker.extension import MAX_SPEC_BYTES, ExtensionSpec

@@ -25,7 +25,7 @@ from worker.sandbox.system import bare_environment, readable_paths
 from worker.sandbox.vendor_libraries import without_libraries
 
 if TYPE_CHECKING:
-    from kerneljudge.settings import Settings
+    from common.settings import Settings
 
 
 class SandboxUnavailable(RuntimeError):

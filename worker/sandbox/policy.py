@@ -10,7 +10,7 @@ from signal import Signals
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from kerneljudge.settings import Settings
+    from common.settings import Settings
 
 MIB = 1 << 20
 Resource = Literal["time", "memory", "processes", "disk", "output"]

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kerneljudge.files import locked
+from common.files import locked
 
 if TYPE_CHECKING:
-    from kerneljudge.settings import Settings
+    from common.settings import Settings
 
 _LOCKED_WITHIN_SECONDS = 60
 

@@ -13,7 +13,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from kerneljudge.files import locked
+from common.files import locked
 from worker.sandbox.vendor_libraries import STAND_INS_FOLDER, library_named_in
 
 logger = logging.getLogger(__name__)

@@ -13,6 +13,7 @@ _SYSTEM_FILES = (
     *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
 PACKAGE_ROOT = Path(__file__).resolve().parents[2]
+SANDBOX_PACKAGES = ("worker", "problems", "common", "kerneljudge")
 
 
 @cache
@@ -23,7 +24,7 @@ def readable_paths() -> tuple[str, ...]:
     paths += [os.path.join(sys.prefix, "pyvenv.cfg"), *_SYSTEM_FILES, *_library_path()]
     # Debian's sitecustomize is a link into this folder, and a new interpreter complains without it.
     paths.append(f"/etc/python{sysconfig.get_python_version()}")
-    paths += [str(PACKAGE_ROOT / package) for package in ("worker", "problems", "kerneljudge")]
+    paths += [str(PACKAGE_ROOT / package) for package in SANDBOX_PACKAGES]
     torch = importlib.util.find_spec("torch")
     if torch and torch.origin:
         paths.append(str(Path(torch.origin).parents[1]))

@@ -5,13 +5,13 @@ import logging
 import platform
 import threading
 
+from common.retries import OutOfService
+from common.settings import Settings
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import RULES_VERSION, Result, Verdict
-from kerneljudge.retries import OutOfService
-from kerneljudge.settings import Settings
-from kerneljudge.store.queue.jobs import Lease
-from kerneljudge.store.tables import Worker
 from problems import instance_of
+from store.queue.jobs import Lease
+from store.tables import Worker
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.sandboxes import SetUpFailed

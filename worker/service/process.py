@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 
-from kerneljudge.logs import configure_logs
-from kerneljudge.settings import Settings
+from common.logs import configure_logs
+from common.settings import Settings
 from worker.sandbox import SandboxUnavailable
 from worker.service.assignment import EXIT_CANNOT_WORK, Assignment
 from worker.service.handlers import BuildHandler, RunHandler, describe_worker

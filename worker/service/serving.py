@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from celery import Celery
 
-from kerneljudge.retries import full_folder
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.queue import jobs
-from kerneljudge.store.queue.broker import BUILD_QUEUE, TASK, Waker, celery_app
-from kerneljudge.store.queue.workers import Target
-from kerneljudge.store.tables import Worker
+from common.retries import full_folder
+from common.settings import Settings
+from store.database import UNAVAILABLE, Database
+from store.queue import jobs
+from store.queue.broker import BUILD_QUEUE, TASK, Waker, celery_app
+from store.queue.workers import Target
+from store.tables import Worker
 from worker.service.slots import Handler, Slots
 
 SWEEP_SECONDS = 1.0

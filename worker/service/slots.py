@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol
 
+from common.retries import OutOfService, attempt, full_folder, internal_error
+from common.settings import Settings
 from kerneljudge.result import Result
-from kerneljudge.retries import OutOfService, attempt, full_folder, internal_error
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.queue import jobs, workers
-from kerneljudge.store.queue.broker import BUILD_QUEUE, Waker
-from kerneljudge.store.queue.jobs import Lease
-from kerneljudge.store.tables import Worker
+from store.database import UNAVAILABLE, Database
+from store.queue import jobs, workers
+from store.queue.broker import BUILD_QUEUE, Waker
+from store.queue.jobs import Lease
+from store.tables import Worker
 
 CHECK_SECONDS = 30.0
 """After a device that is out of service has failed a check, until the next."""

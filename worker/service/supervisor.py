@@ -10,9 +10,9 @@ import threading
 import time
 from collections.abc import Sequence
 
-from kerneljudge.settings import Settings
-from kerneljudge.store.database import UNAVAILABLE, Database
-from kerneljudge.store.queue.workers import declare_dead, registered_workers
+from common.settings import Settings
+from store.database import UNAVAILABLE, Database
+from store.queue.workers import declare_dead, registered_workers
 from worker.service.assignment import EXIT_CANNOT_WORK, Assignment
 
 CLOSING_SECONDS = 10

@@ -9,9 +9,9 @@ from app.batch.read.items import BadRow, BatchProblem
 from app.batch.read.names import plain
 from app.batch.selection import hash_tag, level_and_number, unnamed_key, variant_key
 from app.errors import describe
+from common.text import NotText, normalise, read_script
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long, source_sha256
-from kerneljudge.text import NotText, normalise, read_script
 from problems import MATMULS
 
 BUILT_IN = {

@@ -15,7 +15,7 @@ from app.batch.read.names import KERNELBENCH_KERNEL, labelled_in
 from app.batch.read.tables import FORMATS, READ_ERRORS, Format, open_table, suffix_of
 from app.batch.selection import natural_order
 from app.errors import UsageError, describe
-from kerneljudge.text import NotText
+from common.text import NotText
 
 Kind = Literal["script"] | Format
 

@@ -15,8 +15,8 @@ from app.batch.read.metadata import metadata_of
 from app.batch.read.names import Identifiers, identifiers_in, number_in, plain
 from app.batch.read.tables import READ_ERRORS, table_rows
 from app.errors import UsageError, describe
+from common.text import NotText, normalise, read_script
 from kerneljudge.request import TOO_LONG, is_too_long
-from kerneljudge.text import NotText, normalise, read_script
 
 CUT_OFF = "The response was cut off: its row says that it hit the length limit."
 _ROWS_CHECKED_FIRST = 100

@@ -13,7 +13,7 @@ from app.batch.read.items import BadRow
 from app.batch.read.json_rows import Rows, json_rows
 from app.batch.read.lines import lines_of
 from app.batch.read.parquet_rows import parquet_rows
-from kerneljudge.text import BINARY, NotText, open_text
+from common.text import BINARY, NotText, open_text
 
 Format = Literal["json", "csv", "parquet"]
 FORMATS: Mapping[str, Format] = {

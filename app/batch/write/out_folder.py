@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from kerneljudge.files import replacing
+from common.files import replacing
 
 STATE = ".kerneljudge"
 _ASIDE = "kerneljudge"

@@ -11,7 +11,7 @@ from app.batch.selection import level_and_number
 from app.batch.write.formats import MOST_METADATA_COLUMNS, csv_header, csv_line, json_line
 from app.batch.write.kernelbench import KERNELBENCH_FILES, KernelBenchFiles
 from app.batch.write.out_folder import OutFolder
-from kerneljudge.text import normalise
+from common.text import normalise
 
 RESULTS_JSONL, RESULTS_CSV = "results.jsonl", "results.csv"
 

@@ -14,7 +14,7 @@ import triton
 from triton.backends.nvidia import driver as nvidia
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 
-from kerneljudge.files import locked
+from common.files import locked
 from worker.build.sandboxed.triton_launches import Kernel, record_kernels
 from worker.build.sandboxes import LINKS_DIR
 from worker.build.triton_cache import (

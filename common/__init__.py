@@ -1,0 +1,1 @@
+"""What the server's packages share, and the client does not need. No torch."""

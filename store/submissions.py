@@ -1,0 +1,130 @@
+"""Storing submissions and reading them back."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import GradeRequest
+from kerneljudge.result import Result
+from kerneljudge.wire import SubmissionRequest, Submitter
+from store.access import Caller, visible_to
+from store.problems import problems_named
+from store.queue.scheduling import enqueue
+from store.queue.workers import default_wants, wants_of
+from store.sources import source_text, store_sources
+from store.tables import StoredResult, Submission
+
+ANONYMOUS = "anonymous"
+
+_OPTIONS = {"device", "repair", "timeout", "dtype", "compile_baseline", "diagnose"}
+"""The fields of a request that are columns of the same name."""
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
+
+
+def owner_columns(submitter: Submitter, caller: Caller) -> dict[str, Any]:
+    return {
+        "author": caller.author or submitter.author or ANONYMOUS,
+        "model": submitter.model,
+        "key_id": caller.key_id,
+        "private": submitter.private,
+    }
+
+
+def store_requests(session: Session, requests: Sequence[GradeRequest]) -> list[dict[str, Any]]:
+    """Stores their texts, and gives each one's columns. A key means the reference that it names now."""
+    texts = (text for request in requests for text in (request.code, request.reference) if text is not None)
+    digests = store_sources(session, texts)
+    added = problems_named(session, (each.problem_key for each in requests if each.reference is None))
+    rows = []
+    for request in requests:
+        key = request.problem_key
+        problem = added.get(key) if request.reference is None else None
+        sent = None if request.reference is None else digests[request.reference]
+        reference = problem.sha256 if problem else sent
+        rows.append(
+            request.model_dump(include=_OPTIONS)
+            | {
+                "source_digest": digests[request.code],
+                "problem": problem_number(key),
+                "problem_key": key,
+                "reference_digest": reference,
+                "added_problem_id": problem and problem.id,
+                "size": "full" if reference else request.size,
+                "allowed_precision": request.precision,
+                "metadata_json": None if request.metadata is None else json.dumps(request.metadata),
+            }
+        )
+    return rows
+
+
+def add_submission(session: Session, request: SubmissionRequest, caller: Caller) -> Submission:
+    [columns] = store_requests(session, [request])
+    submission = Submission(id=new_id(), gpu=request.gpu, **owner_columns(request, caller), **columns)
+    session.add(submission)
+    session.flush()
+    wants = wants_of(request.device, request.gpu, default=default_wants(session))
+    enqueue(session, f"singles {caller.key_id} {wants}", caller.key_id, [(submission.seq, wants)])
+    return submission
+
+
+def find_submission(session: Session, caller: Caller, submission_id: str) -> Submission | None:
+    if not is_id(submission_id):
+        return None
+    return session.scalar(select(Submission).where(Submission.id == submission_id, visible_to(caller)))
+
+
+def graded_as(session: Session, submission: Submission) -> Submission:
+    """The submission that holds this one's job and results: itself, or its twin."""
+    if submission.twin_of is None:
+        return submission
+    return session.scalars(select(Submission).where(Submission.id == submission.twin_of)).one()
+
+
+def code_of(session: Session, submission: Submission) -> str:
+    return source_text(session, submission.source_digest)
+
+
+def reference_of(session: Session, submission: Submission) -> str | None:
+    return submission.reference_digest and source_text(session, submission.reference_digest)
+
+
+def metadata_of(submission: Submission) -> dict[str, Any] | None:
+    return json.loads(submission.metadata_json or "null")
+
+
+def request_of(session: Session, submission: Submission) -> GradeRequest:
+    return GradeRequest(
+        problem=submission.problem_key,
+        reference=reference_of(session, submission),
+        metadata=metadata_of(submission),
+        code=code_of(session, submission),
+        size=submission.size,
+        precision=submission.allowed_precision,
+        **{name: getattr(submission, name) for name in _OPTIONS},
+    )
+
+
+def result_of(session: Session, submission: Submission) -> Result | None:
+    if submission.result_id is None:
+        return None
+    return read_result(session.get_one(StoredResult, submission.result_id), submission)
+
+
+def read_result(stored: StoredResult, submission: Submission) -> Result:
+    """Twins share a stored result, and each has its own metadata. Rules version 1 stored no key."""
+    result = Result.model_validate_json(stored.data)
+    result.metadata, result.problem_key = metadata_of(submission), submission.problem_key
+    return result
