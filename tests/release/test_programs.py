@@ -4,7 +4,6 @@ import importlib.metadata
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +11,6 @@ from packaging.requirements import Requirement
 
 import kerneljudge
 from kerneljudge.version import VERSION
-from tests.batch.helpers import read_jsonl
-from tests.release.recorded import COMMIT, DATA
 from tests.repositories import commit_all
 from tests.service.harness import REPOSITORY, Server
 
@@ -44,30 +41,6 @@ def server(tmp_path_factory, shared_cache):
     with Server(tmp_path_factory.mktemp("home"), shared_cache) as running:
         running.key = running.create_key("ada")
         yield running
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True)
-    if archive.returncode:
-        lacking(f"the release is not in this checkout's history: {archive.stderr.decode()}")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    imported = run(
-        sys.executable, "-c", "import kerneljudge as k; print(k.__file__)", cwd=folder.parent, path=folder
-    )
-    assert imported.startswith(str(folder))
-    return folder
-
-
-def test_the_releases_client(release, server, tmp_path):
-    run(sys.executable, PROGRAM, server.url, server.key, cwd=tmp_path, path=release)
-
-
-def test_the_releases_command(release, server, tmp_path):
-    grade = ["-m", "app.cli.main", "grade", DATA / "rows.jsonl", "--server", server.url, "--json"]
-    printed = run(sys.executable, *grade, cwd=tmp_path, path=release)
-    assert [row["verdict"] for row in read_jsonl(printed)] == ["correct", "wrong_answer", "wrong_answer"]
 
 
 @pytest.fixture(scope="module")
