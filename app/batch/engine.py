@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 from app.batch.backlog import Backlog, KeyedRequest
@@ -27,13 +27,23 @@ class GradingSetup:
     rules_version: int
     toolchains: tuple[dict[str, str], ...] = ()
     """The versions that each kind of builder has."""
+    arch: str | None = None
 
 
 class Backend(Protocol):
+    keeps_scores: bool
+    """It scores what it is sent, so it gets the samples that need no grading too."""
+
     @property
     def has_room(self) -> bool: ...
 
+    @property
+    def busy(self) -> bool: ...
+
     def add(self, keyed: KeyedRequest) -> None: ...
+
+    def flush(self) -> None:
+        """No more requests come for now."""
 
     def collect(self, wait: bool) -> Iterable[tuple[str, Result]]:
         """Keys and results of the requests that have finished. With `wait`, it may block for a while."""
@@ -66,42 +76,65 @@ class Engine:
     ) -> None:
         """`options` is a request whose problem and code are ignored."""
         self._backend, self._journal, self._options = backend, journal, options
-        self._conditions = json.dumps([astuple(setup), options.model_dump(exclude={"problem", "code"})])
+        conditions = (setup.device, setup.hardware, setup.rules_version, setup.toolchains)
+        self._conditions = json.dumps([conditions, options.model_dump(exclude={"problem", "code"})])
         self._backlog = Backlog()
         self._waiting: dict[str, list[_Position]] = {}
         self._graded: set[str] = set()
-        self._bad_references: dict[str | None, str] = {}
-        """By hash, what is wrong with each."""
+        self._texts: dict[str, str] = {}
+        """The response that stands for each key that waits."""
         self.samples = Numbering()
 
-    def run(self, items: Iterable[InputItem]) -> Iterator[Graded | Skipped | Unreadable]:
+    def run(self, items: Iterable[InputItem | None]) -> Iterator[Graded | Skipped | Unreadable]:
+        """None among the items says that the next is not there yet, so nothing is held back for it."""
         index = 0
         for item in items:
-            if not isinstance(item, Generation):
+            if item is None:
+                yield from self._send(all_read=True)
+                self._backend.flush()
+            elif isinstance(item, Generation):
+                turn = item.turn.number if item.turn else None
+                sample = self.samples.take(item.problem.key, item.sample, item.turn)
+                place = _Position(index, normalise(item.source), item.problem, sample, turn, item.metadata)
+                yield from self._start(item, place)
+                index += 1
+                yield from self._send(all_read=False)
+            else:
                 yield item
-                continue
-            sample, turn = self.samples.take(item), item.turn.number if item.turn else None
-            place = _Position(index, normalise(item.source), item.problem, sample, turn, item.metadata)
-            yield from self._start(item, place)
-            index += 1
-            yield from self._send(all_read=False)
         yield from self._send(all_read=True)
-        while self._waiting:
+        while self._backend.busy:
             yield from self._collect(wait=True)
 
     def _start(self, generation: Generation, place: _Position) -> Iterator[Graded]:
         if generation.refusal:
             refused = result_for(self._request(generation), Verdict.INVALID, generation.refusal)
             yield _graded(place, refused, "graded")
+            key = self._digest("refused", place.problem, f"{place.sample} {place.turn}")
+            if key not in self._journal:
+                self._for_the_scores(key, replace(generation, code=""), place)
         elif kept := self._kept(key := self._key(generation)):
             yield _graded(place, kept, "identical" if key in self._graded else "resumed")
+            if key in self._graded:
+                self._for_the_scores(key, generation, place)
         elif key in self._waiting:
             self._waiting[key].append(place)
+            # A server grades equal texts once, and knows nothing of equal scripts.
+            self._for_the_scores(key, replace(generation, code=self._texts[key]), place)
         else:
-            self._waiting[key] = [place]
-            # A trajectory's turns share a sample's number, and a server takes each number once.
-            sample = place.sample if place.turn is None else None
-            self._backlog.put(KeyedRequest(key, sample, self._request(generation)))
+            self._waiting[key], self._texts[key] = [place], generation.code
+            self._queue(key, generation, place)
+
+    def _for_the_scores(self, key: str, generation: Generation, place: _Position) -> None:
+        if self._backend.keeps_scores:
+            self._queue(key, generation, place)
+
+    def _queue(self, key: str, generation: Generation, place: _Position) -> None:
+        request = self._request(generation)
+        if place.turn is None:
+            self._backlog.put(KeyedRequest(key, place.sample, request))
+        else:  # A trajectory's turns share a sample's number, and a server takes each number once.
+            position = {"metadata": {"sample": place.sample, "turn": place.turn}}
+            self._backlog.put(KeyedRequest(key, None, request.model_copy(update=position)))
 
     def _kept(self, key: str) -> Result | None:
         """A disturbed result serves identical scripts in its own run, and no later run."""
@@ -119,12 +152,6 @@ class Engine:
     def _send(self, all_read: bool) -> Iterator[Graded]:
         yield from self._collect(wait=False)
         while keyed := self._backlog.take(all_read):
-            if keyed.key not in self._waiting:  # A batch of an earlier run has answered it meanwhile.
-                continue
-            if cause := self._bad_references.get(self._waiting[keyed.key][0].problem.sha256):
-                untried = result_for(keyed.request, Verdict.INTERNAL_ERROR, cause, fault="reference")
-                yield from self._finish(keyed.key, untried)
-                continue
             self._backend.add(keyed)
             yield from self._collect(wait=False)
             while not self._backend.has_room:
@@ -139,8 +166,7 @@ class Engine:
         if result.verdict is not Verdict.INTERNAL_ERROR and not self._kept(key):
             self._journal.add_result(key, result)
             self._graded.add(key)
-        if result.fault == "reference" and result.reference_sha256:
-            self._bad_references.setdefault(result.reference_sha256, result.message)
+        self._texts.pop(key, None)
         for number, place in enumerate(self._waiting.pop(key, [])):
             yield _graded(place, result, "identical" if number else "graded")
 

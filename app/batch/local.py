@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 class LocalBackend:
     """Starts the grader with the first request, so that a run with nothing left to grade costs nothing."""
 
+    keeps_scores = False
+
     def __init__(self, stack: ExitStack, device: DeviceKind | None) -> None:
         self._stack, self._device = stack, device
         self._grader: Grader | None = None
@@ -32,6 +34,10 @@ class LocalBackend:
     def has_room(self) -> bool:
         return self._grader is None or self._in_flight < self._grader.capacity
 
+    @property
+    def busy(self) -> bool:
+        return self._in_flight > 0
+
     def add(self, keyed: KeyedRequest) -> None:
         if self._grader is None:
             from worker.grader import Grader
@@ -39,6 +45,9 @@ class LocalBackend:
             self._grader = self._stack.enter_context(Grader(Settings(), self._device))
         self._in_flight += 1
         self._grader.submit(keyed.request).add_done_callback(lambda done: self._finished.put((keyed, done)))
+
+    def flush(self) -> None:
+        """Each request starts as it comes."""
 
     def collect(self, wait: bool) -> Iterator[tuple[str, Result]]:
         while wait or not self._finished.empty():

@@ -1,10 +1,11 @@
 """Grading on a server, in batches that a later run can pick up again."""
 
 import hashlib
-import time
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from queue import SimpleQueue
 
 import httpx
 
@@ -12,179 +13,198 @@ from app.batch.backlog import KeyedRequest
 from app.batch.engine import GradingSetup
 from app.batch.journal import Journal
 from app.batch.read.items import BatchProblem
+from app.batch.terminal import remark
 from app.errors import UsageError
-from kerneljudge.client.api import POLL_SECONDS, Api
+from kerneljudge.client.api import Api
+from kerneljudge.client.batches import batch_body, chunks
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
 from kerneljudge.client.flows import BatchPoller, WorkerWatch, hardware_of
-from kerneljudge.client.transport import run
+from kerneljudge.client.transport import Flow, T, run
 from kerneljudge.errors import ClientError, Refused
 from kerneljudge.request import DeviceKind
-from kerneljudge.result import Result
-from kerneljudge.wire import BatchItem, BatchRequest, Submitter
+from kerneljudge.result import Result, Verdict
+from kerneljudge.wire import MAX_BATCH_BODY_BYTES, MAX_BATCH_ITEMS, BatchItem, Submitter
 
-_BATCH_ITEMS = 1000
-_BATCH_CHARACTERS = 16 << 20
-_GATHER_SECONDS = 2.0
 _LOW_WATER = 250
 """The next batch goes when so few requests are left, so the server's workers never run dry."""
+_MOST_OPEN_BATCHES = 4
+
+_News = tuple[int, Result] | bool | Exception
+"""Of a batch: a result with its index, then whether the batch ran to its end, or why it was lost."""
 
 
-@contextmanager
-def connect(
-    url: str, device: DeviceKind | None, submitter: Submitter, journal: Journal
-) -> Iterator[tuple[GradingSetup, "RemoteBackend"]]:
-    api = _api(url)
-    with httpx.Client() as http:
-        backend = RemoteBackend(api, http, submitter, journal)
-        try:
-            yield _setup_of(api, http, device, submitter.gpu), backend
-        except KeyboardInterrupt:
-            backend.cancel()
-            raise
-
-
-def problems_on(url: str) -> dict[str, BatchProblem]:
-    """Those that were added to a server."""
-    try:
-        with httpx.Client() as http:
-            views = run(replace(_api(url), retries=2).problems(None), http)
-    except ClientError as error:
-        raise UsageError(f"--server: {error}") from None
-    return {
-        view.key: BatchProblem(
-            view.key, view.reference, view.reference_sha256, view.file_name, on_server=True
-        )
-        for view in views
-        if view.key and view.reference_sha256
-    }
-
-
-def _api(url: str) -> Api:
+def api_at(url: str) -> Api:
     try:
         return Api.at(url, None, DEFAULT_RETRIES, DEFAULT_HTTP_TIMEOUT)
     except ValueError as error:
         raise UsageError(f"--server: {error}") from None
 
 
-def _setup_of(api: Api, http: httpx.Client, device: DeviceKind | None, gpu: str | None) -> GradingSetup:
+def _first_contact(url: str) -> Api:
+    """A mistyped address should fail at once. Later, a server that restarts is worth waiting for."""
+    return replace(api_at(url), retries=2)
+
+
+def _ask(flow: Flow[T]) -> T:
     try:
-        # A mistyped address should fail at once. Later, a server that restarts is worth waiting for.
-        view = run(replace(api, retries=2).workers(), http)
+        with httpx.Client() as http:
+            return run(flow, http)
     except ClientError as error:
         raise UsageError(f"--server: {error}") from None
+
+
+def problems_on(url: str) -> dict[str, BatchProblem]:
+    """Those that were added to a server."""
+    return {
+        view.key: BatchProblem(
+            view.key, view.reference, view.reference_sha256, view.file_name, on_server=True
+        )
+        for view in _ask(_first_contact(url).problems(None))
+        if view.key and view.reference_sha256
+    }
+
+
+def setup_on(url: str, device: DeviceKind | None, gpu: str | None) -> GradingSetup:
+    view = _ask(_first_contact(url).workers())
     kinds: list[DeviceKind] = [device] if device else ["cuda"] if gpu else ["cuda", "cpu"]
     for kind in kinds:
         if hardware := hardware_of(view, kind, gpu):
             builders = {str(each.toolchain): each.toolchain for each in view.workers if each.role == "build"}
             toolchains = tuple(builders[name] for name in sorted(builders))
-            return GradingSetup(kind, tuple(hardware), view.rules_version, toolchains)
+            arch = next(each.arch for each in view.workers if each.hardware == hardware[0])
+            return GradingSetup(kind, tuple(hardware), view.rules_version, toolchains, arch)
     wanted = gpu or {"cuda": "a GPU", "cpu": "the CPU device", None: "any device"}[device]
     raise UsageError(f"The server has no live worker with {wanted}.")
 
 
+@contextmanager
+def connect(url: str, submitter: Submitter, journal: Journal, announce: bool) -> Iterator["RemoteBackend"]:
+    """With `announce`, it prints the address of each batch's page."""
+    with httpx.Client() as http:
+        backend = RemoteBackend(api_at(url), http, submitter, journal, announce)
+        try:
+            yield backend
+        except KeyboardInterrupt:
+            backend.cancel()
+            raise
+
+
 class RemoteBackend:
-    def __init__(self, api: Api, http: httpx.Client, submitter: Submitter, journal: Journal) -> None:
+    keeps_scores = True
+
+    def __init__(
+        self, api: Api, http: httpx.Client, submitter: Submitter, journal: Journal, announce: bool
+    ) -> None:
         self._api, self._http, self._submitter, self._journal = api, http, submitter, journal
-        self._heard = {key for keys in journal.batches.values() for key in keys if key in journal}
-        """An earlier run's batch has answered these. If one is asked for again, that answer will not do."""
-        self._earlier = {key: batch for batch, keys in journal.batches.items() for key in keys}
-        self._batches: dict[str, BatchPoller] = {}
-        self._inherited = set(journal.batches)
-        """The batches that an earlier run sent."""
-        self._sent: dict[str, KeyedRequest] = {}
+        self._announce = announce
         self._gathered: list[KeyedRequest] = []
-        self._characters = 0
-        self._gathering_since = self._polled = time.monotonic()
-        self._most_items = _BATCH_ITEMS
-        self._watch = WorkerWatch()
+        self._characters = self._unanswered = 0
+        self._most_items = MAX_BATCH_ITEMS
+        self._open: set[str] = set()
+        self._news: SimpleQueue[tuple[str, _News]] = SimpleQueue()
+        self._earlier = {
+            key: batch for batch, keys in journal.batches.items() for key in keys if key not in journal
+        }
+        """The batch in which an earlier run sent each request that it did not hear out."""
+        self._parked: dict[str, list[KeyedRequest]] = {}
+        """What waits for each of those batches."""
+        self._answered_earlier: set[str] = set()
 
     @property
     def has_room(self) -> bool:
-        if not self._gathered:
-            return True
-        overdue = not self._sent and time.monotonic() - self._gathering_since > _GATHER_SECONDS
-        return len(self._gathered) < self._most_items and self._characters < _BATCH_CHARACTERS and not overdue
+        return len(self._gathered) < self._most_items and self._characters < MAX_BATCH_BODY_BYTES
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._gathered or self._open)
 
     def add(self, keyed: KeyedRequest) -> None:
-        batch = self._earlier.pop(keyed.key, None)
-        if batch in self._journal.batches and keyed.key not in self._heard:
-            self._batches.setdefault(batch, BatchPoller(batch, self._watch))
-            self._sent[keyed.key] = keyed
+        if keyed.key in self._answered_earlier:
             return
-        if not self._gathered:
-            self._gathering_since = time.monotonic()
-        self._gathered.append(keyed)
-        self._characters += len(keyed.request.code)
+        if (batch := self._earlier.get(keyed.key, "")) in self._journal.batches:
+            self._parked.setdefault(batch, []).append(keyed)
+            self._follow(batch)
+        else:
+            self._gathered.append(keyed)
+            self._characters += len(keyed.request.code)
+
+    def flush(self) -> None:
+        while self._gathered and len(self._open) < _MOST_OPEN_BATCHES:
+            if self._unanswered > min(_LOW_WATER, self._most_items // 4):
+                return
+            self._send()
 
     def collect(self, wait: bool) -> Iterator[tuple[str, Result]]:
-        if not wait and time.monotonic() - self._polled < _GATHER_SECONDS:
-            return
-        if wait and self._gathered and len(self._sent) <= self._most_items * _LOW_WATER // _BATCH_ITEMS:
-            self._send()
-        seconds = 0 if not wait else POLL_SECONDS if len(self._batches) == 1 else 1
-        for batch in list(self._batches.values()):
-            yield from self._poll(batch, seconds)
-            seconds = 0
-        self._polled = time.monotonic()
+        if wait:
+            self.flush()
+        while wait or not self._news.empty():
+            wait = False
+            batch, news = self._news.get()
+            if not isinstance(news, tuple):
+                self._close(batch, news)
+                continue
+            key, result = self._journal.batches[batch][news[0]], news[1]
+            if batch not in self._parked:
+                self._unanswered -= 1
+                yield key, result
+            elif key in self._earlier and result.verdict is not Verdict.INTERNAL_ERROR:
+                self._answered_earlier.add(key)
+                yield key, result
 
     def cancel(self) -> None:
         """What has finished stays on the server, for the next run to fetch."""
-        for batch in self._batches:
+        for batch in self._open:
             run(self._api.cancel(batch), self._http)
 
     def _send(self) -> None:
-        requests = self._gathered[: self._most_items]
-        references: dict[str, int] = {}
-        items = [_item(keyed, references) for keyed in requests]
-        body = BatchRequest(items=items, references=list(references) or None, **dict(self._submitter))
+        items = {
+            place: BatchItem(**dict(keyed.request), sample_id=keyed.sample)
+            for place, keyed in enumerate(self._gathered[: self._most_items])
+        }
+        body = batch_body(next(chunks(items)), self._submitter)
+        count = len(body.items)
         # A run that died just after this request repeats it word for word, and gets the same batch.
         once = hashlib.sha256(f"{self._journal.batches_sent}{self._journal.id}{body!r}".encode()).hexdigest()
         try:
             batch = run(self._api.post(body, once), self._http)
         except Refused as error:
-            if error.status != httpx.codes.REQUEST_ENTITY_TOO_LARGE or len(requests) == 1:
+            if error.status != httpx.codes.REQUEST_ENTITY_TOO_LARGE or count == 1:
                 raise
-            self._most_items = len(requests) // 2
+            self._most_items = count // 2  # It is past the key's quota.
             return
-        self._journal.add_batch(batch, [keyed.key for keyed in requests])
-        self._batches[batch] = BatchPoller(batch, self._watch)
-        self._sent.update((keyed.key, keyed) for keyed in requests)
-        del self._gathered[: len(requests)]
+        self._journal.add_batch(batch, [keyed.key for keyed in self._gathered[:count]])
+        self._unanswered += count
+        del self._gathered[:count]
         self._characters = sum(len(keyed.request.code) for keyed in self._gathered)
+        self._follow(batch)
 
-    def _poll(self, batch: BatchPoller, seconds: float) -> Iterator[tuple[str, Result]]:
-        try:
-            results = run(batch.poll(self._api, seconds), self._http)
-        except Refused as error:
-            if batch.id not in self._inherited or error.status != httpx.codes.NOT_FOUND:
-                raise
-            self._close(batch.id)
-            return
-        for index, result in results.items():
-            if self._answers(batch.id, key := self._journal.batches[batch.id][index]):
-                self._sent.pop(key, None)
-                yield key, result
-        if batch.over:
-            self._close(batch.id)
-        if batch.cancelled and batch.id not in self._inherited:
-            raise ClientError(f"Batch {batch.id} was cancelled on the server.")
+    def _follow(self, batch: str) -> None:
+        def listen() -> None:
+            try:
+                with httpx.Client() as http:
+                    poller = BatchPoller(batch, WorkerWatch())
+                    while not poller.over:
+                        for found in run(poller.poll(self._api), http).items():
+                            self._news.put((batch, found))
+                    self._news.put((batch, not poller.cancelled))
+            except Exception as error:
+                self._news.put((batch, error))
 
-    def _answers(self, batch: str, key: str) -> bool:
-        return batch not in self._inherited or key not in self._heard
+        if batch not in self._open:
+            self._open.add(batch)
+            threading.Thread(target=listen, daemon=True).start()
+            if self._announce:
+                remark(f"The batch is at {httpx.URL(self._api.url).copy_with(userinfo=b'')}/batches/{batch}")
 
-    def _close(self, batch: str) -> None:
-        """Requests that the batch never finished go into the next."""
-        keys = self._journal.batches[batch]
+    def _close(self, batch: str, end: bool | Exception) -> None:
+        """What an earlier run's batch left unanswered goes into the next."""
+        inherited = batch in self._parked
+        pruned = inherited and isinstance(end, Refused) and end.status == httpx.codes.NOT_FOUND
+        if isinstance(end, Exception) and not pruned:
+            raise end
         self._journal.add_batch(batch, [])
-        del self._batches[batch]
-        for key in keys:
-            if self._answers(batch, key) and (keyed := self._sent.pop(key, None)):
-                self.add(keyed)
-
-
-def _item(keyed: KeyedRequest, references: dict[str, int]) -> BatchItem:
-    """Its reference goes into `references`, which the batch sends once."""
-    source = keyed.request.reference
-    index = None if source is None else references.setdefault(source, len(references))
-    fields = dict(keyed.request) | {"reference": None, "reference_index": index}
-    return BatchItem(**fields, sample_id=keyed.sample)
+        self._open.remove(batch)
+        if not (end or inherited):
+            raise ClientError(f"Batch {batch} was cancelled on the server.")
+        for keyed in self._parked.pop(batch, []):
+            self.add(keyed)

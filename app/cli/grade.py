@@ -21,7 +21,7 @@ from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import BadRow, BatchProblem
-from app.batch.remote import connect, problems_on
+from app.batch.remote import connect, problems_on, setup_on
 from app.batch.selection import level_and_number, parse_selection
 from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, HOW_TO_ADD, grade_all
 from app.batch.terminal import remark
@@ -127,7 +127,8 @@ def command(
             if server is None:
                 setup, backend = _here(stack, device, submitter)
             else:
-                setup, backend = stack.enter_context(connect(server, device, submitter, journal))
+                setup = setup_on(server, device, submitter.gpu)
+                backend = stack.enter_context(connect(server, submitter, journal, announce=True))
             size = _announce(
                 setup, size, chosen=device is not None, where="The server" if server else "This machine"
             )

@@ -48,7 +48,6 @@ class StoredBatch:
 def read_batch(session: Session, batch: Batch) -> StoredBatch:
     columns = select(
         Submission.problem_key,
-        Submission.problem,
         Submission.sample_id,
         Submission.done_rank,
         Submission.verdict,
@@ -68,7 +67,7 @@ def read_batch(session: Session, batch: Batch) -> StoredBatch:
         size = None if row.reference_digest else row.size
         found.summaries.append(
             SampleSummary(
-                key_of(row.problem_key, row.problem, row.reference_digest),
+                key_of(row.problem_key, None, row.reference_digest),
                 row.sample_id or 0,
                 Verdict(str(row.verdict)) if done else None,
                 row.ranked,

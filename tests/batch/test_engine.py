@@ -25,12 +25,18 @@ JUDGE = GradingSetup("cuda", ("H100",), 1)
 
 
 class Recorder:
+    keeps_scores = False
+
     def __init__(self, verdict="correct", change=None):
         self.verdict, self.change, self.asked, self.pending = verdict, change, [], []
 
     @property
     def has_room(self):
         return len(self.pending) < 3
+
+    @property
+    def busy(self):
+        return bool(self.pending)
 
     def add(self, job):
         self.asked.append(job.request.code)
