@@ -17,10 +17,16 @@ def text_in(value: object, depth: int = _DEEPEST) -> str | None:
     if depth and isinstance(value, dict):
         if value.get("role") in _ASKING_ROLES:
             return ""  # A prompt may quote a working kernel, which must not pass for a missing answer.
-        if value.get("thought") or value.get("type") not in _TEXT_BLOCKS:
+        if (
+            value.get("thought")
+            or value.get("phase") == "commentary"
+            or value.get("type") not in _TEXT_BLOCKS
+        ):
             return "" if depth < _DEEPEST else None  # Reasoning or a tool's call, and so no answer.
         # Parquet gives every block the fields of all the others, as nulls.
         held = [value[name] for name in _HOLDERS if name in value]
+        if value.get("object") == "response":  # Its `text` holds the request's options.
+            held = [value.get("output")]
         return text_in(next(filter(None, held), None), depth - 1) if held else None
     if not depth or not isinstance(value, list | tuple):
         return None

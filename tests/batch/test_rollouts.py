@@ -18,8 +18,9 @@ from app.batch.read.catalog import Catalog
 from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import USUAL_NAMES, Fields
-from app.batch.read.inputs import CUT_OFF, Inputs
-from app.batch.read.items import BatchProblem, Skipped, Unreadable
+from app.batch.read.inputs import Inputs
+from app.batch.read.items import BatchProblem, Skipped
+from app.batch.read.stops import CUT_OFF
 from app.batch.selection import parse_selection, written
 from app.batch.session import grade_all
 from app.batch.write.out_folder import OutFolder
@@ -108,12 +109,12 @@ def conversation(text, reason):
 def test_the_answer_is_read_and_one_that_hit_the_length_limit_is_not(shape, finished, cut):
     entries = read_rows(shape(CODE, finished), shape(CODE, cut))
     assert generations(entries) == [(6, None, CODE), (6, None, "")]
-    assert [entry.refusal for entry in entries] == [None, CUT_OFF]
+    assert [entry.refusal for entry in entries] == [None, CUT_OFF.message]
 
 
 def test_a_field_that_the_user_names_is_still_cut_off():
     (entry,) = read_rows(openai(CODE, "length"), fields=["code=response.body.choices.0.message.content"])
-    assert entry.refusal == CUT_OFF
+    assert entry.refusal == CUT_OFF.message
 
 
 def test_several_responses_are_several_samples():
@@ -128,11 +129,71 @@ def test_several_responses_are_several_samples():
         {"response": {"status_code": 500, "body": {"error": {"message": "Too late"}}}},
         {"result": {"type": "errored", "error": {"type": "error", "error": {"message": "Too late"}}}},
         {"error": {"code": 4, "message": "Too late"}},
+        {"response": {"error": {"code": 4, "message": "Too late"}}},
+        {"request": {}, "status": "Too late", "response": {}, "problem_id": 2},
+        {"response": {"status_code": 200, "body": {"output": [], "error": {"message": "Too late"}}}},
     ],
 )
 def test_a_request_that_failed_is_no_failure_of_the_model(failed):
-    entries = read_rows({"custom_id": "problem_2", **failed})
-    assert entries == [Unreadable("a.jsonl:1", "the request to the model failed: 'Too late'")]
+    (entry,) = read_rows({"custom_id": "problem_2", **failed})
+    assert (entry.problem.key, entry.code, entry.refusal) == ("level1/2", "", None)
+    assert entry.failure == "The request to the model failed: 'Too late'."
+
+
+@pytest.mark.parametrize("text", [DRAFT, "", None])
+@pytest.mark.parametrize(
+    ("shape", "reason", "failed"),
+    [
+        (openai, "length", False),
+        (openai, "content_filter", False),
+        (openai, "tool_calls", False),
+        (openai, "abort", True),
+        (openai, "error", True),
+        (openai_responses, "content_filter", False),
+        (openai_responses, "a_reason_of_tomorrow", False),
+        (anthropic, "refusal", False),
+        (anthropic, "pause_turn", False),
+        (gemini, "SAFETY", False),
+        (gemini, "RECITATION", False),
+        (flat, "content_filter", False),
+        (sglang, "abort", True),
+    ],
+)
+def test_no_draft_is_graded_after_any_stop(shape, reason, failed, text):
+    (entry,) = read_rows(shape((text or "") if shape is anthropic else text, reason))
+    said, unsaid = (entry.failure, entry.refusal) if failed else (entry.refusal, entry.failure)
+    assert (entry.code, unsaid) == ("", None)
+    assert reason in said
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        flat(CODE, "max_turns"),
+        flat(CODE, "tool_calls"),
+        flat(CODE, "error") | {"finish_reason": "stop"},
+        {"problem": 6, "response": {"text": CODE, "finish_reason": "stop", "stop_reason": "</answer>"}},
+        {"problem": 6, "key": "a", "code": CODE, "error": "An earlier judge's.", "eval": {"error": "Too."}},
+        {"recordId": "problem_6", "modelOutput": anthropic(CODE, "end_turn")["result"]["message"]},
+    ],
+)
+def test_what_only_looks_like_a_stop_is_graded(row):
+    (entry,) = read_rows(row)
+    assert (entry.code, entry.refusal, entry.failure) == (CODE, None, None)
+
+
+@pytest.mark.parametrize(("truth", "key"), [("level2/8", "level2/8"), (6, "level1/6"), ("6", "level1/6")])
+def test_verls_ground_truth_may_name_the_problem(truth, key):
+    (entry,) = read_rows({"input": "A prompt.", "output": CODE, "gts": truth, "score": 0, "step": 3})
+    assert entry.problem.key == key
+
+
+def test_a_rows_entry_point_names_its_classes():
+    source = "class Model: size = 3\nclass Net:\n    def size(self): return Model.size\ndef get_inputs(): ..."
+    (entry,) = read_rows({"python_code": source, "entry_point": "Net", "response": "class NetNew: ..."})
+    exec(entry.problem.reference, defined := {})
+    assert defined["Model"] is defined["Net"] and defined["Model"]().size() == 3
+    assert entry.code == "class ModelNew: ..."
 
 
 @pytest.mark.parametrize(

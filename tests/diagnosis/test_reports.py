@@ -64,6 +64,12 @@ def test_a_bad_access_is_placed_beside_its_tensor(bundle, address, words):
     assert found.message.endswith(f"reads 4 bytes of global memory out of bounds, {words}.")
 
 
+@pytest.mark.parametrize("words", ["Address", "Access at", "Access to"])
+def test_each_release_of_the_tool_words_the_address_its_own_way(bundle, words):
+    [found] = read_findings(first_record(BUG, ("Access to", words)), bundle, {B: "B"})
+    assert found.message.endswith("at the end of B.")
+
+
 def test_a_fault_in_a_device_function_has_its_own_line_and_the_kernels_name(bundle):
     caller = "/build/cuda.cu:37\n=========         Device Frame: tiled_kernel(int)+0x3770 in cuda.cu:52"
     moved = ("matrixMulKernel", "load4"), ("cuda.cu:35", caller), (str(B_BYTES), f"{B_BYTES:,}")

@@ -29,7 +29,7 @@ _FRAME = re.compile(r"(?:\bat |Device Frame: ?)(.+?)\+0x\w+(?: in (?:\S*/)?(\S+)
 _THREAD = re.compile(rf"by thread {_XYZ} in block {_XYZ}")
 _ACCESS = re.compile(r"Invalid __(global|shared|local)__ (read|write|atomic) of size (\d{1,4}) bytes")
 _NEAREST = re.compile(
-    r"(?:Address|Access to) 0x([\da-f]{1,16}) .*\n"
+    r"(?:Address|Access to|Access at) 0x([\da-f]{1,16}) .*\n"
     r".* nearest allocation at 0x([\da-f]{1,16}) of size ([\d,]{1,26})"
 )
 _HAZARD = re.compile(rf"Potential (?:RAW|WAR|WAW) hazard detected at __shared__ \w+ in block {_XYZ}")

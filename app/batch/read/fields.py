@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from app.batch.read.answers import Answer, answers_in, batch_response, says_cut_off
+from app.batch.read.answers import BATCH_COLUMNS, Answer, answers_in, batch_response
 from app.batch.read.items import BadRow, Turn, shown
 from app.batch.read.names import Identifiers, identifiers_of, labelled_in, plain, whole_number
+from app.batch.read.stops import Stop, stop_in_row
 from app.errors import UsageError
 from kerneljudge.request import REFERENCE_COLUMNS
 
@@ -25,11 +26,14 @@ USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
     ),
     "path": ("path", "code_path", "kernel_path", "file", "file_path", "filename"),
     "reference": REFERENCE_COLUMNS,
+    "entry_point": ("entry_point",),
 }
 _GROUND_TRUTH = ("reward_model.ground_truth", "ground_truth", "gts")
-"""Where verl keeps whatever its reward needs, which may be a reference."""
-_NESTED = ("extrainfo", "metadata")
-_OTHER_IDS = ("problem_key", "name", "custom_id", "key")
+"""Where verl keeps whatever its reward needs, which may be a reference or a problem."""
+_MAY_BE_REFERENCES = (*_GROUND_TRUTH, "label.ground_truth", "python_code")
+"""verl's, slime's and KernelBook's columns."""
+_NESTED = ("extrainfo", "metadata", "label")
+_OTHER_IDS = ("problem_key", "name", "custom_id", "key", "recordId")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Row:
     path: str | None
     """Where the code is, if the row does not hold it."""
     reference: str | None
+    entry_point: str
     turn: Turn | None
     others: dict[str, Any]
     """The columns that results do not hold in another form."""
@@ -122,17 +127,19 @@ class Fields:
         reference = self._reference(cells)
         paths = [value.strip() for value in cells.filled(self._names["path"]) if isinstance(value, str)]
         answers = self._answers(row, cells, None if "code" in self._chosen else response, bool(paths))
-        answers = _with_cuts(answers, row, response)
+        answers = _with_stops(answers, row, response)
         numbers = Identifiers(self._number(cells, "level"), sample=self._number(cells, "sample"))
         ids = self._ids(cells, numbers, needed=reference is None)
-        used = self._used if response is None else {*self._used, "result"}
+        used = self._used if response is None else {*self._used, *map(plain, BATCH_COLUMNS)}
         others = {name: value for name, value in row.items() if plain(name) not in used}
-        return Row(ids, numbers.level, answers, next(iter(paths), None), reference, self._turn(cells), others)
+        path, entry_point = next(iter(paths), None), self._entry_point(cells) if reference else "Model"
+        return Row(ids, numbers.level, answers, path, reference, entry_point, self._turn(cells), others)
 
     def _answers(self, row: dict[str, Any], cells: _Cells, response: object, has_path: bool) -> list[Answer]:
         """None at all if the code is in a file."""
         values = [("", response)] if response is not None else []
-        values += [(name, value) for name in self._names["code"] for value in cells.named([name])]
+        names = [name for name in self._names["code"] if not (values and name in BATCH_COLUMNS)]
+        values += [(name, value) for name in names for value in cells.named([name])]
         if len(values) > 1:  # Beside a response, the messages are its prompt.
             values = [(name, value) for name, value in values if name != "messages"] or values
         readable = [answers for name, value in values if (answers := _answers_under(name, value))]
@@ -146,6 +153,8 @@ class Fields:
                     return answers
         if has_path:
             return []
+        if stopped := next((answers for answers in readable if answers[0].stop), None):
+            return stopped
         if len(readable) < len(values):
             unread = next(value for name, value in values if not _answers_under(name, value))
             raise BadRow(f"the code is not text: {shown(unread)}")
@@ -158,8 +167,14 @@ class Fields:
             if not isinstance(value, str):
                 raise BadRow(f"the reference is not text: {shown(value)}")
             return value
-        truths = cells.anywhere(_GROUND_TRUTH) + cells.nested(self._names["reference"])
+        truths = cells.anywhere(_MAY_BE_REFERENCES) + cells.nested(self._names["reference"])
         return next((text for text in truths if isinstance(text, str) and "def get_inputs" in text), None)
+
+    def _entry_point(self, cells: _Cells) -> str:
+        name = next(iter(cells.anywhere(self._names["entry_point"])), "Model")
+        if not (isinstance(name, str) and name.strip().isidentifier()):
+            raise BadRow(f"the entry point is {shown(name)}, which is no class's name")
+        return name.strip()
 
     def _ids(self, cells: _Cells, ids: Identifiers, needed: bool) -> Identifiers:
         """Every cell that names the problem has a say, and they must agree."""
@@ -186,6 +201,10 @@ class Fields:
             ids = ids.completed_by(found)
         if faults and needed and ids.problem is None:
             raise faults[0]
+        if needed and ids.problem is None:
+            for cell in cells.anywhere(_GROUND_TRUTH):
+                with contextlib.suppress(BadRow):
+                    return ids.completed_by(identifiers_of(cell))
         return ids
 
     def _turn(self, cells: _Cells) -> Turn | None:
@@ -203,18 +222,20 @@ class Fields:
         return None
 
 
-def _with_cuts(answers: list[Answer], row: dict[str, Any], response: object) -> list[Answer]:
-    """The length limit may be noted beside the text, or in a response that the kernel was taken from."""
+def _with_stops(answers: list[Answer], row: dict[str, Any], response: object) -> list[Answer]:
+    """A stop may be noted beside the text, or in a response that the kernel was taken from."""
     holders = [row, *(value for value in row.values() if isinstance(value, dict))]
-    wholes = (answers_in(each) or [] for each in (response, *holders[1:]) if each is not None)
-    all_cut = any(whole and all(answer.cut_off for answer in whole) for whole in wholes)
+    responses = [response, *(each for each in holders[1:] if each.keys() & {"choices", "candidates"})]
+    wholes = (answers_in(each) for each in responses if each is not None)
+    of_all = next((whole[0].stop for whole in wholes if whole and all(each.stop for each in whole)), None)
 
-    def is_cut(place: int) -> bool:
-        return all_cut or any(says_cut_off(holder, place if len(answers) > 1 else -1) for holder in holders)
+    def stop_at(place: int) -> Stop | None:
+        noted = (stop_in_row(holder, place if len(answers) > 1 else -1) for holder in holders)
+        return of_all or next(filter(None, noted), None)
 
     if not answers:
-        return [Answer("", cut_off=True)] if is_cut(0) else []
-    return [Answer(each.text, each.cut_off or is_cut(place)) for place, each in enumerate(answers)]
+        return [Answer("", stop)] if (stop := stop_at(0)) else []
+    return [Answer(each.text, each.stop or stop_at(place)) for place, each in enumerate(answers)]
 
 
 def _answers_under(name: str, value: object) -> list[Answer] | None:
@@ -235,7 +256,7 @@ def _in_other_cells(cells: _Cells, said: list[Identifiers]) -> list[Identifiers]
             found = labelled_in(cell)
             with contextlib.suppress(BadRow):
                 whole = identifiers_of(cell)
-                if name == "problem_key":  # Our own results: beside a key, `problem` may be 0.
+                if name == "problem_key":  # Our own results, whose `problem` is only level 1's number.
                     return [whole]
                 same = whole.problem in [each.problem for each in said] or not said
                 if found.level or (name == "name" and whole.title and cell[0].isdigit() and same):

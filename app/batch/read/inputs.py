@@ -15,10 +15,10 @@ from app.batch.read.metadata import metadata_of
 from app.batch.read.names import Identifiers, identifiers_in, number_in, plain
 from app.batch.read.tables import READ_ERRORS, table_rows
 from app.errors import UsageError, describe
+from common.extract.entry_point import with_model, with_model_new
 from common.text import NotText, normalise, read_script
 from kerneljudge.request import TOO_LONG, is_too_long
 
-CUT_OFF = "The response was cut off: its row says that it hit the length limit."
 _ROWS_CHECKED_FIRST = 100
 _MOST_NOTICES = 30
 
@@ -163,21 +163,21 @@ class Inputs:
         blank = Generation(source, problem, ids.sample, "", turn=row.turn, metadata=self._metadata(row))
         if not row.answers:
             assert row.path is not None
-            return [_from_file(blank, _locate(row.path, folder))]
-        if len(row.answers) == 1:
-            return [_from_answer(blank, row.answers[0])]
-        return [
-            _from_answer(replace(blank, source=f"{source}[{place}]", sample=None), answer)
-            for place, answer in enumerate(row.answers)
-        ]
+            items = [_from_file(blank, _locate(row.path, folder))]
+        elif len(row.answers) == 1:
+            items = [from_answer(blank, row.answers[0])]
+        else:
+            items = [
+                from_answer(replace(blank, source=f"{source}[{place}]", sample=None), answer)
+                for place, answer in enumerate(row.answers)
+            ]
+        return items if row.entry_point == "Model" else [_renamed(item, row.entry_point) for item in items]
 
     def _reference(self, row: Row, folder: Path) -> str | None:
         if row.reference and self._choice.reference:
             self._notice("The rows' own references are not used: --reference replaces them.")
             return None
-        if row.reference and "\n" not in row.reference and row.reference.strip().endswith(".py"):
-            return read_reference(_locate(row.reference.strip(), folder))
-        return row.reference
+        return row.reference and with_model(reference_at(row.reference, folder), row.entry_point)
 
     def _metadata(self, row: Row) -> dict[str, object]:
         metadata, dropped = metadata_of(row.others, row.reference)
@@ -196,6 +196,18 @@ class Inputs:
             self.notices[text] = None
 
 
+def reference_at(cell: str, folder: Path) -> str:
+    """A cell holds the source, or the path of its file."""
+    is_path = "\n" not in cell and cell.strip().endswith(".py")
+    return read_reference(_locate(cell.strip(), folder)) if is_path else cell
+
+
+def _renamed(item: InputItem, entry_point: str) -> InputItem:
+    return (
+        replace(item, code=with_model_new(item.code, entry_point)) if isinstance(item, Generation) else item
+    )
+
+
 def _locate(path: str, folder: Path) -> Path:
     """Beside the table, else in the working folder."""
     for candidate in (folder / path, Path(path), folder / path.replace("\\", "/")):
@@ -207,9 +219,9 @@ def _locate(path: str, folder: Path) -> Path:
     raise BadRow(f"there is no file {path[:200]}")
 
 
-def _from_answer(blank: Generation, answer: Answer) -> Generation:
-    if answer.cut_off:
-        return replace(blank, refusal=CUT_OFF)
+def from_answer(blank: Generation, answer: Answer) -> Generation:
+    if stop := answer.stop:
+        return replace(blank, failure=stop.message) if stop.failed else replace(blank, refusal=stop.message)
     code = normalise(answer.text)
     return replace(blank, refusal=TOO_LONG) if is_too_long(code) else replace(blank, code=code)
 

@@ -36,9 +36,11 @@ class Generation:
     sample: int | None
     code: str
     refusal: str | None = None
-    """Why this is `invalid` without being graded: it is binary, too long or cut off."""
+    """Why this is `invalid` without being graded: it is binary, too long or was stopped."""
     turn: Turn | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    failure: str | None = None
+    """Why the request to the model failed. It is not graded, and is not held against the model."""
 
 
 @dataclass(frozen=True, slots=True)

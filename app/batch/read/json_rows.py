@@ -30,7 +30,7 @@ def json_rows(text: TextIO, fields: Fields) -> Rows:
 def _is_row(value: object, fields: Fields) -> bool:
     if not isinstance(value, dict):
         return True
-    return "custom_id" in value or bool(fields.roles(value) & {"code", "path", "problem"})
+    return bool(value.keys() & {"custom_id", "recordId"} or fields.roles(value) & {"code", "path", "problem"})
 
 
 def _inner_rows(
