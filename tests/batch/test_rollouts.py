@@ -19,7 +19,7 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import USUAL_NAMES, Fields
 from app.batch.read.inputs import Inputs
-from app.batch.read.items import BatchProblem, Skipped
+from app.batch.read.items import Skipped
 from app.batch.read.stops import CUT_OFF
 from app.batch.selection import parse_selection, written
 from app.batch.session import grade_all
@@ -28,6 +28,7 @@ from app.batch.write.outputs import ResultFiles
 from app.errors import UsageError
 from kerneljudge import GradeRequest
 from kerneljudge.messages import text_in
+from problems.named import NamedProblem
 from tests.batch.helpers import read_jsonl, reference, result, script, write_jsonl
 from tests.batch.test_engine import JUDGE, Recorder
 from tests.batch.test_inputs import generations, read, table, unreadable
@@ -37,8 +38,8 @@ pytestmark = pytest.mark.usefixtures("here")
 
 CODE, DRAFT = script(), script("A")
 ADDED = {
-    "level2/8": BatchProblem("level2/8", reference(), "a", "8_Conv3d_Divide.py"),
-    "mine/problem_3": BatchProblem("mine/problem_3", reference(), "b", "problem_3.py"),
+    "level2/8": NamedProblem("level2/8", reference(), "a", "8_Conv3d_Divide.py"),
+    "mine/problem_3": NamedProblem("mine/problem_3", reference(), "b", "problem_3.py"),
 }
 
 

@@ -5,34 +5,30 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
-from app.batch.read.items import BadRow, BatchProblem
+from app.batch.read.items import BadRow
 from app.batch.read.names import plain
 from app.batch.selection import hash_tag, level_and_number, unnamed_key, variant_key
 from app.errors import describe
 from common.text import NotText, normalise, read_script
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.request import MAX_REFERENCE_BYTES, REFERENCE_TOO_LONG, is_too_long, source_sha256
-from problems import MATMULS
-
-BUILT_IN = {
-    (key := problem_key(each.number)): BatchProblem(key, file_name=each.kernelbench_file) for each in MATMULS
-}
+from problems.named import BUILT_IN, NamedProblem
 
 
 class Catalog:
-    def __init__(self, added: Callable[[], Mapping[str, BatchProblem]] = dict) -> None:
+    def __init__(self, added: Callable[[], Mapping[str, NamedProblem]] = dict) -> None:
         """`added` is called once, and only if a problem is not built in."""
         self._added = cache(added)
         self._checkout_around = cache(self._find_checkout)
         self._files_in = cache(_checkout_files)
         self._from_checkout = cache(self._read_from_checkout)
         self._sources: dict[str, tuple[str, str]] = {}
-        self._carried: dict[tuple[str | None, str], BatchProblem] = {}
+        self._carried: dict[tuple[str | None, str], NamedProblem] = {}
         self._first_sha256: dict[str, str | None] = {}
         self.shared_keys: set[str] = set()
         """Those that stood for more than one reference."""
 
-    def find(self, key: str, folder: Path) -> BatchProblem | None:
+    def find(self, key: str, folder: Path) -> NamedProblem | None:
         """`folder` is where the generation lies. A checkout around it comes before what was added."""
         if key in BUILT_IN:
             return self._distinct(BUILT_IN[key])
@@ -54,7 +50,7 @@ class Catalog:
         found = (level_and_number(key) for key, name in names.items() if _has_title(name, title))
         return sorted(each[0] for each in found if each and each[1] == number)
 
-    def carried(self, source: str, key: str | None, file_name: str | None = None) -> BatchProblem:
+    def carried(self, source: str, key: str | None, file_name: str | None = None) -> NamedProblem:
         """However many rows repeat a source, it is held once."""
         if is_too_long(source, MAX_REFERENCE_BYTES):
             raise BadRow(REFERENCE_TOO_LONG.rstrip("."))
@@ -63,19 +59,19 @@ class Catalog:
             self._sources[source] = (clean, source_sha256(clean))
         source, digest = self._sources[source]
         if (key, digest) not in self._carried:
-            problem = BatchProblem(key or unnamed_key(digest), source, digest, file_name)
+            problem = NamedProblem(key or unnamed_key(digest), source, digest, file_name)
             self._carried[key, digest] = self._distinct(problem)
         return self._carried[key, digest]
 
-    def _distinct(self, problem: BatchProblem) -> BatchProblem:
+    def _distinct(self, problem: NamedProblem) -> NamedProblem:
         """A key stays with the first reference that had it, so that results never mix."""
         if self._first_sha256.setdefault(problem.key, problem.sha256) == problem.sha256:
             return problem
         self.shared_keys.add(problem.key)
-        if problem.reference is None:
+        if problem.matmul:
             raise BadRow(f"earlier rows gave {problem.key} a reference of their own, and this one gives none")
-        return BatchProblem(
-            variant_key(problem.key, hash_tag(problem.sha256)), problem.reference, problem.sha256
+        return NamedProblem(
+            variant_key(problem.key, hash_tag(problem.sha256)), problem.source, problem.sha256
         )
 
     def _checkout(self, folder: Path) -> Mapping[str, Path]:
@@ -89,11 +85,11 @@ class Catalog:
                 return above / "KernelBench"
         return None
 
-    def _read_from_checkout(self, key: str, file: Path) -> BatchProblem:
+    def _read_from_checkout(self, key: str, file: Path) -> NamedProblem:
         source = read_reference(file)
         digest = source_sha256(source)
         added = self._added().get(key)
-        return added if added and added.sha256 == digest else BatchProblem(key, source, digest, file.name)
+        return added if added and added.sha256 == digest else NamedProblem(key, source, digest, file.name)
 
 
 def read_reference(file: Path) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.batch.read.catalog import Catalog
-from app.batch.read.items import BadRow, BatchProblem, Skipped
+from app.batch.read.items import BadRow, Skipped
 from app.batch.read.names import Identifiers
 from app.batch.selection import UNNAMED, Selection, level_and_number, suite_of
 from kerneljudge.problem_keys import problem_key
+from problems.named import NamedProblem
 
 NO_PROBLEM = Skipped("with no problem number in the name")
 _OTHER = "for other problems"
@@ -19,7 +20,7 @@ class ProblemChoice:
     catalog: Catalog = field(default_factory=Catalog)
     problem: str | None = None
     """The problem of whatever names none, and a filter on the rest."""
-    reference: BatchProblem | None = None
+    reference: NamedProblem | None = None
     """What everything is graded against."""
     level: int | None = None
     """The level of whatever names none."""
@@ -29,7 +30,7 @@ class ProblemChoice:
     def has_default(self) -> bool:
         return bool(self.problem or self.reference)
 
-    def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> BatchProblem | Skipped:
+    def choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> NamedProblem | Skipped:
         """Raises BadRow where the problem is in doubt."""
         key = self._key(ids, folder, has_reference=bool(carried or self.reference))
         if key and (self.problem not in (None, key) or key not in self.selection):

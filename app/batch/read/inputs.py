@@ -10,7 +10,7 @@ from app.batch.read.catalog import read_reference
 from app.batch.read.choice import NO_PROBLEM, ProblemChoice
 from app.batch.read.discovery import InputFile
 from app.batch.read.fields import Fields, Row
-from app.batch.read.items import BadRow, BatchProblem, Generation, InputItem, Skipped, Unreadable
+from app.batch.read.items import BadRow, Generation, InputItem, Skipped, Unreadable
 from app.batch.read.metadata import metadata_of
 from app.batch.read.names import Identifiers, identifiers_in, number_in, plain
 from app.batch.read.tables import READ_ERRORS, table_rows
@@ -18,6 +18,7 @@ from app.errors import UsageError, describe
 from common.extract.entry_point import with_model, with_model_new
 from common.text import NotText, normalise, read_script
 from kerneljudge.request import TOO_LONG, is_too_long
+from problems.named import NamedProblem
 
 _ROWS_CHECKED_FIRST = 100
 _MOST_NOTICES = 30
@@ -84,7 +85,7 @@ class Inputs:
         """For each item, whether it is a generation; quicker than reading them."""
         for file in self._files:
             if file.kind == "script":
-                yield isinstance(self._problem_of(file), BatchProblem)
+                yield isinstance(self._problem_of(file), NamedProblem)
             else:
                 yield from (isinstance(item, Generation) for item in self._table(file))
 
@@ -101,13 +102,13 @@ class Inputs:
         except BadRow:  # The name gives two problems, and the command line settles it.
             return False
 
-    def _problem_of(self, file: InputFile) -> BatchProblem | Skipped | Unreadable:
+    def _problem_of(self, file: InputFile) -> NamedProblem | Skipped | Unreadable:
         try:
             return self._choose(self._ids(file), file.path.parent)
         except BadRow as error:
             return Unreadable(file.source, str(error))
 
-    def _choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> BatchProblem | Skipped:
+    def _choose(self, ids: Identifiers, folder: Path, carried: str | None = None) -> NamedProblem | Skipped:
         problem = self._choice.choose(ids, folder, carried)
         if problem is self._choice.reference and ids.problem is not None:
             self._first_named = self._first_named or (ids.level, ids.problem)
@@ -117,7 +118,7 @@ class Inputs:
 
     def _script(self, file: InputFile) -> InputItem:
         problem = self._problem_of(file)
-        if not isinstance(problem, BatchProblem):
+        if not isinstance(problem, NamedProblem):
             return problem
         return _from_file(Generation(file.source, problem, self._ids(file).sample, ""), file.path)
 

@@ -3,23 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from problems.named import NamedProblem
+
 
 class BadRow(ValueError):
     """One row, or one script's name, cannot be read. The message says why."""
 
 
-@dataclass(frozen=True, slots=True)
-class BatchProblem:
-    """What a generation is graded against. All its generations share one, and so one copy of its source."""
-
-    key: str
-    reference: str | None = None
-    """None for a built-in problem."""
-    sha256: str | None = None
-    file_name: str | None = None
-    """What KernelBench calls it."""
-    on_server: bool = False
-    """Then it is asked for by its key alone, and its results reach its board."""
+BatchProblem = NamedProblem
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +23,7 @@ class Turn:
 @dataclass(frozen=True, slots=True)
 class Generation:
     source: str
-    problem: BatchProblem
+    problem: NamedProblem
     sample: int | None
     code: str
     refusal: str | None = None
