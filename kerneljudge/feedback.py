@@ -37,6 +37,8 @@ _PHASES = {
 def feedback_for(result: ResultFields) -> str:
     if result.fault == "reference":
         return "The problem's reference does not work. This says nothing about your code."
+    if result.fault == "generation":
+        return "The request to the model failed, so there was no answer to grade."
     if result.verdict is Verdict.INTERNAL_ERROR:
         return "The judge failed before it reached a verdict. This says nothing about your code."
     if result.verdict is Verdict.COMPILED:

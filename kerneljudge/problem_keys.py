@@ -21,10 +21,10 @@ def problem_key(problem: int | str, level: int | None = None) -> str:
     return f"{suite}/{int(name) if name.isdigit() else name}"
 
 
-def problem_number(key: str | None) -> int:
-    """What readers that know only numbers are told: n for level1/n, and otherwise 0."""
+def problem_number(key: str | None) -> int | None:
+    """n for level1/n."""
     found = re.fullmatch("level1/(-?[0-9]{1,9})", key or "")
-    return int(found[1]) if found else 0
+    return int(found[1]) if found else None
 
 
 def key_of_file(path: Path) -> str:

@@ -12,6 +12,8 @@ from kerneljudge.problem_keys import problem_key
 Size = Literal["full", "v0", "small"]
 DeviceKind = Literal["cuda", "cpu"]
 Dtype = Literal["fp32", "fp16", "bf16"]
+Mode = Literal["train", "eval"]
+TimingKind = Literal["call", "none"]
 Language = Literal["cuda", "triton", "cpp"]
 Precision = Literal["fp32", "tf32", "bf16"]
 
@@ -65,12 +67,21 @@ class GradeRequest(BaseModel):
     reference: str | None = Field(
         None, description="The source of a file with Model, get_inputs() and get_init_inputs()."
     )
-    dtype: Dtype = Field("fp32", description="What floating inputs and weights are cast to.")
+    entry_point: str | None = Field(
+        None, pattern=r"^[A-Za-z_]\w{0,199}$", description="The reference's class, where it is not Model."
+    )
+    mode: Mode = Field("train", description="Whether both models are in training or in eval mode.")
+    dtype: Dtype | None = Field(
+        None,
+        description="What floating inputs and weights are cast to. "
+        "Default: a reference's own types, and fp32 for a built-in problem.",
+    )
     size: Size = Field("full", description="For the built-in problems. A reference has its own shapes.")
     device: DeviceKind | None = Field(None, description="Default: a GPU if there is one, else the CPU.")
     precision: Precision = Field("tf32", description="The coarsest arithmetic that passes.")
     repair: bool = Field(False, description="Drop compiler flags that fit only another toolchain or GPU.")
     timeout: float = Field(10.0, gt=0, le=120, description="Seconds allowed for one call of forward.")
+    timing: TimingKind = Field("call", description="With none, a result has a verdict and no time.")
     compile_baseline: bool = Field(False, description="Also time torch.compile, for speedup_vs_compile.")
     diagnose: bool = Field(
         False, description="After the verdict, run compute-sanitizer if it failed, or else Nsight Compute."

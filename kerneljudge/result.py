@@ -8,6 +8,7 @@ from kerneljudge.feedback import feedback_for
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import GradeRequest
 from kerneljudge.result_fields import (
+    FURTHER_TRIALS,
     Accuracy,
     BuildInfo,
     Conditions,
@@ -20,8 +21,10 @@ from kerneljudge.result_fields import (
     Trial,
     Verdict,
 )
+from kerneljudge.reward import paid_speedup_of, reward_of
 
 __all__ = [
+    "FURTHER_TRIALS",
     "RULES_VERSION",
     "Accuracy",
     "BuildInfo",
@@ -37,7 +40,7 @@ __all__ = [
     "result_for",
 ]
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raised whenever a change could alter a verdict or a time; results compare only within one version."""
 
 
@@ -52,6 +55,18 @@ class Result(ResultFields):
         """Short text fit for a model's next turn."""
         return feedback_for(self)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reward(self) -> float | None:
+        """What to train on. None where the result says nothing about the model."""
+        return reward_of(self)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def paid_speedup(self) -> float:
+        """credited_speedup times replaced_share, and 0 for a result that earns nothing."""
+        return paid_speedup_of(self)
+
     def model_post_init(self, context: object) -> None:
         if not self.ranked and self.unranked_reason is None:
             self.unranked_reason = f"The verdict is {self.verdict}."
@@ -65,7 +80,9 @@ def result_for(request: GradeRequest, verdict: Verdict, message: str, **fields: 
         problem=problem_number(request.problem_key),
         problem_key=request.problem_key,
         reference_sha256=request.reference_sha256,
-        dtype=request.dtype,
+        dtype=request.dtype or "fp32",
+        own_dtypes=request.dtype is None and request.reference is not None,
+        mode=request.mode,
         size=request.size if request.reference is None else "full",
         metadata=request.metadata,
         **fields,

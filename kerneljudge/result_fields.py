@@ -6,11 +6,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from kerneljudge.diagnosis import Diagnosis
-from kerneljudge.request import DeviceKind, Dtype, Precision, Size
+from kerneljudge.reference_facts import ReferenceFacts
+from kerneljudge.request import DeviceKind, Dtype, Mode, Precision, Size
 
 Implementation = Literal["custom", "library", "mixed"]
-UnrankedFor = Literal["library", "weak", "repaired", "disturbed", "unobserved"]
-Trial = Literal["normal", "integers", "uniform"]
+UnrankedFor = Literal["library", "weak", "repaired", "disturbed", "unobserved", "untimed"]
+Trial = Literal["normal", "integers", "uniform", "own", "signed", "spiked", "small", "large", "shifted"]
+"""A built-in problem has the first three. A reference has integers too, if it is a product."""
+FURTHER_TRIALS: frozenset[Trial] = frozenset({"integers", "signed", "spiked", "small", "large", "shifted"})
+"""A solution that fails one of these has passed on inputs like KernelBench's."""
 Phase = Literal["import", "construction", "forward"]
 WrongRegion = Literal[
     "everywhere", "rows", "columns", "slices", "tile", "edges", "stripes", "triangle", "run", "scattered"
@@ -64,7 +68,7 @@ class Accuracy(BaseModel):
 class Mismatch(BaseModel):
     """Where an output was wrong."""
 
-    trial: Trial = Field(description="For a reference, uniform is its own inputs and normal the others.")
+    trial: Trial = Field(description="The kind of inputs.")
     output: int = Field(0, description="Which of several outputs.")
     index: list[int] = Field(description="The worst element.")
     expected: float
@@ -135,30 +139,42 @@ class ResultFields(BaseModel):
 
     verdict: Verdict
     message: str
-    fault: Literal["reference"] | None = Field(
-        None, description="Set on an internal_error that the reference caused. Trying again will not help."
+    fault: Literal["reference", "generation"] | None = Field(
+        None,
+        description="Set on an internal_error that the reference caused, or a request to the model that "
+        "failed. Grading again will not help.",
     )
-    problem: int | None = Field(
-        description="n for level1/n, and otherwise 0. None only for a build that named no problem."
-    )
+    problem: int | None = Field(description="n for level1/n. Other problems have only their key.")
     problem_key: str | None = None
     reference_sha256: str | None = Field(None, description="None for a built-in problem.")
     dtype: Dtype = "fp32"
+    own_dtypes: bool = Field(
+        False, description="Nothing was cast. dtype is then the reference's coarsest type, once it has run."
+    )
+    mode: Mode = "train"
     size: Size | None
     device: DeviceKind | None = None
     hardware: str | None = Field(None, description="The model of the GPU or CPU.")
     precision: Precision | None = Field(None, description="None where the dtype is not fp32.")
     truth_dtype: str | None = Field(None, description="What the truth was computed in, such as float64.")
-    weak: bool = Field(False, description="In this class the problem cannot tell right from wrong answers.")
+    weak: bool = Field(False, description="No trial tells the problem's right answers from wrong ones.")
     implementation: Implementation | None = None
     library_free: bool | None = Field(
         None, description="It ran where no vendor math library exists. None where that was not tried."
     )
     runtime_ms: float | None = None
-    baseline_ms: float | None = Field(None, description="torch in the same precision class.")
+    baseline_ms: float | None = Field(None, description="torch's fastest mode that passes in the same class.")
     baseline_fp32_ms: float | None = None
+    baseline_default_ms: float | None = Field(None, description="torch with its own defaults.")
     speedup: float | None = None
     speedup_vs_fp32: float | None = None
+    speedup_vs_default: float | None = Field(None, description="The number that KernelBench gives.")
+    credited_speedup: float | None = Field(
+        None, description="Against default torch, with what is left to a library charged at its default time."
+    )
+    replaced_share: float | None = Field(
+        None, description="The share of default torch's device time that own kernels took over, from 0 to 1."
+    )
     baseline_compile_ms: float | None = Field(None, description="torch.compile in fp32, on request.")
     speedup_vs_compile: float | None = None
     own_time_share: float | None = Field(
@@ -193,3 +209,4 @@ class ResultFields(BaseModel):
     logs: dict[str, str] = Field({}, description="Output of the build and run stages.")
     toolchain: dict[str, str] = {}
     conditions: Conditions | None = None
+    reference_facts: ReferenceFacts | None = Field(None, description="Only for a reference's own check.")

@@ -33,15 +33,15 @@ class Instance:
 
 
 def is_built_in(key: str | None) -> bool:
-    return 1 <= problem_number(key) <= len(MATMULS)
+    return 1 <= (problem_number(key) or 0) <= len(MATMULS)
 
 
 def instance_of(request: GradeRequest) -> Instance:
     """Raises UnknownProblem. Whoever knows an added problem puts its reference into the request first."""
     if request.reference is not None:
-        return Instance(Reference(request.reference), dtype=request.dtype)
+        return Instance(Reference(request.reference), dtype=request.dtype or "fp32")
     if not (number := problem_number(request.problem_key)):
         raise UnknownProblem(
             f"There is no problem {request.problem}. Add it with `kerneljudge problems add`."
         )
-    return Instance(get_matmul(number), request.size, request.dtype)
+    return Instance(get_matmul(number), request.size, request.dtype or "fp32")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = ("kerneljudge", "common", "store", "problems", "worker", "app")
+LAYERS = ("kerneljudge", "common", "problems", "store", "worker", "app")
 SANDBOXED = (
     "worker.runner",
     "worker.build.sandboxed",

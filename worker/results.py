@@ -62,7 +62,7 @@ def success_result(
     model = description.model if description else None
     unranked_for, unranked_reason = ranking.unranked(success, bundle, model) or (None, None)
     message = (
-        f"Correct in {measured.precision or request.dtype}: "
+        f"Correct in {measured.precision or request.dtype or 'fp32'}: "
         f"{runtime_ms:.4g} ms against {baseline_ms:.4g} ms for torch, "
         f"a speedup of {baseline_ms / runtime_ms:.3g}."
     )
@@ -128,4 +128,4 @@ def _work(request: GradeRequest, description: Description | None) -> tuple[int |
         return None, signature.input_bytes + signature.output_bytes + description.model.weight_bytes
     matmul = instance_of(request).problem
     assert isinstance(matmul, Matmul)
-    return matmul.flops(request.size), matmul.bytes_moved(request.size, request.dtype)
+    return matmul.flops(request.size), matmul.bytes_moved(request.size, request.dtype or "fp32")
