@@ -56,8 +56,9 @@ def is_retried(result: Result, earlier_attempts: int, max_attempts: int) -> bool
 
 
 def full_folder(settings: Settings) -> Path | None:
-    for folder in (settings.scratch, settings.cache):
-        existing = next(path for path in (folder, *folder.parents) if path.exists())
-        if shutil.disk_usage(existing).free < MIN_FREE_BYTES:
-            return folder
-    return None
+    return next(filter(is_full, (settings.scratch, settings.cache)), None)
+
+
+def is_full(path: Path) -> bool:
+    existing = next(each for each in (path, *path.parents) if each.exists())
+    return shutil.disk_usage(existing).free < MIN_FREE_BYTES

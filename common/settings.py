@@ -40,6 +40,9 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(20, ge=1, description="Silence after which a worker's jobs go to another.")
     max_attempts: int = Field(3, gt=0, description="Tries before a submission ends as internal_error.")
     stop_seconds: float = Field(20, ge=0, description="Time a worker gets after SIGTERM to finish its jobs.")
+    kernelgym_mode: Literal["train", "eval"] = Field(
+        "train", description="For /kernelgym's tasks that name none."
+    )
     log_format: Literal["text", "json"] | None = Field(None, description="Default: text on a terminal.")
 
     @field_validator("database_url", "broker_url")

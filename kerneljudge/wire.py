@@ -4,10 +4,29 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    computed_field,
+    field_validator,
+    model_validator,
+)
 
-from kerneljudge.request import MAX_CODE_BYTES, DeviceKind, Dtype, GradeRequest, Precision, Size, well_formed
-from kerneljudge.result import RULES_VERSION, Result, Verdict
+from kerneljudge.problem_keys import problem_number
+from kerneljudge.request import (
+    MAX_CODE_BYTES,
+    DeviceKind,
+    Dtype,
+    GradeRequest,
+    Mode,
+    Precision,
+    Size,
+    TimingKind,
+    well_formed,
+)
+from kerneljudge.result import Result, Verdict
 
 MAX_BODY_BYTES = 8 * MAX_CODE_BYTES
 """Holds the longest code and reference however they are escaped, which can take six bytes for one."""
@@ -18,6 +37,7 @@ MAX_PAGE = 200
 MAX_WAIT_SECONDS = 60
 
 Status = Literal["queued", "building", "running", "done", "cancelled"]
+BatchStatus = Literal["running", "done", "cancelled"]
 
 _EXAMPLE: dict[str, Any] = {
     "problem": 2,
@@ -140,13 +160,16 @@ class SubmissionView(BaseModel):
 
     id: str
     status: Status
-    problem: int = Field(description="n for level1/n, and otherwise 0.")
-    problem_key: str | None = None
-    reference_sha256: str | None = Field(None, description="None for a built-in problem.")
-    dtype: Dtype = "fp32"
-    compile_baseline: bool = False
-    diagnose: bool = False
-    metadata: dict[str, Any] | None = None
+    problem: int | None = Field(description="n for level1/n.")
+    problem_key: str | None
+    reference_sha256: str | None = Field(description="None for a built-in problem.")
+    dtype: Dtype = Field(description="Where the request stated none, its result's, and fp32 until then.")
+    mode: Mode
+    entry_point: str | None
+    timing: TimingKind
+    compile_baseline: bool
+    diagnose: bool
+    metadata: dict[str, Any] | None
     size: Size
     device: DeviceKind | None
     precision: Precision = Field(description="The coarsest arithmetic that passes.")
@@ -171,10 +194,10 @@ class SubmissionSummary(BaseModel):
 
     id: str
     status: Status
-    problem: int
-    problem_key: str | None = None
-    reference_sha256: str | None = None
-    dtype: Dtype = "fp32"
+    problem_key: str | None
+    reference_sha256: str | None
+    dtype: Dtype
+    mode: Mode
     size: Size
     author: str
     model: str | None
@@ -185,8 +208,15 @@ class SubmissionSummary(BaseModel):
     hardware: str | None
     runtime_ms: float | None
     speedup: float | None
+    speedup_vs_default: float | None
     speedup_vs_fp32: float | None
+    reward: float | None
     ranked: bool
+
+    @computed_field(description="n for level1/n.")  # type: ignore[prop-decorator]
+    @property
+    def problem(self) -> int | None:
+        return problem_number(self.problem_key)
 
 
 class SubmissionList(BaseModel):
@@ -203,8 +233,10 @@ class PastResult(BaseModel):
     result: Result
 
 
-class BatchView(BaseModel):
-    """A batch's progress, and one page of its submissions."""
+class BatchSummary(BaseModel):
+    """A batch in a list."""
+
+    model_config = ConfigDict(from_attributes=True)
 
     id: str
     name: str | None
@@ -212,17 +244,29 @@ class BatchView(BaseModel):
     model: str | None
     private: bool
     created_at: datetime
-    status: Literal["running", "done", "cancelled"]
+    status: BatchStatus
     total: int
     done: int = Field(description="Submissions that have a result.")
-    verdicts: dict[Verdict, int]
+
+
+class BatchList(BaseModel):
+    """Batches, newest first."""
+
+    batches: list[BatchSummary]
+    next_before: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class BatchView(BatchSummary):
+    """A batch's progress, and one page of its submissions."""
+
+    verdicts: dict[str, int]
     waiting_for: str | None = Field(description="Set when no live worker can take some of what is left.")
     submissions: list[SubmissionView]
     scores: dict[str, Any] | None = Field(description="The scores of `kerneljudge report`, so far.")
 
 
 class WorkerView(BaseModel):
-    """A live worker."""
+    """A worker."""
 
     id: str
     role: Literal["build", "run"]
@@ -232,6 +276,7 @@ class WorkerView(BaseModel):
     toolchain: dict[str, str]
     slots: int = Field(description="Jobs that it can hold at once.")
     busy: int
+    trouble: str | None = Field(description="Why it takes no jobs, if it is out of service.")
     started_at: datetime
 
 
@@ -239,11 +284,10 @@ class WorkersView(BaseModel):
     """The live workers, and the jobs that wait for them."""
 
     workers: list[WorkerView]
+    out_of_service: list[WorkerView]
     waiting_to_build: int
     waiting_to_run: int
-    rules_version: int = Field(
-        RULES_VERSION, description="The version of the rules that this server grades by."
-    )
+    rules_version: int = Field(description="The version of the rules that this server grades by.")
 
 
 class Readiness(BaseModel):
@@ -252,7 +296,8 @@ class Readiness(BaseModel):
     broker: bool
     build_workers: int
     run_workers: int
-    out_of_service: int = Field(0, description="Run workers whose device fails. They are not counted above.")
+    out_of_service: int = Field(description="Workers that take no jobs. They are not counted above.")
+    stuck_jobs: int = Field(description="Jobs that no live worker can take.")
 
 
 class ProblemShape(BaseModel):
@@ -267,13 +312,13 @@ class ProblemShape(BaseModel):
 class ProblemView(BaseModel):
     """A built-in or an added problem."""
 
-    number: int = Field(description="n for level1/n, and otherwise 0.")
+    number: int | None = Field(description="n for level1/n.")
     key: str | None = None
     title: str
     file_name: str | None = Field(None, description="What KernelBench, or whoever added it, called its file.")
     reference_sha256: str | None = Field(None, description="None for a built-in problem.")
     reference: str = Field(description="A script whose Model computes the answer with torch.")
-    sizes: dict[Size, ProblemShape] = Field(description="Empty for an added problem.")
+    sizes: dict[str, ProblemShape] = Field(description="Empty for an added problem.")
 
 
 class Error(BaseModel):

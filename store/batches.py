@@ -1,25 +1,47 @@
 """Storing, reading and cancelling batches."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from common.sample_numbers import SampleNumbers
 from kerneljudge.wire import BatchRequest
 from store.access import Caller, visible_to
+from store.database import insert_in_pieces
+from store.problems import AddedProblem
 from store.queue.scheduling import enqueue
 from store.queue.workers import default_wants, wants_of
-from store.submissions import is_id, new_id, owner_columns, store_requests
+from store.sources import store_digested
+from store.submissions import added_problems, is_id, new_id, owner_columns, queued_as, request_columns
 from store.tables import Batch, Submission
 
 
+@dataclass(frozen=True)
+class NewBatch:
+    """Ready to be stored. On a busy server that takes too long to do inside a transaction."""
+
+    batch: Batch
+    queued_as: str
+    digests: Mapping[str, str]
+    submissions: list[dict[str, Any]]
+
+    @property
+    def jobs(self) -> int:
+        return sum(row["twin_of"] is None for row in self.submissions)
+
+
 def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
+    return store_batch(session, new_batch(request, caller, added_problems(session, request.whole_items())))
+
+
+def new_batch(request: BatchRequest, caller: Caller, added: Mapping[str | None, AddedProblem]) -> NewBatch:
     owner = owner_columns(request, caller)
     batch = Batch(id=new_id(), name=request.name, total=len(request.items), **owner)
-    session.add(batch)
-    session.flush()
-
     items = request.whole_items()
-    stored = store_requests(session, items)
+    digests, stored = request_columns(items, added)
     first_of: dict[tuple[object, ...], str] = {}
     rows = []
     numbers = SampleNumbers()
@@ -38,18 +60,23 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
         place = {"batch_id": batch.id, "batch_index": index, "sample_id": sample_id, "gpu": request.gpu}
         twin_of = None if graded_id == own_id else graded_id
         rows.append({"id": own_id, "twin_of": twin_of, **place, **owner, **columns})
-    session.execute(insert(Submission).execution_options(render_nulls=True), rows)
+    return NewBatch(batch, queued_as(request, caller), digests, rows)
 
-    graded = select(Submission.seq, Submission.device, Submission.twin_of).where(
-        Submission.batch_id == batch.id
-    )
+
+def store_batch(session: Session, new: NewBatch) -> Batch:
+    session.add(batch := new.batch)
+    session.flush()
+    store_digested(session, new.digests)
+    insert_in_pieces(session, insert(Submission), new.submissions)
+    members = select(Submission.seq, Submission.device, Submission.gpu, Submission.twin_of)
+    members = members.where(Submission.batch_id == batch.id).order_by(Submission.batch_index)
     default = default_wants(session)
     jobs = [
-        (seq, wants_of(device, request.gpu, default=default))
-        for seq, device, twin_of in session.execute(graded.order_by(Submission.batch_index))
+        (seq, wants_of(device, gpu, default=default))
+        for seq, device, gpu, twin_of in session.execute(members)
         if twin_of is None
     ]
-    enqueue(session, batch.id, caller.key_id, jobs)
+    enqueue(session, new.queued_as, batch.id, batch.key_id, jobs)
     return batch
 
 

@@ -2,11 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy import Connection, Engine, Insert, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -18,6 +19,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x6B6A
 POOL_SIZE = 10
 """The most connections that one process opens."""
+ROWS_PER_INSERT = 500
 LOCK_SECONDS = 10.0
 """How long a writer waits for another that holds SQLite's lock."""
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
@@ -133,6 +135,12 @@ def _sqlite_engine(file: Path) -> Engine:
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
     return (sqlite if session.get_bind().dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def insert_in_pieces(session: Session, statement: Insert, rows: Sequence[Mapping[str, Any]]) -> None:
+    """PostgreSQL ends a transaction that stays silent, as one does while many rows are made ready."""
+    for start in range(0, len(rows), ROWS_PER_INSERT):
+        session.execute(statement.execution_options(render_nulls=True), rows[start : start + ROWS_PER_INSERT])
 
 
 def clock(session: Session) -> float:

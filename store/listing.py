@@ -1,30 +1,78 @@
-"""Lists of submissions."""
+"""Lists of submissions and of batches, newest first. A filter that is None keeps everything."""
 
-from sqlalchemy import select
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, false, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from store.access import Caller, visible_to
-from store.tables import Submission
+from store.tables import Batch, Submission
 
 
 def list_submissions(
     session: Session,
     caller: Caller,
     *,
-    before: str | None = None,
+    before: str | Submission | None = None,
     limit: int = 50,
-    built_in: bool = False,
+    since: datetime | None = None,
+    until: datetime | None = None,
     **columns: str | int | None,
 ) -> list[Submission]:
-    """Newest first, starting after the id `before`. Each of `columns` that is not None must match."""
-    wanted = {name: value for name, value in columns.items() if value is not None}
-    # Nothing stored holds a NUL, and PostgreSQL refuses to look for one.
-    if any("\0" in str(value) for value in [before, *wanted.values()]):
-        return []
-    query = select(Submission).where(visible_to(caller)).filter_by(**wanted)
-    if built_in:
-        query = query.where(Submission.reference_digest.is_(None))
-    if before is not None:
+    """Starts after `before`, a row or its id."""
+    query = select(Submission)
+    # A reference has its own shapes, so whatever size came with it fits.
+    if (columns.get("problem_key") or columns.get("reference_digest")) and (
+        size := columns.pop("size", None)
+    ):
+        query = query.where((Submission.size == size) | Submission.reference_digest.is_not(None))
+    if isinstance(before, Submission):
+        query = query.where(Submission.seq < before.seq)
+    elif before is not None:
         last = aliased(Submission)
-        query = query.where(Submission.seq < select(last.seq).where(last.id == before).scalar_subquery())
+        query = query.where(Submission.seq < select(last.seq).where(_is(last.id, before)).scalar_subquery())
+    query = query.where(*_matching(Submission, caller, since, until, columns))
     return list(session.scalars(query.order_by(Submission.seq.desc()).limit(limit)))
+
+
+def list_batches(
+    session: Session,
+    caller: Caller,
+    *,
+    before: str | Batch | None = None,
+    limit: int = 50,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    **columns: str | None,
+) -> list[Batch]:
+    """Starts after `before`, a row or its id."""
+    query = select(Batch).where(*_matching(Batch, caller, since, until, columns))
+    if isinstance(before, Batch):
+        query = query.where(tuple_(Batch.created_at, Batch.id) < (before.created_at, before.id))
+    elif before is not None:
+        last = aliased(Batch)
+        sent = select(last.created_at).where(_is(last.id, before)).scalar_subquery()
+        query = query.where(tuple_(Batch.created_at, Batch.id) < tuple_(sent, before.replace("\0", "")))
+    return list(session.scalars(query.order_by(Batch.created_at.desc(), Batch.id.desc()).limit(limit)))
+
+
+def _matching(
+    table: type[Submission] | type[Batch],
+    caller: Caller,
+    since: datetime | None,
+    until: datetime | None,
+    columns: Mapping[str, str | int | None],
+) -> list[ColumnElement[bool]]:
+    conditions = [_is(getattr(table, name), value) for name, value in columns.items() if value is not None]
+    if since:
+        conditions.append(table.created_at >= since)
+    if until:
+        conditions.append(table.created_at <= until)
+    return [visible_to(caller, table), *conditions]
+
+
+def _is(column: SQLColumnExpression[Any], value: str | int) -> ColumnElement[bool]:
+    # Nothing stored holds a NUL, and PostgreSQL refuses to look for one.
+    return false() if "\0" in str(value) else column == value

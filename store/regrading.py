@@ -26,7 +26,7 @@ def _queued() -> ColumnElement[bool]:
 
 
 def queue_again(session: Session, seqs: Sequence[int], *, same_gpu: bool) -> int:
-    """All regrades share one lane, so they take no more of the workers than a batch does."""
+    """All regrades together take turns as one caller."""
     default = default_wants(session)
     jobs = []
     chosen = select(Submission).where(Submission.seq.in_(seqs), ~_queued())
@@ -40,5 +40,5 @@ def queue_again(session: Session, seqs: Sequence[int], *, same_gpu: bool) -> int
                 gpu = result.hardware or gpu
         jobs.append((submission.seq, wants_of(device, gpu, default=default)))
     if jobs:
-        enqueue(session, LANE, None, sorted(jobs))
+        enqueue(session, LANE, LANE, None, sorted(jobs))
     return len(jobs)

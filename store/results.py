@@ -10,6 +10,7 @@ from kerneljudge.result import Result, Verdict
 from store.database import clock
 from store.leaderboard import updates
 from store.tables import Batch, Job, StoredResult, Submission, utc_now
+from store.usage import record_usage
 
 COPIED = {
     "verdict",
@@ -19,6 +20,9 @@ COPIED = {
     "runtime_ms",
     "speedup",
     "speedup_vs_fp32",
+    "speedup_vs_default",
+    "reward",
+    "weak",
     "ranked",
     "rules_version",
 }
@@ -36,14 +40,21 @@ def save_result(session: Session, submission: Submission, result: Result) -> Non
         session.execute(delete(Job).where(Job.submission_seq == submission.seq))
     session.add(stored)
     session.flush()
+    # A regrade that could not judge does not displace a verdict.
+    if result.verdict not in NO_JUDGEMENT or submission.verdict in (None, *NO_JUDGEMENT):
+        _make_current(session, submission, stored, result)
+    gpu_seconds = job.gpu_seconds if job else 0.0
+    record_usage(session, submission.key_id, result.verdict, gpu_seconds, stored.queue_seconds or 0.0)
 
+
+def _make_current(session: Session, submission: Submission, stored: StoredResult, result: Result) -> None:
     first = submission.result_id is None
-    if not first and result.verdict in NO_JUDGEMENT and submission.verdict not in NO_JUDGEMENT:
-        return  # A regrade that could not judge does not displace a verdict.
     reason = result.unranked_reason if result.verdict is Verdict.CORRECT else None
     columns = result.model_dump(include=COPIED) | {
         "message": _shortened(result.message),
         "unranked_reason": _shortened(reason) if reason else None,
+        "dtype": submission.dtype if submission.dtype_stated else result.dtype,
+        "mismatch_trial": result.mismatch and result.mismatch.trial,
         "result_id": stored.id,
         "status": "done",
         "finished_at": utc_now(),
@@ -64,7 +75,7 @@ def _shortened(text: str) -> str:
 
 def _to_json(result: Result) -> str:
     """Messages and logs come from a submission, so they may hold what UTF-8 cannot."""
-    fields = result.model_dump(exclude={"feedback", "metadata"})
+    fields = result.model_dump(exclude={"metadata", *Result.model_computed_fields})
     return well_formed(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))
 
 

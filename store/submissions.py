@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -14,15 +14,15 @@ from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.wire import SubmissionRequest, Submitter
 from store.access import Caller, visible_to
-from store.problems import problems_named
-from store.queue.scheduling import enqueue
+from store.problems import AddedProblem, problems_named
+from store.queue.scheduling import SINGLES, enqueue
 from store.queue.workers import default_wants, wants_of
-from store.sources import source_text, store_sources
+from store.sources import digests_of, source_text, store_digested
 from store.tables import StoredResult, Submission
 
 ANONYMOUS = "anonymous"
 
-_OPTIONS = {"device", "repair", "timeout", "dtype", "compile_baseline", "diagnose"}
+_OPTIONS = {"device", "repair", "timeout", "mode", "entry_point", "timing", "compile_baseline", "diagnose"}
 """The fields of a request that are columns of the same name."""
 
 
@@ -43,11 +43,23 @@ def owner_columns(submitter: Submitter, caller: Caller) -> dict[str, Any]:
     }
 
 
-def store_requests(session: Session, requests: Sequence[GradeRequest]) -> list[dict[str, Any]]:
-    """Stores their texts, and gives each one's columns. A key means the reference that it names now."""
-    texts = (text for request in requests for text in (request.code, request.reference) if text is not None)
-    digests = store_sources(session, texts)
-    added = problems_named(session, (each.problem_key for each in requests if each.reference is None))
+def queued_as(submitter: Submitter, caller: Caller) -> str:
+    """Whose turns in the queue its work takes. Without a key, only the names that it gives tell."""
+    return caller.key_id or f"{submitter.author}\n{submitter.model}"
+
+
+def added_problems(session: Session, requests: Iterable[GradeRequest]) -> Mapping[str | None, AddedProblem]:
+    """A key means the reference that it names now."""
+    return problems_named(session, (each.problem_key for each in requests if each.reference is None))
+
+
+def request_columns(
+    requests: Sequence[GradeRequest], added: Mapping[str | None, AddedProblem]
+) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    """The digests of their texts, and each one's columns."""
+    digests = digests_of(
+        text for each in requests for text in (each.code, each.reference) if text is not None
+    )
     rows = []
     for request in requests:
         key = request.problem_key
@@ -58,25 +70,28 @@ def store_requests(session: Session, requests: Sequence[GradeRequest]) -> list[d
             request.model_dump(include=_OPTIONS)
             | {
                 "source_digest": digests[request.code],
-                "problem": problem_number(key),
+                "problem": problem_number(key) or 0,
                 "problem_key": key,
                 "reference_digest": reference,
                 "added_problem_id": problem and problem.id,
+                "dtype": request.dtype or "fp32",
+                "dtype_stated": request.dtype is not None,
                 "size": "full" if reference else request.size,
                 "allowed_precision": request.precision,
                 "metadata_json": None if request.metadata is None else json.dumps(request.metadata),
             }
         )
-    return rows
+    return digests, rows
 
 
 def add_submission(session: Session, request: SubmissionRequest, caller: Caller) -> Submission:
-    [columns] = store_requests(session, [request])
+    digests, [columns] = request_columns([request], added_problems(session, [request]))
+    store_digested(session, digests)
     submission = Submission(id=new_id(), gpu=request.gpu, **owner_columns(request, caller), **columns)
     session.add(submission)
     session.flush()
     wants = wants_of(request.device, request.gpu, default=default_wants(session))
-    enqueue(session, f"singles {caller.key_id} {wants}", caller.key_id, [(submission.seq, wants)])
+    enqueue(session, queued_as(request, caller), SINGLES, caller.key_id, [(submission.seq, wants)])
     return submission
 
 
@@ -111,6 +126,7 @@ def request_of(session: Session, submission: Submission) -> GradeRequest:
         reference=reference_of(session, submission),
         metadata=metadata_of(submission),
         code=code_of(session, submission),
+        dtype=submission.dtype if submission.dtype_stated else None,
         size=submission.size,
         precision=submission.allowed_precision,
         **{name: getattr(submission, name) for name in _OPTIONS},
@@ -124,7 +140,8 @@ def result_of(session: Session, submission: Submission) -> Result | None:
 
 
 def read_result(stored: StoredResult, submission: Submission) -> Result:
-    """Twins share a stored result, and each has its own metadata. Rules version 1 stored no key."""
+    """Twins share a stored result, and each has its own metadata. Earlier rules named problems otherwise."""
     result = Result.model_validate_json(stored.data)
     result.metadata, result.problem_key = metadata_of(submission), submission.problem_key
+    result.problem = problem_number(submission.problem_key)
     return result

@@ -5,6 +5,7 @@ from typing import Literal
 
 from sqlalchemy import (
     JSON,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -14,12 +15,14 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    case,
 )
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from kerneljudge.request import DeviceKind, Dtype, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, Mode, Precision, Size, TimingKind
 from kerneljudge.result import Implementation
-from kerneljudge.wire import Status
+from kerneljudge.wire import BatchStatus, Status
 
 Stage = Literal["build", "run"]
 
@@ -74,7 +77,7 @@ class Receipt(Base):
 
     token: Mapped[str] = mapped_column(primary_key=True)
     request_digest: Mapped[str]
-    created_id: Mapped[str]
+    created_id: Mapped[str] = mapped_column(index=True)
 
 
 class Source(Base):
@@ -108,6 +111,7 @@ class Problem(Base):
 
 class Batch(Base):
     __tablename__ = "batches"
+    __table_args__ = (Index(None, "created_at", "id"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str | None]
@@ -122,6 +126,15 @@ class Batch(Base):
     """Submissions that were cancelled one by one."""
     cancelled: Mapped[bool] = mapped_column(default=False)
     """It has ended, and not all of it has a result."""
+
+    @hybrid_property
+    def status(self) -> BatchStatus:
+        return "cancelled" if self.cancelled else "done" if self.done == self.total else "running"
+
+    @status.inplace.expression
+    @classmethod
+    def _status_in_sql(cls) -> ColumnElement[BatchStatus]:
+        return case((cls.cancelled, "cancelled"), (cls.done == cls.total, "done"), else_="running")
 
 
 class Submission(Base):
@@ -139,7 +152,7 @@ class Submission(Base):
     seq: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     status: Mapped[Status] = mapped_column(Text, default="queued")
-    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now, index=True)
     finished_at: Mapped[datetime | None]
     author: Mapped[str]
     model: Mapped[str | None]
@@ -147,15 +160,20 @@ class Submission(Base):
     private: Mapped[bool] = mapped_column(default=False)
 
     # The request.
-    source_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"))
+    source_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"), index=True)
     problem: Mapped[int]
     """n for level1/n, and otherwise 0."""
     problem_key: Mapped[str | None]
-    reference_digest: Mapped[str | None] = mapped_column(ForeignKey("sources.digest"))
+    reference_digest: Mapped[str | None] = mapped_column(ForeignKey("sources.digest"), index=True)
     """None for a built-in problem."""
     added_problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"))
     """None for a built-in problem, and for a reference that came with the request."""
     dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
+    """Where the request stated none, its result's."""
+    dtype_stated: Mapped[bool] = mapped_column(default=True)
+    mode: Mapped[Mode] = mapped_column(Text, default="train")
+    entry_point: Mapped[str | None]
+    timing: Mapped[TimingKind] = mapped_column(Text, default="call")
     compile_baseline: Mapped[bool] = mapped_column(default=False)
     diagnose: Mapped[bool] = mapped_column(default=False)
     metadata_json: Mapped[str | None]
@@ -184,10 +202,18 @@ class Submission(Base):
     runtime_ms: Mapped[float | None]
     speedup: Mapped[float | None]
     speedup_vs_fp32: Mapped[float | None]
+    speedup_vs_default: Mapped[float | None]
+    reward: Mapped[float | None]
+    weak: Mapped[bool] = mapped_column(default=False)
+    mismatch_trial: Mapped[str | None]
     ranked: Mapped[bool] = mapped_column(default=False)
     unranked_reason: Mapped[str | None]
     """Only for a correct result."""
     rules_version: Mapped[int | None]
+
+    @property
+    def own_dtypes(self) -> bool:
+        return not self.dtype_stated and self.reference_digest is not None
 
     @property
     def reference_sha256(self) -> str | None:
@@ -213,22 +239,42 @@ class StoredResult(Base):
     """A Result as JSON, without its feedback and metadata."""
 
 
+class HourlyUsage(Base):
+    """The gradings that ended in one hour, for one key and with one verdict."""
+
+    __tablename__ = "hourly_usage"
+
+    hour: Mapped[datetime] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(primary_key=True)
+    """Empty for work that came without a key."""
+    verdict: Mapped[str] = mapped_column(primary_key=True)
+    gradings: Mapped[int]
+    gpu_seconds: Mapped[float]
+    queue_seconds: Mapped[float]
+
+
 class Job(Base):
     """A grading that is not finished. Its times are seconds on the database's clock."""
 
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "stage", "turn", "submission_seq"),
-        Index(None, "lane", "turn"),
+        Index(None, "share", "turn"),
+        Index(None, "share", "stage", "place", "submission_seq"),
+        Index(None, "lane", "share", "place"),
     )
 
     submission_seq: Mapped[int] = mapped_column(
         ForeignKey("submissions.seq"), primary_key=True, autoincrement=False
     )
     key_id: Mapped[str | None] = mapped_column(index=True)
-    lane: Mapped[str]
+    share: Mapped[str]
+    """Its caller, and what it wants. Shares take turns."""
     turn: Mapped[int]
-    """Lowest goes first. Each lane's jobs take successive turns, so lanes alternate."""
+    lane: Mapped[str]
+    place: Mapped[int]
+    problem: Mapped[str | None]
+    """Set at its build. A run worker stays with jobs that agree on it."""
     wants: Mapped[str]
     stage: Mapped[Stage] = mapped_column(Text, default="build")
     target: Mapped[str | None]
@@ -241,6 +287,7 @@ class Job(Base):
     queued_at: Mapped[float]
     build_seconds: Mapped[float | None]
     run_seconds: Mapped[float | None]
+    gpu_seconds: Mapped[float] = mapped_column(default=0.0)
 
 
 class StoredBundle(Base):
@@ -266,6 +313,9 @@ class Worker(Base):
     abi: Mapped[str]
     """Code built by one worker loads in another only if they agree on this."""
     slots: Mapped[int]
+    """The jobs that it can hold at once."""
+    trouble: Mapped[str | None]
+    """Why it takes none for now, as a sentence that anyone may read."""
     standby: Mapped[bool] = mapped_column(default=False)
     """It takes only the jobs that ask for its device."""
     started_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -3,17 +3,18 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
+from common.cancellation import Cancellation
 from common.retries import OutOfService, attempt, internal_error, is_retried
+from common.same_problem import Streak, problem_of
 from common.settings import Settings
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result
-from problems import instance_of
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.execute.executor import DeviceExecutor
@@ -26,18 +27,19 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class _Task:
+class _Job:
     request: GradeRequest
     future: Future[Result] = field(default_factory=Future)
     bundle: Bundle | None = None
     attempts: int = 0
+    cancellation: Cancellation = field(default_factory=Cancellation)
 
     def finish(self, result: Result) -> None:
         with contextlib.suppress(InvalidStateError):  # Cancelled meanwhile.
             self.future.set_result(result)
 
 
-_Enqueue = Callable[[_Task], None]
+_Enqueue = Callable[[_Job], None]
 
 
 class Grader:
@@ -46,15 +48,15 @@ class Grader:
         found = find_devices(device_kind)
         # One model only, so that equal kernels get equal times.
         self.devices: list[Device] = [device for device in found if device.name == found[0].name]
-        jobs = default_jobs(settings)
-        self.capacity = 2 * (jobs + len(self.devices))
+        slots = default_jobs(settings)
+        self.capacity = 2 * (slots + len(self.devices))
         self._launcher = warm_launcher(settings)
         self._builder = Builder(settings, self._launcher)
         self._executors = [DeviceExecutor(settings, device, self._launcher) for device in self.devices]
         self._healthy = list(self._executors)
-        self._builds = ThreadPoolExecutor(jobs, "build")
-        self._ready: ReadyQueue[_Task] = ReadyQueue()
-        self._open: set[_Task] = set()
+        self._builds = ThreadPoolExecutor(slots, "build")
+        self._ready: ReadyQueue[_Job] = ReadyQueue()
+        self._open: set[_Job] = set()
         self._threads = [
             threading.Thread(target=self._serve, args=[each], daemon=True) for each in self._executors
         ]
@@ -68,16 +70,18 @@ class Grader:
         self.close()
 
     def submit(self, request: GradeRequest) -> Future[Result]:
-        task = _Task(request)
-        self._open.add(task)
-        task.future.add_done_callback(lambda _: self._open.discard(task))
-        self._queue_build(task)
-        return task.future
+        """Cancelling the future stops its build or run."""
+        job = _Job(request)
+        self._open.add(job)
+        job.future.add_done_callback(lambda _: self._open.discard(job))
+        job.future.add_done_callback(lambda _: job.cancellation.cancel())
+        self._queue_build(job)
+        return job.future
 
     def close(self) -> None:
         """Cancels what is unfinished, and leaves no process."""
-        for task in list(self._open):
-            task.future.cancel()
+        for job in list(self._open):
+            job.future.cancel()
         self._builds.shutdown(wait=False, cancel_futures=True)
         self._ready.close()
         for executor in self._executors:
@@ -88,62 +92,61 @@ class Grader:
         for thread in self._threads:
             thread.join()
 
-    def _queue_build(self, task: _Task) -> None:
+    def _queue_build(self, job: _Job) -> None:
         with contextlib.suppress(RuntimeError):  # Closed meanwhile.
-            self._builds.submit(self._build, task)
+            self._builds.submit(self._build, job)
 
-    def _queue_run(self, task: _Task) -> None:
-        self._ready.put(instance_of(task.request).digest, task)
+    def _queue_run(self, job: _Job) -> None:
+        self._ready.put(problem_of(job.request), job)
 
-    def _build(self, task: _Task) -> None:
+    def _build(self, job: _Job) -> None:
         device = self.devices[0]
-        stage = partial(build_stage, self._builder, task.request, device.arch, device.kind, task.bundle)
-        self._attempt(task, stage, retry=self._queue_build, pass_on=self._queue_run)
+        stage = partial(build_stage, self._builder, job.request, device.arch, device.kind, job.bundle)
+        self._attempt(job, stage, retry=self._queue_build, pass_on=self._queue_run)
 
     def _serve(self, executor: DeviceExecutor) -> None:
         broken: str | None = None
-        problem: Hashable = None
-        while taken := self._ready.take(problem):
-            problem, task = taken
-            if task.future.done() or task.bundle is None:
+        streak = Streak()
+        while job := self._ready.take(streak):
+            if job.future.done() or job.bundle is None:
                 continue
             if broken is None:
                 try:
-                    stage = partial(run_stage, executor, task.request, task.bundle)
-                    self._attempt(task, stage, retry=self._queue_run, pass_on=self._queue_build)
+                    stage = partial(run_stage, executor, job.request, job.bundle)
+                    self._attempt(job, stage, retry=self._queue_run, pass_on=self._queue_build)
                     continue
                 except OutOfService as error:
                     logger.error("%s", broken := str(error))
                     self._healthy.remove(executor)
             if self._healthy:
-                self._queue_run(task)
+                self._queue_run(job)
                 return
-            task.finish(internal_error(task.request, broken))
+            job.finish(internal_error(job.request, broken))
 
     def _attempt(
-        self, task: _Task, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
+        self, job: _Job, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
     ) -> None:
         try:
-            self._follow(task, stage, retry, pass_on)
+            job.cancellation.run(partial(self._follow, job, stage, retry, pass_on))
         except OutOfService:
             raise
         except Exception as error:
             # Otherwise the thread would end in silence, and whoever waits would wait for ever.
             logger.exception("A submission could not be passed on")
-            task.finish(internal_error(task.request, error))
+            job.finish(internal_error(job.request, error))
 
     def _follow(
-        self, task: _Task, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
+        self, job: _Job, stage: Callable[[], Result | Bundle], retry: _Enqueue, pass_on: _Enqueue
     ) -> None:
-        outcome = attempt(stage, task.request, self._settings, task.future.cancelled)
+        outcome = attempt(stage, job.request, self._settings, job.future.cancelled)
         if outcome is None:
             # No other worker can take it. After a stop, nobody waits for the result.
-            task.finish(internal_error(task.request, "the disk of its home or cache is full."))
+            job.finish(internal_error(job.request, "the disk of its home or cache is full."))
         elif isinstance(outcome, Bundle):
-            task.bundle = outcome
-            pass_on(task)
-        elif is_retried(outcome, task.attempts, self._settings.max_attempts):
-            task.attempts += 1
-            retry(task)
+            job.bundle = outcome
+            pass_on(job)
+        elif is_retried(outcome, job.attempts, self._settings.max_attempts):
+            job.attempts += 1
+            retry(job)
         else:
-            task.finish(outcome)
+            job.finish(outcome)

@@ -1,25 +1,56 @@
 """/v1/batches"""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
 from app.api.bodies import JsonRoute
-from app.api.context import CallerDep, ServiceDep
+from app.api.context import CallerDep, ServiceDep, SessionDep
 from app.api.errors import documented
+from app.api.exports import CSV, export_csv, file_of
 from app.api.intake import accept_batch, require_owner
-from app.api.parameters import IdempotencyKey, Wait
+from app.api.parameters import Id, IdempotencyKey, Limit, Since, Until, Wait
 from app.report.stored_batches import read_batch
-from kerneljudge.wire import MAX_BATCH_ITEMS, MAX_PAGE, Accepted, BatchRequest, BatchView
+from kerneljudge.wire import (
+    MAX_BATCH_ITEMS,
+    MAX_PAGE,
+    Accepted,
+    BatchList,
+    BatchRequest,
+    BatchStatus,
+    BatchSummary,
+    BatchView,
+    Label,
+)
 from store.access import Caller
 from store.batches import find_batch
 from store.cancelling import cancel_batch
+from store.listing import list_batches
 from store.tables import Batch
 from store.views import batch_view
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=JsonRoute)
+
+
+@dataclass
+class Filters:
+    caller: CallerDep
+    name: Label = None
+    author: Label = None
+    model: Label = None
+    status: BatchStatus | None = None
+    since: Since = None
+    until: Until = None
+
+    def rows(self, session: Session, before: str | Batch | None, limit: int) -> list[Batch]:
+        return list_batches(session, before=before, limit=limit, **vars(self))
+
+
+FiltersDep = Annotated[Filters, Depends()]
 
 
 def batch_or_404(session: Session, caller: Caller, batch_id: str) -> Batch:
@@ -34,6 +65,22 @@ def submit_batch(
 ) -> Accepted:
     """Queue up to 10,000 submissions, all or none. The body may be 64 MiB, and each code 1 MiB."""
     return Accepted(id=accept_batch(service, caller, request, idempotency_key))
+
+
+@router.get("")
+def batches(session: SessionDep, filters: FiltersDep, before: Id = None, limit: Limit = 50) -> BatchList:
+    """List batches, newest first."""
+    rows = filters.rows(session, before, limit + 1)
+    return BatchList(
+        batches=[BatchSummary.model_validate(row) for row in rows[:limit]],
+        next_before=rows[limit - 1].id if len(rows) > limit else None,
+    )
+
+
+@router.get(".csv", **file_of(CSV))
+def batches_csv(service: ServiceDep, filters: FiltersDep) -> StreamingResponse:
+    """Export the whole list, with a row for each batch."""
+    return export_csv(service.database, "batches", filters.rows, BatchSummary)
 
 
 @router.get("/{batch_id}", responses=documented(404))

@@ -72,9 +72,10 @@ async def _caller(request: Request, service: Service, bearer: HTTPAuthorizationC
         if caller := await run_in_threadpool(service.caller_of, bearer.credentials):
             return caller
         raise unauthorized("This key is unknown or revoked.")
+    visitor = Caller(needs_no_key=not service.keys_required)
     if cookie := request.cookies.get(KEY_COOKIE):
-        return await run_in_threadpool(service.caller_of, cookie) or Caller()
-    return Caller()
+        return await run_in_threadpool(service.caller_of, cookie) or visitor
+    return visitor
 
 
 SessionDep = Annotated[Session, Depends(_session, scope="function")]

@@ -3,12 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from app import kernelgym, pages
 from app.api import batches, errors, leaderboard, operations, problems, submissions
 from app.api.caching import CacheControl
 from app.api.context import Service
+from app.api.parameters import refuse_unknown_parameters
 from app.api.request_checks import RequestChecks
 from app.api.watcher import Watcher
 from common.settings import Settings
@@ -47,9 +48,10 @@ def create_app(settings: Settings, *, loopback: bool = True) -> FastAPI:
     api.state.service = service
     errors.install(api)
     common = errors.documented(401, 403, 422, 503)
+    strict = [Depends(refuse_unknown_parameters)]
     for routes in (submissions, batches, problems, operations):
-        api.include_router(routes.router, responses=common)
-    api.include_router(leaderboard.router, responses=common | errors.documented(404))
+        api.include_router(routes.router, responses=common, dependencies=strict)
+    api.include_router(leaderboard.router, responses=common | errors.documented(404), dependencies=strict)
     api.include_router(kernelgym.router)
     pages.install(api)
     api.add_middleware(CacheControl)

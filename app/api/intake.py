@@ -22,7 +22,7 @@ from kerneljudge.request import (
 from kerneljudge.wire import BatchItem, BatchRequest, SubmissionRequest, Submitter, gpu_words
 from problems.instance import is_built_in
 from store.access import Caller
-from store.batches import add_batch
+from store.batches import new_batch, store_batch
 from store.database import upsert
 from store.keys import lock_key, spend_post
 from store.problems import AddedProblem, problems_named
@@ -66,15 +66,11 @@ def accept_batch(
     for where, item in places.items():
         _check_item(item, request.gpu, where)
     items = request.whole_items()
-    _check_samples(items, _added_or_422(service, dict(zip(places, items, strict=True))))
-    scripts = len({item.model_copy(update={"sample_id": None, "metadata": None}) for item in items})
+    added = _added_or_422(service, dict(zip(places, items, strict=True)))
+    _check_samples(items, added)
+    new = new_batch(request, caller, added)
     batch_id = _store(
-        service,
-        caller,
-        request,
-        scripts,
-        idempotency_key,
-        lambda session: add_batch(session, request, caller).id,
+        service, caller, request, new.jobs, idempotency_key, lambda session: store_batch(session, new).id
     )
     log.info("accepted", extra={"batch": batch_id, "items": len(request.items)})
     return batch_id
@@ -87,7 +83,8 @@ def require_key(service: Service, caller: Caller) -> None:
 
 def require_owner(caller: Caller, work: Submission | Batch) -> None:
     if not caller.may_cancel(work):
-        raise HTTPException(403, "Only its author's keys can cancel it.")
+        whose = "its author's keys" if work.key_id else "the holder of a key"
+        raise HTTPException(403, f"Only {whose} can cancel it.")
 
 
 def _check_submitter(service: Service, caller: Caller, submitter: Submitter) -> None:

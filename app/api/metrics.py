@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 
 from kerneljudge.result import Verdict
 from store.tables import StoredResult
-from store.views import workers_view
+from store.usage import usage
+from store.views import stuck_jobs, workers_view
 
 BUCKETS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
 STAGES = {
@@ -27,7 +28,7 @@ class _StoreCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._queue()
-        yield self._verdicts()
+        yield from self._usage()
         yield self._stage_times()
 
     def _queue(self) -> Iterator[Metric]:
@@ -38,20 +39,31 @@ class _StoreCollector(Collector):
         held = GaugeMetricFamily("kerneljudge_jobs_in_progress", "Jobs that workers hold.", labels=["stage"])
         for stage in ("build", "run"):
             held.add_metric([stage], sum(worker.busy for worker in view.workers if worker.role == stage))
-        live = GaugeMetricFamily("kerneljudge_workers", "Live workers.", labels=["stage", "hardware"])
-        for labels, number in Counter(
-            (worker.role, worker.hardware or "") for worker in view.workers
-        ).items():
-            live.add_metric(labels, number)
-        yield from (waiting, held, live)
+        stuck = stuck_jobs(self._session).total()
+        yield GaugeMetricFamily("kerneljudge_stuck_jobs", "Jobs that no live worker can take.", stuck)
+        yield from (waiting, held)
+        for name, meaning, workers in [
+            ("kerneljudge_workers", "Live workers.", view.workers),
+            ("kerneljudge_workers_out_of_service", "Workers that take no jobs.", view.out_of_service),
+        ]:
+            gauge = GaugeMetricFamily(name, meaning, labels=["stage", "hardware"])
+            for labels, number in Counter((one.role, one.hardware or "") for one in workers).items():
+                gauge.add_metric(labels, number)
+            yield gauge
 
-    def _verdicts(self) -> Metric:
-        grouped = select(StoredResult.verdict, func.count()).group_by(StoredResult.verdict)
-        counts = dict(self._session.execute(grouped).all())
-        verdicts = CounterMetricFamily("kerneljudge_verdicts", "Gradings that ended.", labels=["verdict"])
+    def _usage(self) -> Iterator[Metric]:
+        labels = ["key", "verdict"]
+        gradings = CounterMetricFamily("kerneljudge_gradings", "Gradings that ended.", labels=labels)
+        seconds = CounterMetricFamily("kerneljudge_gpu_seconds", "Time that jobs held a GPU.", labels=labels)
+        counts: Counter[str | None] = Counter()
+        for used in usage(self._session, "key", "verdict"):
+            gradings.add_metric([str(used.key), str(used.verdict)], used.gradings)
+            seconds.add_metric([str(used.key), str(used.verdict)], used.gpu_seconds)
+            counts[used.verdict] += used.gradings
+        verdicts = CounterMetricFamily("kerneljudge_verdicts", "Gradings of all keys.", labels=["verdict"])
         for verdict in Verdict:
-            verdicts.add_metric([verdict], counts.get(verdict, 0))
-        return verdicts
+            verdicts.add_metric([verdict], counts[verdict])
+        yield from (gradings, seconds, verdicts)
 
     def _stage_times(self) -> Metric:
         times = HistogramMetricFamily(

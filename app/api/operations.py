@@ -6,16 +6,18 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.api.context import ServiceDep, SessionDep
 from app.api.metrics import render_metrics
+from common.retries import is_full
 from kerneljudge.wire import Readiness, WorkersView
-from store.queue.workers import registered_workers
-from store.views import workers_view
+from store.database import sqlite_file
+from store.queue.workers import out_of_service, registered_workers
+from store.views import stuck_jobs, workers_view
 
 router = APIRouter(tags=["service"])
 
 
 @router.get("/v1/workers")
 def workers(session: SessionDep) -> WorkersView:
-    """List the live workers, with their hardware and toolchain, and count the jobs that wait."""
+    """List the workers, with their hardware and toolchain, and count the jobs that wait."""
     return workers_view(session)
 
 
@@ -27,18 +29,17 @@ async def health() -> str:
 
 @router.get("/readyz")
 def readiness(service: ServiceDep, session: SessionDep) -> Readiness:
-    """503 while the database does not answer, or every GPU is out of service; otherwise 200."""
+    """503 while the database cannot be used, or every worker of one kind is out of service."""
     service.database.raise_if_stuck()
-    registered = registered_workers(session)
+    if (file := sqlite_file(service.settings)) and is_full(file):
+        raise HTTPException(503, "The database's disk is full.", {"Retry-After": "30"})
+    registered, stuck = registered_workers(session), stuck_jobs(session).total()
     session.close()
-    live = [worker for worker in registered if worker.slots]
-    broken = [worker for worker in registered if not worker.slots]
+    live = [worker for worker in registered if not worker.trouble]
+    broken = [worker for worker in registered if worker.trouble]
     # A CPU that stands by for a GPU grades only what asks for it, so the service is ready without it.
-    if lacking := {one.device for one in broken if not one.standby} - {one.device for one in live}:
-        names = ", ".join(sorted({str(one.hardware) for one in broken if one.device in lacking}))
-        detail = (
-            f"Out of service: {names}. Jobs wait until it passes a check. The worker's log has the cause."
-        )
+    kinds = {worker.device for worker in live}
+    if detail := out_of_service(one for one in broken if not one.standby and one.device not in kinds):
         raise HTTPException(503, detail, {"Retry-After": "30"})
     roles = [worker.role for worker in live]
     return Readiness(
@@ -46,10 +47,11 @@ def readiness(service: ServiceDep, session: SessionDep) -> Readiness:
         build_workers=roles.count("build"),
         run_workers=roles.count("run"),
         out_of_service=len(broken),
+        stuck_jobs=stuck,
     )
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(session: SessionDep) -> Response:
-    """Queue lengths, workers, verdicts and stage times, for Prometheus."""
+    """Queue lengths, workers, verdicts, GPU time and stage times, for Prometheus."""
     return Response(render_metrics(session), media_type=CONTENT_TYPE_LATEST)

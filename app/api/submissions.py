@@ -1,22 +1,23 @@
 """/v1/submissions"""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, StreamingResponse
 from sqlalchemy.orm import Session
 
 from app.api.bodies import JsonRoute
 from app.api.catalog import DIGEST_PATTERN, ProblemKey
 from app.api.context import CallerDep, ServiceDep, SessionDep
 from app.api.errors import documented
+from app.api.exports import CSV, JSON_LINES, export_csv, export_json_lines, file_of
 from app.api.intake import accept_submission, require_owner
-from app.api.parameters import IdempotencyKey, Wait
-from kerneljudge.request import Dtype, Size
+from app.api.parameters import Id, IdempotencyKey, Limit, Since, Until, Wait
+from kerneljudge.request import Dtype, Mode, Size
 from kerneljudge.result import Verdict
 from kerneljudge.wire import (
-    MAX_PAGE,
     Accepted,
     Label,
     PastResult,
@@ -26,16 +27,40 @@ from kerneljudge.wire import (
     SubmissionSummary,
     SubmissionView,
 )
-from problems import get_matmul, is_built_in
+from problems import get_matmul
 from store.access import Caller
 from store.cancelling import cancel_submission
 from store.listing import list_submissions
 from store.submissions import code_of, find_submission, reference_of
 from store.tables import Submission
-from store.views import past_results, submission_view
+from store.views import past_results, plain_view, submission_view
 
 router = APIRouter(prefix="/v1/submissions", tags=["submissions"], route_class=JsonRoute)
-IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$")]
+
+
+@dataclass
+class Filters:
+    caller: CallerDep
+    problem: ProblemKey | None = None
+    reference_sha256: Annotated[str | None, Query(pattern=DIGEST_PATTERN)] = None
+    dtype: Dtype | None = None
+    mode: Mode | None = None
+    size: Size | None = None
+    author: Label = None
+    model: Label = None
+    verdict: Verdict | None = None
+    status: Status | None = None
+    batch_id: Id = None
+    since: Since = None
+    until: Until = None
+
+    def rows(self, session: Session, before: str | Submission | None, limit: int) -> list[Submission]:
+        columns = dict(vars(self), before=before, limit=limit)
+        problem, columns["reference_digest"] = columns.pop("problem"), columns.pop("reference_sha256")
+        return list_submissions(session, problem_key=None if problem is None else str(problem), **columns)
+
+
+FiltersDep = Annotated[Filters, Depends()]
 
 
 def submission_or_404(session: Session, caller: Caller, submission_id: str) -> Submission:
@@ -54,45 +79,26 @@ def submit(
 
 @router.get("")
 def submissions(
-    session: SessionDep,
-    caller: CallerDep,
-    problem: ProblemKey | None = None,
-    reference_sha256: Annotated[str | None, Query(pattern=DIGEST_PATTERN)] = None,
-    dtype: Dtype | None = None,
-    everything: Annotated[bool, Query(alias="all", description="Include every problem and dtype.")] = False,
-    size: Size | None = None,
-    author: Label = None,
-    model: Label = None,
-    verdict: Verdict | None = None,
-    status: Status | None = None,
-    batch_id: IdFilter = None,
-    before: IdFilter = None,
-    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
+    session: SessionDep, filters: FiltersDep, before: Id = None, limit: Limit = 50
 ) -> SubmissionList:
-    """List submissions, newest first. Unless others are asked for, those to built-in problems in fp32."""
-    key = None if problem is None else str(problem)
-    everything = everything or batch_id is not None
-    other_problem = reference_sha256 or (key and not is_built_in(key))
-    rows = list_submissions(
-        session,
-        caller,
-        built_in=not (everything or other_problem),
-        problem_key=key,
-        reference_digest=reference_sha256,
-        dtype=dtype or (None if everything else "fp32"),
-        size=size,
-        author=author,
-        model=model,
-        verdict=verdict,
-        status=status,
-        batch_id=batch_id,
-        before=before,
-        limit=limit + 1,
-    )
+    """List submissions, newest first."""
+    rows = filters.rows(session, before, limit + 1)
     return SubmissionList(
         submissions=[SubmissionSummary.model_validate(row) for row in rows[:limit]],
         next_before=rows[limit - 1].id if len(rows) > limit else None,
     )
+
+
+@router.get(".csv", **file_of(CSV))
+def submissions_csv(service: ServiceDep, filters: FiltersDep) -> StreamingResponse:
+    """Export the whole list, with a row for each submission."""
+    return export_csv(service.database, "submissions", filters.rows, SubmissionSummary)
+
+
+@router.get(".jsonl", **file_of(JSON_LINES))
+def submissions_jsonl(service: ServiceDep, filters: FiltersDep) -> StreamingResponse:
+    """Export the whole list, with each submission and its whole result on a line."""
+    return export_json_lines(service.database, "submissions", filters.rows, plain_view)
 
 
 @router.get("/{submission_id}", responses=documented(404))

@@ -1,20 +1,32 @@
 """kerneljudge keys"""
 
 import sys
-from typing import Annotated
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated, cast
 
 import typer
 from pydantic import ValidationError
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from app.cli.service_setup import fail, open_database
 from common.settings import Settings
 from kerneljudge.wire import Submitter
 from store.keys import create_key, list_keys, revoke_key
 from store.submissions import ANONYMOUS
+from store.tables import utc_now
+from store.usage import Grouping, Usage, usage
 
 LARGEST_LIMIT = 1_000_000_000
+MOST_DAYS = 36_500
+_NO_KEY = "(no key)"
+
+
+class Breakdown(StrEnum):
+    DAY = "day"
+    VERDICT = "verdict"
+
 
 command = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -43,12 +55,26 @@ def create(
 
 
 @command.command("list")
-def list_all() -> None:
-    """List the keys, without their secrets."""
+def list_all(
+    days: Annotated[int, typer.Option(min=1, max=MOST_DAYS, help="Count so many days, today included.")] = 30,
+    by: Annotated[list[Breakdown] | None, typer.Option(help="Break each key's use down. Repeatable.")] = None,
+) -> None:
+    """List the keys, without their secrets, with their gradings and GPU time."""
     settings = Settings()
-    table = Table("id", "author", "posts a minute", "queued", "created", "revoked", box=None)
+    since = utc_now().replace(hour=0) - timedelta(days=days - 1)
+    parts = [cast(Grouping, each.value) for each in dict.fromkeys(by or [])]
     with open_database(settings) as database, database.session() as session:
-        for key in list_keys(session):
+        keys, used = list_keys(session), usage(session, "key", *parts, since=since)
+    if parts:
+        table = _table("id", "author", *parts)
+        authors = {key.id: key.author for key in keys}
+        for row in used:
+            named = (str(getattr(row, part)) for part in parts)
+            table.add_row(row.key or _NO_KEY, authors.get(str(row.key)), *named, *_figures(row))
+    else:
+        table = _table("id", "author", "posts a minute", "queued", "created", "revoked")
+        totals = {row.key: row for row in used}
+        for key in keys:
             table.add_row(
                 key.id,
                 key.author,
@@ -56,8 +82,21 @@ def list_all() -> None:
                 str(key.max_queued or settings.max_queued),
                 f"{key.created_at:%Y-%m-%d}",
                 f"{key.revoked_at:%Y-%m-%d}" if key.revoked_at else "",
+                *_figures(totals.get(key.id, Usage())),
             )
-    Console(markup=False, emoji=False, highlight=False).print(table)
+        if "" in totals:
+            table.add_row(_NO_KEY, *[""] * 5, *_figures(totals[""]))
+    # Wider than any table, so that no id or figure is cut short.
+    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
+    print(f"Gradings and GPU seconds count from {since:%Y-%m-%d}, in UTC.", file=sys.stderr)
+
+
+def _table(*names: str) -> Table:
+    return Table(*names, *(Column(name, justify="right") for name in ("gradings", "GPU seconds")), box=None)
+
+
+def _figures(used: Usage) -> tuple[str, str]:
+    return f"{used.gradings:,}", f"{used.gpu_seconds:,.1f}"
 
 
 @command.command()

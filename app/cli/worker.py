@@ -10,7 +10,7 @@ from app.cli.service_setup import await_workers, fail, open_database, run_assign
 from common.logs import configure_logs
 from common.settings import Settings
 from kerneljudge.request import DeviceKind
-from store.queue.workers import live_workers
+from store.queue.workers import out_of_service, registered_workers
 from worker.service.assignment import Assignment
 
 
@@ -22,17 +22,17 @@ def command(
         DeviceKind | None, typer.Option(help="Default: every GPU, or the CPU if there is none.")
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Start nothing; exit 0 if this host has a live worker.")
+        bool, typer.Option("--check", help="Start nothing; exit 0 if this host's workers take jobs.")
     ] = False,
 ) -> None:
     """Work for the service that KERNELJUDGE_DATABASE_URL and KERNELJUDGE_BROKER_URL name."""
     settings = Settings()
     configure_logs(settings, "supervisor")
     with open_database(settings) as database, database.session() as session:
-        hosts = {worker.id.rsplit("-", 2)[0] for worker in live_workers(session)}
+        own = [one for one in registered_workers(session) if one.id.rsplit("-", 2)[0] == socket.gethostname()]
     if check:
-        if socket.gethostname() not in hosts:
-            fail("This host has no live worker.", 1)
+        if trouble := out_of_service(own) if own else "This host has no live worker.":
+            fail(trouble, 1)
         return
 
     assignments = [] if role == "run" else [Assignment()]

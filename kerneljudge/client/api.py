@@ -8,12 +8,12 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, RootModel, ValidationError
+from pydantic import RootModel, ValidationError
 
+from kerneljudge.client.parsing import Body, parse
 from kerneljudge.client.transport import Flow
 from kerneljudge.errors import ClientError, Refused, Unavailable, WaitTimeout
 from kerneljudge.problem_keys import problem_key
@@ -28,8 +28,6 @@ from kerneljudge.wire import (
     SubmissionView,
     WorkersView,
 )
-
-Body = TypeVar("Body", bound=BaseModel)
 
 POLL_SECONDS = 25.0
 _RETRIED = (408, 429, 500, 502, 503, 504)
@@ -78,7 +76,6 @@ class Api:
     def post(self, body: SubmissionRequest | BatchRequest, idempotency_key: str | None = None) -> Flow[str]:
         path = "/v1/batches" if isinstance(body, BatchRequest) else "/v1/submissions"
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex, "Content-Type": "application/json"}
-        # Without defaults, so that an older server meets a newer field only when it is used.
         content = body.model_dump_json(exclude_defaults=True).encode()
         return self._read(Accepted, (yield from self._send("POST", path, None, headers, content))).id
 
@@ -88,6 +85,13 @@ class Api:
 
     def cancel_submission(self, id: str) -> Flow[SubmissionView]:
         return self._read(SubmissionView, (yield from self._send("DELETE", _submission_path(id))))
+
+    def batch(self, batch: str, offset: int) -> Flow[BatchView]:
+        """A page of the batch's submissions in input order, finished or not."""
+        query = {"offset": offset, "limit": MAX_PAGE, "scores": "false"}
+        return self._read(
+            BatchView, (yield from self._send("GET", f"/v1/batches/{quote(batch, safe='')}", query))
+        )
 
     def finished(self, batch: str, after: int, wait: float = POLL_SECONDS) -> Flow[BatchView]:
         """The batch's next results in the order of their finishing, waiting for one."""
@@ -149,7 +153,7 @@ class Api:
 
     def _read(self, shape: type[Body], reply: httpx.Response) -> Body:
         try:
-            return shape.model_validate_json(reply.content)
+            return parse(shape, reply.content)
         except ValidationError as error:
             raise ClientError(f"{self._shown} does not answer as a kerneljudge server does.") from error
 

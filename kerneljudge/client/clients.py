@@ -11,7 +11,7 @@ from kerneljudge.client.api import Api
 from kerneljudge.client.flows import Flows
 from kerneljudge.client.transport import Flow, T, run, run_async
 from kerneljudge.messages import text_in
-from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Language, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Language, Mode, Precision, Size, TimingKind
 from kerneljudge.result import Result
 from kerneljudge.wire import ProblemView, Submitter
 
@@ -33,7 +33,10 @@ class Options(TypedDict, total=False):
 
     level: int | None
     reference: str | None
-    dtype: Dtype
+    entry_point: str | None
+    mode: Mode
+    dtype: Dtype | None
+    timing: TimingKind
     size: Size
     device: DeviceKind | None
     precision: Precision

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kerneljudge.client.api import POLL_SECONDS, Api
@@ -74,6 +74,23 @@ class BatchPoller:
         return {one.index: one.result for one in view.submissions if one.index is not None and one.result}
 
 
+def follow_batch(api: Api, id: str, take: Callable[[int, Result], None]) -> Flow[bool]:
+    """Hands over each result once, with its index in the batch. False if the batch was cancelled first."""
+    heard, watch = 0, WorkerWatch()
+    while True:
+        view = yield from api.finished(id, heard)
+        for one in view.submissions:
+            assert one.index is not None and one.result
+            take(one.index, one.result)
+        heard += len(view.submissions)
+        if heard >= view.done:
+            if view.status != "running":
+                return view.done == view.total
+            if not api.seconds_left:
+                raise WaitTimeout(f"Batch {id} had {heard} of {view.total} results after max_wait.")
+            watch.see(view.waiting_for)
+
+
 class Flows:
     def __init__(self, api: Api, submitter: Submitter, require_gpu: bool) -> None:
         self._api, self._submitter, self._require_gpu = api, submitter, require_gpu
@@ -95,14 +112,7 @@ class Flows:
         if refused := _past_a_limit(request):
             return refused
         api = self._within(max_wait)
-        try:
-            id = yield from self._submit(api, request)
-        except Refused as error:
-            if error.status != 413:
-                raise
-            # The first release's server takes 1 MiB of JSON here, and more in a batch.
-            return (yield from self.grade_many([request], max_wait))[0]
-        return (yield from self._wait(api, id))
+        return (yield from self._wait(api, (yield from self._submit(api, request))))
 
     def cancel(self, id: str) -> Flow[bool]:
         return (yield from self._api.cancel_submission(id)).status == "cancelled"
@@ -133,7 +143,10 @@ class Flows:
         """Names the device, so that a job waits for a GPU that goes away instead of ending as `compiled`."""
         device = request.device or ("cuda" if self._require_gpu else None)
         if device and device not in self._seen:
-            if not hardware_of((yield from api.workers()), device, self._submitter.gpu):
+            view = yield from api.workers()
+            # One that is out of service may be back soon, and the wait says what is wrong with it.
+            view.workers += view.out_of_service
+            if not hardware_of(view, device, self._submitter.gpu):
                 wanted = "CPU device" if device == "cpu" else self._submitter.gpu or "GPU"
                 advice = "" if request.device else ' Pass device="cpu" or require_gpu=False to go without.'
                 raise NoWorker(f"The server has no live worker with a {wanted}.{advice}")
@@ -181,19 +194,19 @@ class Flows:
     ) -> Flow[None]:
         if not (id := (yield from self._post_batch(api, items, results))):
             return
-        places, batch = list(items), BatchPoller(id, WorkerWatch())
+        places = list(items)
+
+        def take(index: int, result: Result) -> None:
+            results[places[index]] = result
+
         try:
-            while not batch.over:
-                for index, result in (yield from batch.poll(api)).items():
-                    results[places[index]] = result
-                progress = f"{batch.heard} of {len(places)} results"
-                if batch.cancelled:
-                    raise ClientError(f"Batch {batch.id} was cancelled after {progress}.")
-                if not api.seconds_left and batch.caught_up and not batch.over:
-                    raise WaitTimeout(f"Batch {batch.id} had {progress} after max_wait.")
+            whole = yield from follow_batch(api, id, take)
         except (WaitTimeout, NoWorker):
-            yield from api.cancel(batch.id)
+            yield from api.cancel(id)
             raise
+        if not whole:
+            heard = sum(results[place] is not None for place in places)
+            raise ClientError(f"Batch {id} was cancelled after {heard} of {len(places)} results.")
 
 
 def _past_a_limit(request: GradeRequest) -> Result | None:
@@ -205,7 +218,7 @@ def _past_a_limit(request: GradeRequest) -> Result | None:
 
 def _malformed(error: ValueError) -> Result:
     logger.warning("Not graded: %s", error)
-    return Result(verdict=Verdict.INTERNAL_ERROR, message=str(error), problem=0, size=None)
+    return Result(verdict=Verdict.INTERNAL_ERROR, message=str(error), problem=None, size=None)
 
 
 def _not_graded(request: GradeRequest, reason: str) -> Result:

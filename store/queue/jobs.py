@@ -4,22 +4,24 @@ Only the holder of the current lease can change a job, so a result is written on
 """
 
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from common.retries import internal_error, is_retried
+from common.same_problem import Streak, problem_of
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.wire import Status
 from store.database import clock, follow_index_order, upsert
-from store.queue.same_problem import MOST_OVERTAKES, pull_forward
-from store.queue.scheduling import IN_ORDER, WAITING
+from store.queue.scheduling import WAITING, built_ahead_of, due_job, next_to_run
 from store.queue.workers import ANY, Target, live_workers, offers_among, targets_among
 from store.results import save_result
 from store.submissions import request_of
 from store.tables import Job, Stage, StoredBundle, Submission, Worker
+from store.usage import CANCELLED, record_usage
 
 BUILD_AHEAD = 256
 """Built jobs that may wait for one kind of run worker, which bounds the built code in the database."""
@@ -37,27 +39,25 @@ class Lease:
     target: Target
     request: GradeRequest
     bundle: bytes | None
-    overtakes: int = 0
-    """How many of the worker's jobs in a row, this one included, went ahead of their turn."""
+    key_id: str | None
+
+    def gpu_seconds(self, seconds: float) -> float:
+        return seconds if self.stage == "run" and self.target.device == "cuda" else 0.0
 
 
 def lease_next(
-    session: Session, worker: Worker, seconds: float, *, retries: bool = True, last: Lease | None = None
+    session: Session, worker: Worker, seconds: float, *, retries: bool = True, streak: Streak | None = None
 ) -> Lease | None:
-    """Leases the next job for a worker that has had `last`. Without `retries`, only one that never failed."""
+    """Leases a worker's next job. Without `retries`, only one that never failed."""
     follow_index_order(session)
     now = clock(session)
     ready = (Job.stage == worker.role) & WAITING & (Job.not_before <= now)
     if not retries:
         ready &= Job.attempts == 0
-    overtakes = 0
     if worker.role == "run":
         target = Target.of(worker)
         ready &= Job.target == target.key
-        job = first = _first(session, ready)
-        if first and last and last.overtakes < MOST_OVERTAKES:
-            job = pull_forward(session, first, ready, last.seq)
-            overtakes = 0 if job is first else last.overtakes + 1
+        job = next_to_run(session, ready, streak or Streak())
     elif chosen := _next_build(session, ready, worker.abi):
         job, target = chosen
     else:
@@ -74,15 +74,19 @@ def lease_next(
     _show(session, job, "building" if job.stage == "build" else "running")
     submission = session.get_one(Submission, job.submission_seq)
     request = request_of(session, submission)
+    job.problem = problem_of(request)
     data = bundle.data if bundle else None
     return Lease(
-        submission.seq, submission.id, token, job.stage, job.attempts, target, request, data, overtakes
+        submission.seq,
+        submission.id,
+        token,
+        job.stage,
+        job.attempts,
+        target,
+        request,
+        data,
+        submission.key_id,
     )
-
-
-def _first(session: Session, condition: ColumnElement[bool]) -> Job | None:
-    jobs = select(Job).where(condition).order_by(*IN_ORDER)
-    return session.scalar(jobs.limit(1).with_for_update(skip_locked=True))
 
 
 def _next_build(session: Session, ready: ColumnElement[bool], abi: str) -> tuple[Job, Target] | None:
@@ -94,9 +98,8 @@ def _next_build(session: Session, ready: ColumnElement[bool], abi: str) -> tuple
         for target in workers
         if target.abi == abi
     }
-    while offers and (job := _first(session, ready & Job.wants.in_(set().union(*offers.values())))):
-        built = select(Job.target, func.count()).where(Job.stage == "run", Job.turn <= job.turn)
-        ahead = dict(session.execute(built.group_by(Job.target)).all())
+    while offers and (job := due_job(session, ready & Job.wants.in_(set().union(*offers.values())))):
+        ahead = built_ahead_of(session, job)
         target = min(
             (target for target in offers if job.wants in offers[target]),
             key=lambda target: (target.key != job.target, (ahead.get(target.key, 0) + 1) / workers[target]),
@@ -113,7 +116,19 @@ def held_job(session: Session, lease: Lease) -> Job | None:
     return session.scalar(held.with_for_update())
 
 
-def charge(job: Job, seconds: float) -> None:
+def lost_among(session: Session, leases: Collection[Lease]) -> list[Lease]:
+    """Those whose jobs were cancelled or given to another worker."""
+    held = set(session.scalars(select(Job.lease).where(Job.submission_seq.in_([one.seq for one in leases]))))
+    return [lease for lease in leases if lease.token not in held]
+
+
+def charge_lost(session: Session, lease: Lease, seconds: float) -> None:
+    if gpu_seconds := lease.gpu_seconds(seconds):
+        record_usage(session, lease.key_id, CANCELLED, gpu_seconds)
+
+
+def charge(job: Job, lease: Lease, seconds: float) -> None:
+    job.gpu_seconds += lease.gpu_seconds(seconds)
     if job.stage == "build":
         job.build_seconds = (job.build_seconds or 0) + seconds
     else:

@@ -1,49 +1,114 @@
-"""The order of the queue. Each batch is a lane, as are each key's single submissions, and lanes alternate."""
+"""The order of the queue. Callers take turns, and a caller spends its turns on each of its lanes in turn.
 
+A lane is a batch, or all of a caller's single submissions. A job's `place` orders it among its caller's jobs.
+Its `turn` belongs to the caller, and passes to whichever of those jobs is placed first.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
-from sqlalchemy import func, insert, select, tuple_
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, func, insert, select, tuple_
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from store.database import clock, follow_index_order
-from store.queue.workers import live_workers, offers_among
+from common.same_problem import Streak
+from store.database import clock, follow_index_order, insert_in_pieces
+from store.queue.workers import live_workers, targets_among
 from store.tables import Job
 
+SINGLES = "singles"
 WAITING = Job.lease.is_(None)
-IN_ORDER = (Job.turn, Job.submission_seq)
+BY_TURN = (Job.turn, Job.submission_seq)
+BY_PLACE = (Job.place, Job.submission_seq)
+_STEP = 2
+"""Leaves room for a newcomer right behind the front. Joining at the front, a stream of them would hold it."""
 
 
-def enqueue(session: Session, lane: str, key_id: str | None, jobs: Sequence[tuple[int, str]]) -> None:
-    """Queues (submission's seq, wants) pairs. A lane with nothing waiting joins at the front."""
+def enqueue(
+    session: Session, caller: str, lane: str, key_id: str | None, jobs: Sequence[tuple[int, str]]
+) -> None:
+    """Queues (submission's seq, wants) pairs."""
     follow_index_order(session)
-    front = _front(session, offers_among(live_workers(session)) | {wants for _, wants in jobs})
-    last = session.scalar(select(func.max(Job.turn)).where(Job.lane == lane))
-    first = front if last is None else max(front, last + 1)
-    common = {"lane": lane, "key_id": key_id, "queued_at": clock(session)}
-    rows = [
-        {"submission_seq": seq, "wants": wants, "turn": turn, **common}
-        for turn, (seq, wants) in enumerate(jobs, first)
-    ]
-    session.execute(insert(Job), rows)
+    by_wants = defaultdict(list)
+    for seq, wants in jobs:
+        by_wants[wants].append(seq)
+    targets = targets_among(live_workers(session))
+    for wants, seqs in by_wants.items():
+        # Only jobs for the same workers compete, so that those for a slow or absent one hold nothing back.
+        rivals = {wants}.union(*(target.offers for target in targets if wants in target.offers))
+        share = f"{wants} {caller}"
+        own = Job.share == share
+        turns = count(_next(session, Job.turn, own, among=Job.wants.in_(rivals)), _STEP)
+        places = count(_next(session, Job.place, own & (Job.lane == lane), among=own), _STEP)
+        common = {"share": share, "lane": lane, "wants": wants, "key_id": key_id, "queued_at": clock(session)}
+        rows = [{"submission_seq": seq, "turn": next(turns), "place": next(places), **common} for seq in seqs]
+        insert_in_pieces(session, insert(Job), rows)
 
 
-def _front(session: Session, moving: set[str]) -> int:
-    """The turn that is being served. Jobs that no worker can take do not hold it back."""
-    stages = [select(Job.turn).where(Job.stage == stage).limit(1) for stage in ("build", "run")]
-    heads = [session.scalar(jobs.where(WAITING, Job.wants.in_(moving)).order_by(Job.turn)) for jobs in stages]
-    if waiting := [turn for turn in heads if turn is not None]:
-        return min(waiting)
-    return max(session.scalar(jobs.order_by(Job.turn.desc())) or 0 for jobs in stages)
+def _next(
+    session: Session, order: InstrumentedAttribute[int], own: ColumnElement[bool], among: ColumnElement[bool]
+) -> int:
+    """After the last of its own jobs, and no earlier than right behind the one that is being served."""
+    stages = [select(order).where(among, Job.stage == stage).limit(1) for stage in ("build", "run")]
+    heads = [session.scalar(jobs.where(WAITING).order_by(order)) for jobs in stages]
+    if waiting := [head for head in heads if head is not None]:
+        front = min(waiting)
+    else:
+        front = max(session.scalar(jobs.order_by(order.desc())) or 0 for jobs in stages)
+    last = session.scalar(select(func.max(order)).where(own))
+    return front + 1 if last is None else max(front + 1, last + _STEP)
+
+
+def due_job(session: Session, ready: ColumnElement[bool]) -> Job | None:
+    """Locked. It is given its caller's earliest turn."""
+    if not (first := _first(session, ready, BY_TURN)):
+        return None
+    job = _first(session, ready & (Job.share == first.share), BY_PLACE) or first
+    job.turn, first.turn = first.turn, job.turn
+    return job
+
+
+def next_to_run(session: Session, ready: ColumnElement[bool], streak: Streak) -> Job | None:
+    """Whoever goes ahead leaves the turns of the others earliest, so they catch up afterwards."""
+    if not (due := due_job(session, ready)):
+        return None
+    if due.lane == SINGLES:  # Somebody waits for just this one.
+        ready &= (Job.share == due.share) & (Job.lane == SINGLES)
+    return streak.choose(
+        due, due.problem, lambda same: _first(session, ready & (Job.problem == same), BY_TURN)
+    )
+
+
+def _first(
+    session: Session, condition: ColumnElement[bool], order: Sequence[InstrumentedAttribute[int]]
+) -> Job | None:
+    jobs = select(Job).where(condition).order_by(*order)
+    return session.scalar(jobs.limit(1).with_for_update(skip_locked=True))
+
+
+def built_ahead_of(session: Session, job: Job) -> dict[str | None, int]:
+    """How many built jobs go before one that is due to be built, by their target."""
+    earlier = (Job.turn <= job.turn) & ((Job.share != job.share) | (Job.place <= job.place))
+    built = select(Job.target, func.count()).where(Job.stage == "run", earlier)
+    return dict(session.execute(built.group_by(Job.target)).all())
 
 
 def position_of(session: Session, job: Job, offers: set[str]) -> int:
     """1 for the job that goes next. Before its build, a job is also behind those that are built."""
-    ahead = select(func.count()).where(WAITING, tuple_(*IN_ORDER) < (job.turn, job.submission_seq))
     if job.stage == "run":
-        ahead = ahead.where(Job.stage == "run", Job.target == job.target)
+        rivals = WAITING & (Job.stage == "run") & (Job.target == job.target)
     else:
-        ahead = ahead.where(Job.stage.in_(["build", "run"]), Job.wants.in_(offers | {job.wants}))
-    return session.execute(ahead).scalar_one() + 1
+        rivals = WAITING & Job.stage.in_(["build", "run"]) & Job.wants.in_(offers | {job.wants})
+    own = rivals & (Job.share == job.share)
+
+    def count_of(*conditions: ColumnElement[bool]) -> int:
+        return session.execute(select(func.count()).where(*conditions)).scalar_one()
+
+    placed_ahead = count_of(own, tuple_(*BY_PLACE) < (job.place, job.submission_seq))
+    turn = session.execute(
+        select(*BY_TURN).where(own).order_by(*BY_TURN).offset(placed_ahead).limit(1)
+    ).first()
+    return 1 + (count_of(rivals, tuple_(*BY_TURN) < tuple(turn)) if turn else placed_ahead)
 
 
 def waiting_by_stage(session: Session) -> dict[str, int]:

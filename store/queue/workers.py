@@ -1,6 +1,7 @@
 """Which workers are alive, and which jobs each can take."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -61,17 +62,17 @@ def default_wants(session: Session) -> str:
 
 def live_workers(session: Session) -> list[Worker]:
     """Those that take jobs."""
-    return [worker for worker in registered_workers(session) if worker.slots]
+    return [worker for worker in registered_workers(session) if not worker.trouble]
 
 
 def registered_workers(session: Session) -> list[Worker]:
-    """Also those whose device is out of service, which have no slots meanwhile."""
+    """Also those that are out of service."""
     alive = select(Worker).where(Worker.alive_until > clock(session))
     return list(session.scalars(alive.order_by(Worker.role, Worker.started_at)))
 
 
 def targets_among(workers: list[Worker]) -> Counter[Target]:
-    return Counter(Target.of(worker) for worker in workers if worker.role == "run")
+    return Counter(Target.of(worker) for worker in workers if worker.role == "run" and not worker.trouble)
 
 
 def offers_among(workers: list[Worker]) -> set[str]:
@@ -79,19 +80,36 @@ def offers_among(workers: list[Worker]) -> set[str]:
 
 
 def missing_worker(workers: list[Worker], wants: str, stage: str) -> str | None:
-    """Says which worker a waiting job lacks, if any."""
-    targets = [target for target in targets_among(workers) if wants in target.offers]
-    if not targets:
+    """Says which of the registered workers a waiting job lacks, if any."""
+    able = [one for one in workers if one.role == "run" and wants in Target.of(one).offers]
+    live = targets_among(workers)
+    if not able:
         kinds = {ANY: "for the default device", "cuda": "with a GPU", "cpu": "with the CPU device"}
         kind = kinds.get(wants, f"with a GPU named {wants.removeprefix(NAMED_GPU).upper()}")
-        others = ", ".join(sorted({target.hardware for target in targets_among(workers)}))
+        others = ", ".join(sorted({target.hardware for target in live}))
         return f"No worker {kind} is alive." + (f" The live ones have: {others}." if others else "")
-    builders = {worker.abi for worker in workers if worker.role == "build"}
-    if stage == "build" and not builders:
+    if not (targets := [target for target in live if wants in target.offers]):
+        return out_of_service(able)
+    if stage == "run":
+        return None
+    builders = [one for one in workers if one.role == "build"]
+    fitting = [one for one in builders if any(one.abi == target.abi for target in targets)]
+    if any(not one.trouble for one in fitting):
+        return None
+    if not builders:
         return "No build worker is alive."
-    if stage == "build" and not any(target.abi in builders for target in targets):
-        return f"No live build worker has the toolchain of {targets[0].hardware}'s worker: {targets[0].abi}."
-    return None
+    return (
+        out_of_service(fitting or builders)
+        or f"No live build worker has the toolchain of {targets[0].hardware}'s worker: {targets[0].abi}."
+    )
+
+
+def out_of_service(workers: Iterable[Worker]) -> str:
+    """Says what keeps each from working. Empty if nothing does."""
+    named = (
+        (f"{one.hardware}'s worker" if one.hardware else "A build worker", one.trouble) for one in workers
+    )
+    return " ".join(sorted({f"{name} is out of service. {trouble}" for name, trouble in named if trouble}))
 
 
 def heartbeat(session: Session, worker: Worker, leases: list[str], seconds: float) -> None:

@@ -1,7 +1,8 @@
-"""Writes data/. record.sh runs it with the release's tree on the path, so these imports are the release's."""
+"""Writes a folder of data/. record.sh runs it on a release's tree, so these imports are 7768f72's."""
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import signal
@@ -10,19 +11,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-from interface import describe_interface
-
 from kerneljudge.settings import Settings
 from kerneljudge.store.database import Database
-from tests.batch.helpers import script, write_jsonl
-from tests.service.desk import Desk
+from tests.batch.helpers import reference, script, write_jsonl
 from tests.service.harness import KERNELJUDGE, REPOSITORY, Server, environment, eventually
 from tests.service.servers import Postgres
-from worker.devices import find_devices
-from worker.queue.assignment import Assignment
-from worker.queue.stages import BuildStage, describe_worker
+from tests.service.store_driver import StoreDriver
+from worker.hardware.devices import find_devices
+from worker.service.assignment import Assignment
+from worker.service.handlers import BuildHandler, describe_worker
 
-CACHE = Path("cache").resolve()
+CACHE = Path(os.environ.get("KERNELJUDGE_TEST_CACHE", "cache")).resolve()
+EVERYTHING = "/v1/submissions?all=true"
 CPU = find_devices("cpu")[0]
 # Its bundle describes an extension, and holds no library, which would fit only one machine.
 FALLS_BACK = """from torch.utils.cpp_extension import load_inline
@@ -32,10 +32,31 @@ try:
 except Exception:
     pass
 """ + script()
+RELU, TANH = reference(), reference("x.tanh()")
+OWN_RELU = """import torch
+from torch.utils.cpp_extension import load_inline
+
+SOURCE = '''torch::Tensor relu(torch::Tensor x) {
+    auto y = torch::empty_like(x);
+    const float* in = x.data_ptr<float>();
+    float* out = y.data_ptr<float>();
+    for (int64_t i = 0, n = x.numel(); i < n; i++) out[i] = in[i] > 0 ? in[i] : 0;
+    return y;
+}'''
+own = load_inline(name="own", cpp_sources=SOURCE, functions=["relu"])
+
+class ModelNew(torch.nn.Module):
+    def forward(self, x):
+        return own.relu(x)
+"""
+
+
+def solution(expression):
+    return script(expression).replace("A, B", "x")
 
 
 def save(path, value):
-    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+    path.write_text(json.dumps(value, separators=(",", ":"), ensure_ascii=False) + "\n")
 
 
 def bearer(key):
@@ -62,7 +83,14 @@ def finished_work(server):
     ada = keys["ada"]
     repeated = item(script("A @ B + 1", note="café →")) | {"model": "modèle"}
     batch = [item(script()), item(script()), item("No code."), item(script("A @@ B"), problem=6)]
+    batch.append({"reference": TANH, "code": solution("x.relu()"), "metadata": {"step": 3}})
+    Path("mine").mkdir(exist_ok=True)
+    Path("mine/relu.py").write_text(RELU)
+    command(server, "problems", "add", "mine")
+    half = {"reference": TANH, "code": solution("x.tanh()"), "dtype": "bf16"}
     ids = {
+        "added": post(server, "/v1/submissions", {"problem": "mine/relu", "code": OWN_RELU}),
+        "half": post(server, "/v1/submissions", half),
         "ranked": post(server, "/v1/submissions", item((REPOSITORY / "examples/cpu_tiled.py").read_text())),
         "private": post(server, "/v1/submissions", item(script(note="mine")) | {"private": True}, ada),
         "regraded": post(server, "/v1/submissions", repeated, ada, **{"Idempotency-Key": "once"}),
@@ -72,7 +100,7 @@ def finished_work(server):
     def get(path):
         return server.http.get(path, headers=bearer(ada)).json()
 
-    eventually(lambda: all(one["status"] == "done" for one in get("/v1/submissions")["submissions"]), 900)
+    eventually(lambda: all(one["status"] == "done" for one in get(EVERYTHING)["submissions"]), 900)
     command(server, "regrade", ids["regraded"])
     eventually(lambda: len(get(f"/v1/submissions/{ids['regraded']}/results")) == 2)
     return {"keys": keys, "ids": ids, "repeated": repeated}
@@ -82,30 +110,29 @@ def build_next(settings):
     """Takes a job through the build, as if the run worker had stopped just then."""
     with (
         contextlib.closing(Database(settings)) as database,
-        contextlib.closing(BuildStage(settings)) as stage,
+        contextlib.closing(BuildHandler(settings)) as handler,
     ):
-        desk = Desk(database)
+        store = StoreDriver(database)
         abi = describe_worker(settings, "build", Assignment()).abi
-        desk.runner(CPU.name, "cpu", CPU.arch, abi, id="run")
-        claim = desk.claim(desk.builder(abi, id="build"))
-        bundle = stage.handle(claim)
-        assert isinstance(bundle, bytes) and desk.settle(claim, bundle), bundle
+        store.run_worker(CPU.name, "cpu", CPU.arch, abi)
+        lease = store.lease(store.builder(abi))
+        bundle = handler.handle(lease)
+        assert isinstance(bundle, bytes) and store.settle(lease, bundle), bundle
         with database.engine.begin() as connection:
             connection.exec_driver_sql("DELETE FROM workers")
 
 
 def answers(server, record):
     ids, ada = record["ids"], record["keys"]["ada"]
-    listed = server.http.get("/v1/submissions", headers=bearer(ada)).json()["submissions"]
-    paths = ["/v1/submissions", f"/v1/batches/{ids['batch']}", f"/v1/submissions/{ids['regraded']}/results"]
-    paths += ["/v1/leaderboard?problem=2&unranked=true"]
+    listed = server.http.get(EVERYTHING, headers=bearer(ada)).json()["submissions"]
+    paths = [EVERYTHING, f"/v1/batches/{ids['batch']}", f"/v1/submissions/{ids['regraded']}/results"]
+    paths += [f"/v1/leaderboard?problem={problem}&unranked=true" for problem in (2, "mine/relu")]
+    paths += ["/v1/problems/mine/relu"]
     paths += [f"/v1/submissions/{one['id']}" for one in listed if not one["batch_id"]]
+    texts = [f"/v1/submissions/{one['id']}/{part}" for one in listed for part in ("code", "reference")]
     return {
         "answers": {path: server.http.get(path, headers=bearer(ada)).json() for path in paths},
-        "code": {
-            one["id"]: server.http.get(f"/v1/submissions/{one['id']}/code", headers=bearer(ada)).text
-            for one in listed
-        },
+        "texts": {path: server.http.get(path, headers=bearer(ada)).text for path in texts},
     }
 
 
@@ -115,9 +142,8 @@ def fill_database(data, name, env):
     with Server(Path(name).resolve(), CACHE, "--no-workers", env=env) as server:
         record["ids"]["built"] = server.submit(FALLS_BACK)
         build_next(server.settings)
-        record["ids"]["queued"] = server.submit(script(note="queued"))
+        record["ids"]["queued"] = server.submit(solution("x.tanh()"), None, reference=TANH)
         save(data / f"{name}.json", record | answers(server, record))
-        save(data / "openapi.json", server.http.get("/openapi.json").json())
 
 
 def record_databases(data):
@@ -135,9 +161,8 @@ def record_databases(data):
 def record_out_folder(data):
     """`grade --out` is interrupted after two of its three rows."""
     slow = "import time\ntime.sleep(3)\n" + script("A @ B + 2")
-    write_jsonl(
-        "rows.jsonl", [{"problem": 2, "code": code} for code in (script(), script("A @ B + 1"), slow)]
-    )
+    rows = [{"reference": TANH, "code": solution(each)} for each in ("x.tanh()", "x.relu()")]
+    write_jsonl("rows.jsonl", [*rows, {"problem": 2, "code": slow}])
     argv = [*KERNELJUDGE, "grade", "rows.jsonl", "--out", "out", "--device", "cpu"]
     results = Path("out/results.jsonl")
     env = environment(Path("grade").resolve(), CACHE, {"KERNELJUDGE_BUILD_JOBS": "1"})
@@ -152,6 +177,5 @@ def record_out_folder(data):
 if __name__ == "__main__":
     assert Settings().database_url is None, "KERNELJUDGE_DATABASE_URL would receive the test data."
     folder = Path(sys.argv[1])
-    save(folder / "interface.json", describe_interface())
     record_databases(folder)
     record_out_folder(folder)

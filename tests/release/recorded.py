@@ -1,14 +1,13 @@
-"""What the release wrote. record.sh makes it."""
+"""What each release wrote, in a folder named by its commit. record.sh makes one."""
 
 import json
 from pathlib import Path
 
-DATA = Path(__file__).with_name("data")
-COMMIT = Path(__file__).with_name("commit.txt").read_text().strip()
+RELEASES = sorted(Path(__file__).with_name("data").iterdir())
 
 
-def recorded(name):
-    return json.loads((DATA / f"{name}.json").read_text())
+def recorded(release, name):
+    return json.loads((release / f"{name}.json").read_text())
 
 
 def trimmed(today, released):

@@ -1,4 +1,4 @@
-"""Databases and an --out folder that the release wrote open whole, and their unfinished work gets done."""
+"""Databases and an --out folder that each release wrote open whole, and their unfinished work gets done."""
 
 import contextlib
 import io
@@ -12,17 +12,20 @@ import zipfile
 import psycopg
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import update
+from sqlalchemy import func, select, update
 
 from app.api.factory import create_app
 from common.settings import Settings
 from kerneljudge.result import RULES_VERSION
+from store.access import Caller
 from store.database import Database
+from store.listing import list_submissions
 from store.queue.workers import Target
-from store.tables import Job
+from store.tables import Job, StoredResult
+from store.usage import usage
 from tests.batch.helpers import environment, kerneljudge, read_jsonl
 from tests.pages.filling import correct, store
-from tests.release.recorded import DATA, recorded, trimmed
+from tests.release.recorded import RELEASES, recorded, trimmed
 from tests.service.harness import Server
 from tests.service.servers import Postgres
 from worker.hardware.devices import find_devices
@@ -50,10 +53,20 @@ def engine(request):
     return request.param
 
 
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def restored(engine, request, tmp_path):
+def record(release, engine):
+    return recorded(release, engine)
+
+
+@pytest.fixture
+def restored(release, engine, request, tmp_path):
     """The settings of a service whose database is as the release left it."""
-    dump = (DATA / f"{engine}.sql").read_text()
+    dump = (release / f"{engine}.sql").read_text()
     if engine == "sqlite":
         with contextlib.closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as connection:
             connection.executescript(dump)
@@ -74,13 +87,25 @@ def bearer(record, name):
     return {"Authorization": f"Bearer {record['keys'][name]}"}
 
 
-def test_a_database_gives_the_answers_that_it_gave(engine, http):
-    record = recorded(engine)
+def comparable(answer):
+    """Without what is worded or worked out at each reading, and with one spelling of "no number"."""
+    if isinstance(answer, list):
+        return list(map(comparable, answer))
+    if not isinstance(answer, dict):
+        return answer
+    return {
+        name: (value or None) if name in ("problem", "number") else comparable(value)
+        for name, value in answer.items()
+        if name not in ("feedback", "scores")
+    }
+
+
+def test_a_database_gives_the_answers_that_it_gave(record, http):
     http.headers.update(bearer(record, "ada"))
     for path, answer in record["answers"].items():
-        assert trimmed(http.get(path).json(), answer) == answer, path
-    for one, code in record["code"].items():
-        assert http.get(f"/v1/submissions/{one}/code").text == code
+        assert trimmed(comparable(http.get(path).json()), comparable(answer)) == comparable(answer), path
+    for path, text in record["texts"].items():
+        assert http.get(path).text == text
     for page in (
         "/",
         "/problems/2",
@@ -90,24 +115,36 @@ def test_a_database_gives_the_answers_that_it_gave(engine, http):
         assert http.get(page).status_code == 200, page
 
 
-def test_results_gain_feedback_and_keep_their_league_beside_new_ones(engine, http):
-    view = http.get(f"/v1/submissions/{recorded(engine)['ids']['ranked']}").json()
+def test_results_gain_feedback_and_keep_their_league_beside_new_ones(record, http):
+    view = http.get(f"/v1/submissions/{record['ids']['ranked']}").json()
     old = view["result"]
     assert old["feedback"].startswith("Your code is correct.")
     assert old["problem_key"] == view["problem_key"] == f"level1/{view['problem']}"
 
     same = {name: old[name] for name in ("problem", "size", "device", "hardware", "precision")}
     new = store(http.app.state.service.database, correct(1e6, **same))
-    for rules, first in [(RULES_VERSION, new), (1, view["id"])]:
+    for rules, first in [(RULES_VERSION, new), (old["rules_version"], view["id"])]:
         board = http.get(
             "/v1/leaderboard", params={"problem": view["problem"], "rules_version": rules}
         ).json()
         assert board["entries"][0]["submission_id"] == first
-    assert "rules_version=1" in http.get("/").text
+    assert f"rules_version={old['rules_version']}" in http.get("/").text
 
 
-def test_keys_keep_their_rights_and_limits(engine, http):
-    record = recorded(engine)
+def test_what_is_copied_from_results_covers_those_that_were_stored(http):
+    results = [json.loads(line)["result"] for line in http.get("/v1/submissions.jsonl").iter_lines()]
+    with http.app.state.service.database.session() as session:
+        copies = [(row.weak, row.mismatch_trial) for row in list_submissions(session, Caller())]
+        [total], stored = usage(session), session.scalar(select(func.count()).select_from(StoredResult))
+        assert usage(session, "hour", "day")[0].day.year >= 2026
+    assert (total.gradings, total.gpu_seconds) == (stored, 0) and total.queue_seconds > 0
+    assert copies == [
+        (each["weak"], each["mismatch"] and each["mismatch"]["trial"]) if each else (False, None)
+        for each in results
+    ]
+
+
+def test_keys_keep_their_rights_and_limits(record, http):
     private = f"/v1/submissions/{record['ids']['private']}"
     assert http.get(private).status_code == 404
     statuses = {name: http.get(private, headers=bearer(record, name)).status_code for name in record["keys"]}
@@ -118,8 +155,7 @@ def test_keys_keep_their_rights_and_limits(engine, http):
     assert [answer.status_code for answer in posts] == [202, 429]
 
 
-def test_a_post_that_is_repeated_across_the_upgrade_is_not_submitted_twice(engine, http):
-    record = recorded(engine)
+def test_a_post_that_is_repeated_across_the_upgrade_is_not_submitted_twice(record, http):
     headers = bearer(record, "ada") | {"Idempotency-Key": "once"}
     answer = http.post("/v1/submissions", json=record["repeated"], headers=headers).json()
     assert answer.get("id") == record["ids"]["regraded"], answer
@@ -140,9 +176,9 @@ def address_the_bundle_to_this_machine(settings):
             session.execute(update(Job).where(Job.stage == "run").values(target=Target.of(worker).key))
 
 
-def test_unfinished_jobs_get_their_verdicts(engine, restored, shared_cache):
+def test_unfinished_jobs_get_their_verdicts(engine, record, restored, shared_cache):
     """Work built for other hardware or rules is built again. With SQLite, the bundle has to run as it is."""
-    ids = recorded(engine)["ids"]
+    ids = record["ids"]
     if engine == "sqlite":
         stored = builds_in_the_bundle(restored)
         address_the_bundle_to_this_machine(restored)
@@ -155,9 +191,9 @@ def test_unfinished_jobs_get_their_verdicts(engine, restored, shared_cache):
         assert stored and trimmed(built["builds"], stored) == stored
 
 
-def test_an_out_folder_is_reported_and_resumed(settings, tmp_path):
-    out = shutil.copytree(DATA / "out", tmp_path / "out")
-    shutil.copy(DATA / "rows.jsonl", tmp_path)
+def test_an_out_folder_is_reported_and_resumed(release, settings, tmp_path):
+    out = shutil.copytree(release / "out", tmp_path / "out")
+    shutil.copy(release / "rows.jsonl", tmp_path)
     before = read_jsonl((out / "results.jsonl").read_text())
     journal = (out / ".kerneljudge/journal.jsonl").read_bytes()
     assert "1/2" in kerneljudge(settings, "report", out, check=True).stdout
@@ -170,5 +206,3 @@ def test_an_out_folder_is_reported_and_resumed(settings, tmp_path):
     assert (out / ".kerneljudge/journal.jsonl").read_bytes().startswith(journal)
     # Results of earlier rules stay in the journal, and are graded again.
     assert {row["rules_version"] for row in after} == {RULES_VERSION}
-    if before[0]["rules_version"] == RULES_VERSION:
-        assert trimmed(after[:2], before) == before

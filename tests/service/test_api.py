@@ -173,4 +173,5 @@ def test_metrics_count_the_queue_the_verdicts_and_the_stages(http, store):
         "build_workers": 1,
         "run_workers": 1,
         "out_of_service": 0,
+        "stuck_jobs": 0,
     }

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
+from common import same_problem
 from kerneljudge.wire import BatchRequest, names_gpu
 from store.access import Caller
 from store.batches import add_batch
@@ -206,24 +207,62 @@ def test_the_queue_and_the_client_agree_on_which_card_a_name_fits(asked, card):
     assert offered == any(card[start : start + len(asked)] == asked for start in range(len(card)))
 
 
-def order_of_runs(store, *batches):
+def order_of_runs(store, *batches, single=None):
     """Builds everything, then runs it. Each code's first character is its reference."""
     builder, run_worker = store.builder(), store.run_worker()
-    for codes in batches:
+    for number, codes in enumerate(batches):
         items = [{"reference": code[0], "code": code} for code in codes.split()]
-        store.do(add_batch, BatchRequest(items=items), Caller())
+        store.do(add_batch, BatchRequest(items=items, author=f"trainer {number}"), Caller())
+    if single:
+        store.submit(single, reference=single[0])
     for lease in iter(lambda: store.lease(builder), None):
         store.settle(lease, b"built")
-    codes, last = [], None
-    while last := store.lease(run_worker, last=last):
-        codes.append(last.request.code)
-    return " ".join(codes)
+    streak = same_problem.Streak()
+    return " ".join(
+        lease.request.code for lease in iter(lambda: store.lease(run_worker, streak=streak), None)
+    )
 
 
-def test_a_run_worker_stays_with_its_problem_up_to_a_bound(store, monkeypatch):
-    monkeypatch.setattr(jobs, "MOST_OVERTAKES", 2)
-    assert order_of_runs(store, "1a 2a 3a 1b 2b 1c 1d") == "1a 1b 1c 2a 2b 3a 1d"
+def test_a_run_worker_stays_with_its_problem_up_to_a_bound_as_a_local_device_does(store, monkeypatch):
+    monkeypatch.setattr(same_problem, "MOST_OVERTAKES", 2)
+    codes, order = "1a 2a 3a 1b 2b 1c 1d", "1a 1b 1c 2a 2b 3a 1d"
+    assert order_of_runs(store, codes) == order
+    local, streak = same_problem.ProblemQueue(), same_problem.Streak()
+    for code in codes.split():
+        local.put(code[0], code)
+    assert " ".join(local.take(streak) for _ in codes.split()) == order
 
 
-def test_staying_with_a_problem_takes_no_turn_from_another_batch(store):
-    assert order_of_runs(store, "1a 2a 1b", "2x 3x 1x") == "1a 1x 1b 2x 2a 3x"
+def test_two_batches_take_turns_by_the_problem(store):
+    order = order_of_runs(store, "1a 1b 1c 2a 2b 2c", "3a 3b 3c 4a 4b 4c")
+    assert order == "1a 1b 1c 3a 3b 3c 2a 2b 2c 4a 4b 4c"
+
+
+def test_no_batch_stays_with_its_problem_ahead_of_a_single_submission(store):
+    assert order_of_runs(store, "1a 1b 1c", single="2a") == "1a 2a 1b 1c"
+
+
+@pytest.mark.parametrize("names", [["verl"] * 8, list("abcdefgh")], ids=["one caller", "eight callers"])
+def test_a_batch_gets_its_callers_share_beside_a_stream_of_small_batches(store, names):
+    builder, run_worker = store.builder(), store.run_worker()
+    store.submit_batch((f"step {number}" for number in range(40)), author="trainer")
+    for name in names:
+        store.submit_batch([name], author=name)
+    served = []
+    for _ in range(36):
+        served.append(code := store.grade_next(builder, run_worker).request.code)
+        if code in names:
+            store.submit_batch([code], author=code)
+    # A caller with nothing waiting comes back right behind the front, which can double its share.
+    assert sum(code not in names for code in served) >= (17 if len(set(names)) == 1 else 36 // (2 * 8 + 1))
+
+
+def test_a_callers_batches_share_its_turns(store):
+    builder, run_worker = store.builder(), store.run_worker()
+    for author, letter in [("ada", "a"), ("ada", "b"), ("bob", "x")]:
+        store.submit_batch((f"{letter}{number}" for number in range(9)), author=author)
+    one = store.submit("single", author="ada")
+    position = store.view(one).queue_position
+    served = [store.grade_next(builder, run_worker).request.code for _ in range(10)]
+    assert " ".join(served) == "a0 x0 b0 x1 single x2 a1 x3 b1 x4"
+    assert position == 1 + served.index("single")

@@ -9,6 +9,7 @@ from kerneljudge.request import MAX_METADATA_BYTES, MAX_REFERENCE_BYTES, GradeRe
 from store.problems import add_problem
 from store.regrading import queue_again, regradable
 from store.tables import Source, StoredResult
+from tests.service.store_driver import result_for
 from tests.service.test_api import GOOD, post
 
 FIRST, EDITED = "class Model: ...\n", "class Model: 'edited'\n"
@@ -29,7 +30,13 @@ def submit(http, headers=None, **body):
 def test_every_option_reaches_the_worker(http, store):
     asked = {"problem": "level1/3", "code": "1", "dtype": "fp16", "size": "v0", "device": "cuda"}
     asked |= {"precision": "bf16", "repair": True, "timeout": 3, "metadata": {"a": 1}}
-    asked |= {"compile_baseline": True, "diagnose": True}
+    asked |= {
+        "compile_baseline": True,
+        "diagnose": True,
+        "mode": "eval",
+        "entry_point": "Net",
+        "timing": "none",
+    }
     assert set(GradeRequest.model_fields) - set(asked) == {"level", "reference"}
     submit(http, **asked)
     assert store.grade_next(store.builder(), store.run_worker()).request == GradeRequest(**asked)
@@ -43,13 +50,27 @@ def test_a_request_reaches_the_worker_and_comes_back_whole(http, store):
     assert request.model_dump(include=set(asked)) == asked
 
     view = http.get(f"/v1/submissions/{one}").json()
-    named = {"problem": 0, "problem_key": "mine/x", "size": "full", "dtype": "bf16"}
+    named = {"problem": None, "problem_key": "mine/x", "size": "full", "dtype": "bf16"}
     named |= {"reference_sha256": sha256(FIRST.encode()).hexdigest(), "metadata": asked["metadata"]}
     assert named.items() <= view.items() and named.items() <= view["result"].items()
     assert view["result"]["feedback"].startswith("Your code is correct.")
     assert http.get(f"/v1/submissions/{one}/reference").text == FIRST
     stored = json.loads(store.do(lambda session: session.scalar(select(StoredResult.data))))
     assert not {"feedback", "metadata"} & set(stored)
+
+
+def test_a_reference_keeps_its_own_types_also_in_a_regrade(http, store):
+    workers, one = (store.builder(), store.run_worker()), submit(http, reference=FIRST, mode="eval")
+    earned = {"credited_speedup": 2.0, "replaced_share": 0.5, "speedup_vs_default": 1.5}
+    for _ in "12":
+        store.settle(store.lease(workers[0]), b"built")
+        lease = store.lease(workers[1])
+        assert lease.request.dtype is None
+        store.settle(lease, result_for(lease).model_copy(update=earned | {"dtype": "bf16"}))
+        store.do(queue_again, store.do(regradable, []), same_gpu=True)
+    [row] = http.get("/v1/submissions?dtype=bf16&mode=eval").json()["submissions"]
+    assert (row["id"], row["problem"], row["reward"], row["speedup_vs_default"]) == (one, None, 1.3, 1.5)
+    assert http.get(f"/v1/submissions/{one}").json()["result"]["reward"] == 1.3
 
 
 def test_a_key_means_the_reference_that_it_named_when_it_was_sent(http, store):
@@ -117,7 +138,7 @@ def test_bad_requests_are_told_why(http, store):
     ]:
         answer = post(http, f"/v1/{path}", body)
         assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
-    assert http.get("/v1/submissions?all=true").json()["submissions"] == []
+    assert http.get("/v1/submissions").json()["submissions"] == []
 
 
 def test_a_private_submissions_reference_is_private(http, store):
@@ -130,28 +151,23 @@ def test_a_private_submissions_reference_is_private(http, store):
     assert len(http.get("/v1/problems?all=true").json()) == 18
 
 
-def test_lists_hold_other_problems_and_dtypes_only_when_asked(http, store):
+def test_lists_hold_every_problem_and_dtype(http, store):
     add(store)
-    add(store, key="level1/19")
     plain, half = submit(http, problem=2), submit(http, problem=2, dtype="fp16")
-    added, labelled = submit(http, problem="level2/76"), submit(http, problem=2, reference=EDITED)
+    added, labelled = (
+        submit(http, problem="level2/76", size="small"),
+        submit(http, problem=2, reference=EDITED),
+    )
     for query, ids in {
-        "": [plain],
-        "problem=2": [plain],
-        "dtype=fp16": [half],
-        "problem=level2/76": [added],
-        f"reference_sha256={sha256(EDITED.encode()).hexdigest()}": [labelled],
+        "": [labelled, added, half, plain],
         "all=true": [labelled, added, half, plain],
+        "problem=2": [labelled, half, plain],
+        "dtype=fp16": [half],
+        "problem=level2/76&size=small": [added],
+        "size=small": [],
+        f"reference_sha256={sha256(EDITED.encode()).hexdigest()}": [labelled],
     }.items():
         assert [one["id"] for one in http.get(f"/v1/submissions?{query}").json()["submissions"]] == ids, query
-    for query, last, count in [
-        ("", "level1/18", 18),
-        ("all=true", "level2/76", 20),
-        ("suite=level1", "level1/19", 19),
-        ("suite=level2", "level2/76", 1),
-    ]:
-        listed = http.get(f"/v1/problems?{query}").json()
-        assert (listed[-1]["key"], len(listed)) == (last, count)
 
 
 def test_any_problem_has_a_prompt(http, store):

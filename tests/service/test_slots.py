@@ -8,6 +8,7 @@ import pytest
 
 from store.queue import jobs
 from store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
+from store.views import workers_view
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
 from tests.service.store_driver import H100, result_for
@@ -82,9 +83,9 @@ def test_a_broken_gpu_takes_no_job_and_is_not_ready_until_it_is_sound(gpu_slots,
     finish(slots, handler, DeviceUnhealthy("The GPU fell off the bus."))
     slots.return_to_service()
     slots.fill()
-    assert store.view(one).waiting_for.startswith("No worker with a GPU")
+    assert store.view(one).waiting_for.startswith(f"{H100}'s worker is out of service. Its device")
     refused = http.get("/readyz")
-    assert refused.status_code == 503 and f"Out of service: {H100}" in refused.json()["detail"]
+    assert refused.status_code == 503 and refused.json()["detail"] == store.view(one).waiting_for
 
     other = store.run_worker()
     assert http.get("/readyz").json()["out_of_service"] == 1
@@ -105,7 +106,8 @@ def test_a_job_that_breaks_the_gpu_every_time_comes_to_an_end(gpu_slots, handler
     for _ in range(4):
         finish(slots, handler, DeviceUnhealthy("The GPU hangs."))
         slots.return_to_service()
-    assert (store.view(one).result.verdict, slots.idle, slots.in_service) == ("internal_error", True, True)
+    assert (store.view(one).result.verdict, slots.idle) == ("internal_error", True)
+    assert store.do(workers_view).out_of_service == []
 
 
 def test_jobs_that_were_lost_together_are_retried_apart(slots, handler, store):

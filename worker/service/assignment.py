@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from store.tables import Worker
 from worker.hardware.devices import Device
 
 EXIT_CANNOT_WORK = 3
@@ -19,3 +20,18 @@ class Assignment(BaseModel):
         if self.device is None:
             return "build"
         return "cpu" if self.device.kind == "cpu" else f"gpu{self.device.minor or 0}"
+
+    def worker(self, worker_id: str) -> Worker:
+        """As far as it is known before its process has looked at the toolchain."""
+        device = self.device
+        return Worker(
+            id=worker_id,
+            role="run" if device else "build",
+            device=device and device.kind,
+            hardware=device and device.name,
+            arch=device and device.arch,
+            toolchain={},
+            abi="",
+            standby=self.standby,
+            slots=1,
+        )

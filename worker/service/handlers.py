@@ -30,20 +30,16 @@ log = logging.getLogger(__name__)
 
 
 def describe_worker(settings: Settings, worker_id: str, assignment: Assignment) -> Worker:
-    device = assignment.device
     toolchain = find_toolchain(settings)
     python = ".".join(platform.python_version_tuple()[:2])
-    return Worker(
-        id=worker_id,
-        role="run" if device else "build",
-        device=device and device.kind,
-        hardware=device and device.name,
-        arch=device and device.arch,
-        toolchain=toolchain.versions,
-        abi=f"torch {toolchain.torch_version}, Python {python}, {platform.machine()}, rules {RULES_VERSION}",
-        standby=assignment.standby,
-        slots=1 if device else default_jobs(settings),
+    worker = assignment.worker(worker_id)
+    worker.toolchain = toolchain.versions
+    worker.abi = (
+        f"torch {toolchain.torch_version}, Python {python}, {platform.machine()}, rules {RULES_VERSION}"
     )
+    if worker.role == "build":
+        worker.slots = default_jobs(settings)
+    return worker
 
 
 def _storable(outcome: Result | Bundle) -> Result | bytes:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from celery import Celery
 
-from common.retries import full_folder
 from common.settings import Settings
 from store.database import UNAVAILABLE, Database
 from store.queue import jobs
@@ -47,13 +46,11 @@ def serve_queue(settings: Settings, worker: Worker, handler: Handler, stop: Stop
             jobs.rebuild_stranded(session)
         for submission_id in lapsed:
             log.warning("its worker was lost", extra={"submission": submission_id})
-        if folder := full_folder(settings):
-            raise OSError(f"the disk of {folder} is full, so this worker takes no jobs")
-        slots.fill()
 
     heartbeat = _repeat(slots.renew, settings.lease_seconds / 5, leaving)
-    _repeat(sweep, SWEEP_SECONDS, leaving)
-    _repeat(slots.return_to_service, SWEEP_SECONDS, leaving)
+    # Each in a thread of its own, so that one that fails or waits holds up no other.
+    for chore in (sweep, slots.fill, slots.stop_lost_jobs, slots.return_to_service):
+        _repeat(chore, SWEEP_SECONDS, leaving)
     queue = BUILD_QUEUE if worker.role == "build" else Target.of(worker).queue
     threading.Thread(target=_consume, args=(celery, queue, worker.id, slots), daemon=True).start()
     try:

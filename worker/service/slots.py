@@ -5,10 +5,13 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from typing import Literal, Protocol
 
+from common.cancellation import Cancellation
 from common.retries import OutOfService, attempt, full_folder, internal_error
+from common.same_problem import Streak
 from common.settings import Settings
 from kerneljudge.result import Result
 from store.database import UNAVAILABLE, Database
@@ -19,6 +22,8 @@ from store.tables import Worker
 
 CHECK_SECONDS = 30.0
 """After a device that is out of service has failed a check, until the next."""
+
+_Part = Literal["device", "disk", "queue"]
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +38,12 @@ class Handler(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class _Slot:
+    lease: Lease
+    cancellation: Cancellation = field(default_factory=Cancellation)
+
+
 class Slots:
     def __init__(
         self, settings: Settings, database: Database, waker: Waker, worker: Worker, handler: Handler
@@ -43,12 +54,12 @@ class Slots:
         self._worker = worker
         self._handler = handler
         self._threads = ThreadPoolExecutor(worker.slots, "slot")
-        self._held: dict[str, Lease] = {}
-        self._last: Lease | None = None
+        self._held: dict[str, _Slot] = {}
+        self._streak = Streak()
         self._changed = threading.Condition()
         self._stopping = False
         self._abandoned = False
-        self._capacity = worker.slots
+        self._troubles: dict[_Part, str] = {}
         self._check_at = 0.0
         self._suspects: set[str] = set()
         """The submissions beside which the device has failed."""
@@ -56,15 +67,22 @@ class Slots:
     def fill(self) -> None:
         """Leases jobs until the slots are full or none is left."""
         with self._changed:
-            while (
-                not self._stopping and len(self._held) < self._worker.slots and (lease := self._lease_next())
-            ):
-                self._held[lease.token] = self._last = lease
-                self._threads.submit(self._work, lease)
+            while self._has_room() and (lease := self._lease_next()):
+                slot = self._held[lease.token] = _Slot(lease)
+                self._threads.submit(self._work, slot)
+
+    def stop_lost_jobs(self) -> None:
+        """Stops the work on jobs that were cancelled, or given to another worker."""
+        if held := dict(self._held):
+            with self._database.session() as session:
+                lost = jobs.lost_among(session, [slot.lease for slot in held.values()])
+            for lease in lost:
+                held[lease.token].cancellation.cancel()
 
     def return_to_service(self) -> None:
         """Checks a device that is out of service, and takes jobs again if it is sound."""
-        if self.in_service or not self.idle or self._stopping or time.monotonic() < self._check_at:
+        due = "device" in self._troubles and time.monotonic() >= self._check_at
+        if not due or not self.idle or self._stopping:
             return
         try:
             self._handler.check()
@@ -73,21 +91,16 @@ class Slots:
             if not self._stopping:
                 log.warning("still out of service: %s", error)
             return
-        log.info("back in service")
-        self._set_slots(self._capacity)
+        self._report("device", None)
         self.fill()
 
     def wait_for_room(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._stopping and len(self._held) < self._worker.slots)
+            self._changed.wait_for(lambda: self._has_room() and not self._troubles)
 
     @property
     def idle(self) -> bool:
         return not self._held
-
-    @property
-    def in_service(self) -> bool:
-        return self._worker.slots > 0
 
     def renew(self) -> None:
         with self._database.transaction() as session:
@@ -102,36 +115,55 @@ class Slots:
         self.stop_leasing()
         self._abandoned = True
         with self._database.transaction() as session:
-            for lease in list(self._held.values()):
-                if job := jobs.held_job(session, lease):
+            for slot in list(self._held.values()):
+                if job := jobs.held_job(session, slot.lease):
                     jobs.hand_back(session, job)
-                    log.info("handed back", extra={"submission": lease.submission_id})
+                    log.info("handed back", extra={"submission": slot.lease.submission_id})
             workers.retire(session, self._worker.id)
 
-    def _set_slots(self, slots: int) -> None:
+    def _has_room(self) -> bool:
+        return not self._stopping and "device" not in self._troubles and len(self._held) < self._worker.slots
+
+    def _report(self, part: _Part, trouble: str | None, cause: object = None) -> None:
+        """Anyone may read `trouble`. Its `cause` is for the log alone."""
         with self._changed:
-            self._worker.slots = slots
+            if self._troubles.get(part) == trouble:
+                return
+            if trouble:
+                self._troubles[part] = trouble
+                log.error("out of service: %s", cause, exc_info=part == "queue")
+            else:
+                del self._troubles[part]
+                log.info("its %s works again", part)
+            self._worker.trouble = " ".join(self._troubles.values()) or None
             self._changed.notify_all()
         with contextlib.suppress(*UNAVAILABLE):  # Then the next heartbeat tells.
             self.renew()
 
     def _lease_next(self) -> Lease | None:
-        if full_folder(self._settings):
-            return None
         # A job that kills its worker takes its neighbours with it. Retrying one at a time spares them.
-        retries = not any(lease.attempts for lease in self._held.values())
+        retries = not any(slot.lease.attempts for slot in self._held.values())
         try:
+            full = full_folder(self._settings)
+            self._report("disk", "Its disk is full." if full else None, f"the disk of {full} is full")
+            if full:
+                return None
             with self._database.transaction() as session:
-                return jobs.lease_next(
-                    session, self._worker, self._settings.lease_seconds, retries=retries, last=self._last
+                lease = jobs.lease_next(
+                    session, self._worker, self._settings.lease_seconds, retries=retries, streak=self._streak
                 )
         except UNAVAILABLE:
             return None  # The next sweep tries again, and the heartbeat reports the outage.
+        except Exception as error:
+            self._report("queue", f"It meets {type(error).__name__} as it takes a job; see its log.", error)
+            return None
+        self._report("queue", None)
+        return lease
 
-    def _work(self, lease: Lease) -> None:
-        started = time.monotonic()
+    def _work(self, slot: _Slot) -> None:
+        lease, started = slot.lease, time.monotonic()
         try:
-            outcome = self._outcome_of(lease)
+            outcome = slot.cancellation.run(partial(self._outcome_of, lease))
             seconds = time.monotonic() - started
             # Finished work waits in memory for as long as the database is away.
             while not self._abandoned:
@@ -161,8 +193,8 @@ class Slots:
         except OutOfService as fault:
             if self._stopping:
                 return None
-            log.error("out of service: %s", fault, extra={"submission": lease.submission_id})
-            self._set_slots(0)
+            cause = f"{fault} It was running submission {lease.submission_id}."
+            self._report("device", "Its device fails, and is checked again until it is sound.", cause)
             # Or a job that breaks the device each time would do so for ever.
             if lease.submission_id in self._suspects:
                 return internal_error(lease.request, "its device failed again beside this submission.")
@@ -174,16 +206,17 @@ class Slots:
         with self._database.transaction() as session:
             job = jobs.held_job(session, lease)
             if job is None:
+                jobs.charge_lost(session, lease, seconds)
                 event = "dropped: it was cancelled or given to another worker"
             elif outcome is None:
                 jobs.hand_back(session, job)
                 event = "handed back"
             elif isinstance(outcome, bytes):
-                jobs.charge(job, seconds)
+                jobs.charge(job, lease, seconds)
                 jobs.pass_on(session, job, outcome)
                 event = "built" if lease.stage == "build" else "needs another build"
             else:
-                jobs.charge(job, seconds)
+                jobs.charge(job, lease, seconds)
                 stored = jobs.finish(session, job, outcome, self._settings.max_attempts)
                 event = "done" if stored else f"will be tried again: {outcome.message[:300]!r}"
                 fields["verdict"] = outcome.verdict

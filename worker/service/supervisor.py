@@ -12,7 +12,8 @@ from collections.abc import Sequence
 
 from common.settings import Settings
 from store.database import UNAVAILABLE, Database
-from store.queue.workers import declare_dead, registered_workers
+from store.queue.workers import declare_dead, heartbeat, registered_workers, retire
+from store.tables import Worker
 from worker.service.assignment import EXIT_CANNOT_WORK, Assignment
 
 CLOSING_SECONDS = 10
@@ -20,6 +21,7 @@ CLOSING_SECONDS = 10
 HEALTHY_SECONDS = 5
 PAUSES = (0, 0, 1, 2, 4, 8, 15)
 """Before a restart, by how many times in a row the worker died soon after its start."""
+_QUICK_DEATHS_REPORTED = 2
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,19 @@ class _Child:
         self.assignment = assignment
         self.quick_deaths = 0
         self.restart_at: float | None = None
+        self.stand_in: Worker | None = None
+        """Registered in its place while it cannot start, to say so."""
         self.start()
+
+    @property
+    def trouble(self) -> str | None:
+        status = self.process.poll()
+        if status == EXIT_CANNOT_WORK:
+            return "It cannot isolate submissions on its machine; see its log."
+        settled = status is None and time.monotonic() - self.started > HEALTHY_SECONDS
+        if self.quick_deaths >= _QUICK_DEATHS_REPORTED and not settled:
+            return "It keeps ending as it starts; see its log."
+        return None
 
     def start(self) -> None:
         self.id = f"{socket.gethostname()}-{self.assignment.name}-{secrets.token_hex(3)}"
@@ -105,7 +119,12 @@ class Supervisor:
                 child.process.wait(max(0, deadline - time.monotonic()))
 
     def _watch(self) -> None:
+        report_at = 0.0
         while not self._stopping.wait(0.1):
+            if time.monotonic() >= report_at:
+                report_at = time.monotonic() + min(1, self._settings.lease_seconds / 5)
+                with contextlib.suppress(*UNAVAILABLE):
+                    self._report_troubles()
             for child in self._children:
                 if child.process.poll() in (None, EXIT_CANNOT_WORK):
                     continue
@@ -117,6 +136,18 @@ class Supervisor:
                         child.start()
                     except OSError as error:
                         log.error("The %s worker could not be started: %s", child.assignment.name, error)
+
+    def _report_troubles(self) -> None:
+        for child in self._children:
+            if trouble := child.trouble:
+                child.stand_in = child.stand_in or child.assignment.worker(f"{child.id}0")
+                child.stand_in.trouble = trouble
+                with self._database.transaction() as session:
+                    heartbeat(session, child.stand_in, [], self._settings.lease_seconds)
+            elif child.stand_in:
+                with self._database.transaction() as session:
+                    retire(session, child.stand_in.id)
+                child.stand_in = None
 
     def _schedule_restart(self, child: _Child) -> None:
         child.stop_now()
