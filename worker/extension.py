@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Self, get_type_hints
+from typing import Any, Literal, Self, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -25,6 +25,7 @@ _PARAMETERS = (
     "no_implicit_headers",
 )  # fmt: skip
 _HEADER_PATH = re.compile(r"\w[\w.+-]{0,99}(/\w[\w.+-]{0,99}){1,8}", re.ASCII)
+BEGINS_WITH_TORCH = re.compile(r"(?:\s|//.*\n|#include *<.*>\n)*#include *<torch/extension\.h>")
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -54,6 +55,8 @@ class ExtensionSpec:
     """Relative path and text of the headers that the script wrote into its include paths."""
     separate_files: bool = False
     """Each source is a file of its own, as with load. It goes with no_implicit_headers and no functions."""
+    binding: Literal["pybind", "tvm_ffi"] | None = None
+    """Set for an answer in sections, whose script imports the extension by its name."""
 
     @property
     def uses_cuda(self) -> bool:
@@ -64,11 +67,7 @@ class ExtensionSpec:
         return hashlib.sha256(json.dumps(self.to_json()).encode()).hexdigest()
 
     def to_json(self) -> dict[str, Any]:
-        data = json.loads(json.dumps(asdict(self)))
-        # Stored bundles hold digests of specs without this key.
-        if not self.separate_files:
-            del data["separate_files"]
-        return data
+        return json.loads(json.dumps(asdict(self)))
 
     def source_files(self) -> dict[str, str]:
         """With separate_files, the name under which each is compiled."""
@@ -78,9 +77,8 @@ class ExtensionSpec:
     @classmethod
     def from_json(cls, data: object) -> Self:
         """Checks every field, since a submission may have written it. Raises ValueError."""
-        if not isinstance(data, dict) or data.keys() | {"separate_files"} != _VALIDATORS.keys():
+        if not isinstance(data, dict) or data.keys() != _VALIDATORS.keys():
             raise ValueError("These are not the arguments of load_inline.")
-        data = {"separate_files": False} | data
         values = {}
         for name, validator in _VALIDATORS.items():
             try:

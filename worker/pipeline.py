@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from common.extract import NoScript, extract_script
+from common.extract.sections import with_section
 from common.retries import internal_error
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
@@ -55,6 +56,7 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
             result = results.success_result(request, bundle, success, execution.description)
         case failure:
             result = results.failure_result(request, bundle, failure)
+            result.message = with_section(result.message, bundle.script)
     result.device, result.hardware = executor.device.kind, executor.device.name
     result.truth_dtype = execution.description.truth_dtype if execution.description else "float64"
     result.conditions = execution.conditions

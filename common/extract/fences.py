@@ -26,6 +26,8 @@ class CodeBlock:
     end: int
     """Offset in the text just past the block."""
     outliner: Outliner
+    start: int = 0
+    """Offset of its first line of code."""
 
     @property
     def is_python(self) -> bool:
@@ -45,13 +47,13 @@ def find_blocks(text: str, outliner: Outliner) -> list[CodeBlock]:
     blocks: list[CodeBlock] = []
     lines: list[str] | None = [] if starts_like_python(text) else None
     fence, language, indent, opened = "```", "", 0, False
-    offset = quotes = 0
+    offset = quotes = start = 0
 
     def finish(closed: bool) -> None:
         assert lines is not None
         code = "\n".join(line[:indent].lstrip(" \t") + line[indent:] for line in lines).strip("\n")
         code = textwrap.dedent(code) if code[:1].isspace() else code
-        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset, outliner))
+        blocks.append(CodeBlock(code.rstrip() + "\n", language, opened, closed, offset, outliner, start))
 
     for line in text.split("\n"):
         offset += len(line) + 1
@@ -59,6 +61,7 @@ def find_blocks(text: str, outliner: Outliner) -> list[CodeBlock]:
         if lines is None:
             if marker and (info or not before or before.rstrip().endswith(":")):
                 lines, fence, language, indent, opened, quotes = [], marker, info, depth, True, 0
+                start = offset
             continue
         in_docstring = quotes % 2 == 1 and (depth > indent or bool(before) or not opened)
         quotes += line.count('"""') + line.count("'''")
@@ -68,6 +71,7 @@ def find_blocks(text: str, outliner: Outliner) -> list[CodeBlock]:
             # A new block begins, so the one before it was abandoned, or was never code.
             finish(closed=False)
             lines, fence, language, indent, opened, quotes = [], marker, info, depth, True, 0
+            start = offset
         else:
             lines.append(before)
             finish(closed=True)

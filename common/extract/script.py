@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
+from common.extract.entry_point import with_model_new
 from common.extract.fences import CodeBlock, find_blocks, starts_like_python
 from common.extract.outline import MODEL_CLASS, Outliner
 from common.extract.prompts import Prompt, without_prompt
 from common.extract.reasoning import after_reasoning
+from common.extract.sections import BINDINGS, sections_around
 from common.text import normalise
 
 _MAX_BLOCKS = 64
@@ -31,12 +33,12 @@ class NoScript(ValueError):
     """The text holds nothing to grade. The message says why."""
 
 
-def extract_script(text: str, reference: str | None = None) -> str:
+def extract_script(text: str, reference: str | None = None, entry_point: str = "Model") -> str:
     """The last complete answer in the text.
 
     A script or a finished answer that does not parse is returned, so that the build can name the line.
     """
-    text = normalise(text)
+    text = with_model_new(normalise(text), entry_point)
     if not text.strip():
         raise NoScript(EMPTY)
     if "\0" in text:
@@ -55,6 +57,10 @@ def extract_script(text: str, reference: str | None = None) -> str:
     final = _final_block(answer, blocks, reasoned, prompt, outliner)
     if not reasoned and _still_reasoning(answer, final):
         raise NoScript(CUT_IN_REASONING)
+    if sections := sections_around(final, blocks, answer):
+        if not sections.bindings and "PYBIND11_MODULE" not in sections.kernels:
+            raise NoScript(f"The script imports {sections.module}, and there is no {BINDINGS} section.")
+        return sections.script
     return _with_definitions(final, blocks, prompt)
 
 

@@ -5,6 +5,9 @@ HOST_FAULTS = {
     "undeclared size": ("int h2() { return 2 * N; }", "'N' was not declared"),
     "unknown function": ("int h3() { return launch_it(1); }", "'launch_it' was not declared"),
     "semicolon": ("int h4() { return 1 }", "expected ';'"),
+    "semicolon after a call": ("int h12(at::Tensor x) { x.zero_() return 1; }", "expected ';'"),
+    "semicolon after a variable": ("void h13(at::Tensor x) { auto y = torch::relu(x) y.zero_(); }", "or ';'"),
+    "semicolon after a prototype": ("torch::Tensor h14(torch::Tensor x) int h15;", "expected initializer"),
     "redeclared": ("void h5() { int x; int x; }", "redeclaration of 'int x'"),
     "assert": ('void h6() { assert(1, "why"); }', 'macro "assert" passed 2 arguments'),
     "stray": ("int h7 = 1 @ 2;", "stray '@'"),
@@ -15,6 +18,8 @@ HOST_FAULTS = {
 }
 DEVICE_FAULTS = {
     "undeclared": ("__global__ void k1(float* x) { x[0] = TILE; }", 'identifier "TILE" is undefined'),
+    "semicolon": ("void f15(at::Tensor x) { auto y = torch::empty_like(x) y.zero_(); }", 'expected a ";"'),
+    "semicolon in a kernel": ("__global__ void k16(float* y) { *y = expf(threadIdx.x) }", 'expected a ";"'),
     "no context": ("void f2() { at::cuda::getCurrentCUDAStream(); }", 'no member "getCurrentCUDAStream"'),
     "type()": (
         'void f3(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [&] {}); }',

@@ -73,7 +73,7 @@ def load(bundle, folder, index=0):
     bundle.unpack(folder)
     spec = bundle.extensions[index].spec
     arguments = spec.to_json() | {"functions": None if spec.functions is None else dict(spec.functions)}
-    del arguments["arch_list"], arguments["headers"]
+    del arguments["arch_list"], arguments["headers"], arguments["binding"], arguments["separate_files"]
     with (
         mock.patch.multiple(torch.utils.cpp_extension, load_inline=None, load=None),
         # A sandbox has none of the machine's variables.

@@ -208,6 +208,8 @@ std::vector<int> choices() {
   return found;
 }
 
+double named(Tensor x, int n, double scale, bool negate) { return (negate ? -scale : scale) * n * x.numel(); }
+
 #define BIND(name) m.def(#name, torch::wrap_pybind_function(name), #name)
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   BIND(take_int); BIND(take_long); BIND(take_unsigned); BIND(take_size); BIND(take_float); BIND(take_double);
@@ -215,5 +217,6 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   BIND(views); BIND(arithmetic); BIND(elements); BIND(dispatch); BIND(fail_with);
   BIND(take_ints); BIND(take_vector); BIND(take_floats); BIND(take_tensors); BIND(take_optional);
   BIND(take_optional_long); BIND(take_text); BIND(operators); BIND(choices);
+  m.def("named", &named, py::arg("x"), py::arg("n") = 3, "Its doc.", py::arg("scale") = 0.1f, py::arg("negate") = false);
   m.def("fail_plainly", &fail_with, "Without torch's error handling").def("take_int_plainly", take_int);
 }

@@ -1,9 +1,12 @@
 """torch.utils.cpp_extension.load, which takes files."""
 
+import io
+import zipfile
+
 import pytest
 
 from kerneljudge.result import Verdict
-from tests.building.helpers import PRODUCT, line_of
+from tests.building.helpers import PRODUCT, line_of, script_of
 from tests.judge import assert_verdict, script
 from worker.build.bundle import Bundle
 from worker.extension import ExtensionSpec
@@ -50,3 +53,11 @@ def test_files_are_not_taken_for_inline_sources():
     inline, files = (ExtensionSpec("x", ("a", "b"), separate_files=each) for each in (False, True))
     assert inline.digest != files.digest
     assert [ExtensionSpec.from_json(spec.to_json()) for spec in (inline, files)] == [inline, files]
+
+
+def test_a_stored_bundle_finds_its_library_under_an_older_digest(builder):
+    bundle, stored = builder.build(script_of(), "9.0"), io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(bundle.to_bytes())) as new, zipfile.ZipFile(stored, "w") as old:
+        for name in new.namelist():
+            old.writestr(name.replace(bundle.extensions[0].library_file, "older.so"), new.read(name))
+    assert Bundle.from_bytes(stored.getvalue()) == bundle

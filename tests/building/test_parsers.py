@@ -50,12 +50,6 @@ def test_a_header_cannot_leave_its_folder(path):
         ExtensionSpec.from_json(ExtensionSpec("x", headers=((path, ""),)).to_json())
 
 
-def test_a_digest_is_the_one_that_stored_bundles_hold():
-    arguments = {"functions": ["f"], "extra_cflags": ("-O3",), "with_cuda": 1}
-    spec = ExtensionSpec.from_call(("a", ["é\0", "x"], "y"), arguments)
-    assert spec.digest == "5a457f88c9b7fbccd793e4f822131fc002edf91f9467cd0c621d7d103a705d33"
-
-
 def test_arguments_that_only_say_where_or_how_loudly_do_not_count():
     plain = ExtensionSpec.from_call(("a", ["x"]), {"functions": ["f"]})
     spelt_out = {

@@ -105,6 +105,19 @@ def test_arguments_convert_alike(modules, name):
     assert len({kind is TypeError for kind, *_ in fast}) == 2
 
 
+def test_keywords_and_defaults_bind_alike(modules):
+    x = matrix()
+    calls = [
+        *(((x,), named) for named in ({}, {"negate": True}, {"scale": 2, "n": 1}, {"x": x}, {"m": 1})),
+        *((given, {"n": 2}) for given in ((), (x,), (x, 2))),
+        ((), {"x": x}),
+        ((x, 1, 1.0, True, 0), {}),
+    ]
+    fast, stock = ([outcome(module.named, *args, **named) for args, named in calls] for module in modules)
+    assert fast == stock
+    assert [kind for kind, _ in fast].count(float) == 5
+
+
 @pytest.mark.parametrize(("args", "kwargs"), [((), {}), ((1, 2), {}), ((), {"x": 1}), ((), {"arg0": 1})])
 def test_wrong_calls_are_type_errors(modules, args, kwargs):
     fast, stock = (outcome(module.take_int, *args, **kwargs) for module in modules)

@@ -2,15 +2,17 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import TypeAdapter
 
 from kerneljudge.result import KernelResources, Verdict
 from worker.build.diagnostics import CompileError, read_errors, read_kernels
+from worker.build.fast.declarations import Declared, scan
 from worker.build.sandboxes import BuildDir, MachineLacks
 from worker.extension import ExtensionSpec
 from worker.sandbox import Limits, read_untrusted
@@ -89,6 +91,22 @@ def limit_verdict(limit: Resource, otherwise: Verdict) -> Verdict:
     return {"time": Verdict.TIMEOUT, "memory": Verdict.OUT_OF_MEMORY}.get(limit, otherwise)
 
 
+class Step(NamedTuple):
+    output: str
+    inputs: list[str]
+    command: list[str]
+
+
+def ninja_file(steps: Sequence[Step]) -> str:
+    lines = ["rule run", "  command = $line -o $out", "  description = $out"]
+    for output, inputs, command in steps:
+        lines += [
+            f"build {output}: run {' '.join(inputs)}",
+            f"  line = {shlex.join(command).replace('$', '$$')}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
 def run_ninja(
     build_dir: BuildDir, spec: ExtensionSpec, start: Artifact, readable: Sequence[Path] = ()
 ) -> Artifact:
@@ -139,9 +157,16 @@ def _text(build_dir: BuildDir, name: str) -> str:
 
 def _undefined_functions(spec: ExtensionSpec, symbols: str) -> list[CompileError]:
     """The linker lets these pass, and load_inline then fails as it imports the library."""
-    undefined = set(re.findall(r"^ +U (\w+)\(", symbols, re.MULTILINE))
+    undefined = set(
+        re.findall(r"^ +U (\w+(?=\()|(?!TVM|_?Py|cu(?:da|blas|dnn)?[A-Z])\w+$)", symbols, re.MULTILINE)
+    )
+    names = [name for name, _ in spec.functions or ()]
+    if spec.binding:
+        code = re.sub(r"//.*", "", "".join(spec.cpp_sources))
+        names = [each.name for each in scan(code) if isinstance(each, Declared)]
+    linkage = " and linkage" if spec.binding else ""
     return [
-        CompileError(f"'{name}' is declared but never defined with the same parameters")
-        for name, _ in spec.functions or ()
+        CompileError(f"'{name}' is declared but never defined with the same parameters{linkage}")
+        for name in names
         if name in undefined
     ][:1]

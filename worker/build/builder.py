@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from common.extract.sections import Sections, python_of, with_section
 from common.settings import Settings
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
@@ -20,6 +21,7 @@ from worker.build.control import control_script
 from worker.build.locate import locate
 from worker.build.repair import hint, repaired
 from worker.build.sandboxes import BuildSandboxes, MachineLacks, SetUpFailed
+from worker.build.section_specs import section_spec
 from worker.build.static_specs import static_specs
 from worker.build.toolchain import find_toolchain
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
@@ -71,6 +73,8 @@ class Builder:
         elif resume.wanted:
             step = partial(self._add, replace(resume, wanted=None), resume.wanted, repair)
             bundle = self._controlled(bundle, step)
+        if failure := bundle.failure:
+            bundle = replace(bundle, failure=replace(failure, message=with_section(failure.message, script)))
         seconds = bundle.stage_seconds.get("build", 0) + time.monotonic() - started
         return replace(bundle, stage_seconds=bundle.stage_seconds | {"build": seconds})
 
@@ -110,15 +114,16 @@ class Builder:
         return bool(control.libraries) and not control.failure
 
     def _build_anew(self, bundle: Bundle, repair: bool, device: DeviceKind) -> Bundle:
-        static = static_specs(self._sandboxes, bundle.script)
+        static = static_specs(self._sandboxes, python_of(bundle.script))
         bundle = replace(bundle, needs_gpu=static.needs_gpu, failure=static.failure)
         if static.failure:
             return bundle
+        known = [section_spec(sections)] if (sections := Sections.of(bundle.script)) else []
+        for spec in dict.fromkeys([*known, *(static.specs or ())]):
+            bundle = self._add(bundle, spec, repair)
+            if failure := bundle.failure or bundle.failure_of(spec.digest):
+                return replace(bundle, failure=failure)
         if static.specs is not None:
-            for spec in dict.fromkeys(static.specs):
-                bundle = self._add(bundle, spec, repair)
-                if failure := bundle.failure or bundle.failure_of(spec.digest):
-                    return replace(bundle, failure=failure)
             return bundle
         while True:
             traced = trace_specs(self._sandboxes, bundle, device)

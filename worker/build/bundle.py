@@ -9,6 +9,7 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
+from common.extract.sections import python_of
 from common.text import python_file_bytes
 from kerneljudge.result import BuildInfo, Diagnostic, Verdict
 from worker.extension import BRIDGE_FILE, MANIFEST_FILE, SCRIPT_FILE, TRITON_CACHE_FILE, ExtensionSpec
@@ -87,7 +88,7 @@ class Bundle:
             for extension in self.extensions
         ]
         (folder / MANIFEST_FILE).write_text(json.dumps(manifest))
-        (folder / SCRIPT_FILE).write_bytes(python_file_bytes(self.script))
+        (folder / SCRIPT_FILE).write_bytes(python_file_bytes(python_of(self.script)))
         return folder / SCRIPT_FILE
 
     def to_bytes(self) -> bytes:
@@ -115,6 +116,11 @@ class Bundle:
                 libraries = {name: archive.read(name) for name in names}
                 cache = archive.read(TRITON_CACHE_FILE) if TRITON_CACHE_FILE in archive.namelist() else b""
             described = TypeAdapter(cls).validate_python(stored["bundle"])
+            # They are in their extensions' order. Another release may have computed other digests.
+            built = iter([each.library_file for each in described.extensions if not each.failure])
+            libraries = {
+                name if name == BRIDGE_FILE else next(built): each for name, each in libraries.items()
+            }
             return replace(described, libraries=libraries, triton_cache=cache)
-        except (zipfile.BadZipFile, KeyError) as error:
+        except (zipfile.BadZipFile, KeyError, StopIteration) as error:
             raise ValueError(f"This is not a bundle: {error}") from error

@@ -12,6 +12,7 @@ from worker.build.fast.compile import build_fast
 from worker.build.flags import aimed_at, oldest_standard, refused_standard
 from worker.build.sandboxes import MachineLacks
 from worker.build.stock import build_stock
+from worker.build.tvm_ffi import build_tvm_ffi
 from worker.extension import ExtensionSpec
 
 
@@ -45,6 +46,8 @@ def _plain_refusal(assets: ToolchainAssets, spec: ExtensionSpec) -> str | None:
 
 
 def _compile(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
+    if spec.binding == "tvm_ffi":
+        return build_tvm_ffi(assets, spec)
     if not assets.settings.fast_build:
         return build_stock(assets, spec, "The fast path is switched off.")
     try:

@@ -4,8 +4,17 @@ import importlib.metadata
 from dataclasses import dataclass
 from pathlib import Path
 
-PACKAGES = {"CUTLASS": "nvidia-cutlass", "CuTe DSL": "nvidia-cutlass-dsl", "TileLang": "tilelang"}
-_HEADERS = {"CUTLASS": ("cutlass_library/source/include", "cutlass_library/source/tools/util/include")}
+TVM_FFI = "TVM-FFI"
+PACKAGES = {
+    "CUTLASS": "nvidia-cutlass",
+    "CuTe DSL": "nvidia-cutlass-dsl",
+    "TileLang": "tilelang",
+    TVM_FFI: "apache-tvm-ffi",
+}
+_HEADERS = {
+    "CUTLASS": ("cutlass_library/source/include", "cutlass_library/source/tools/util/include"),
+    TVM_FFI: ("tvm_ffi/include",),
+}
 
 
 @dataclass(frozen=True)

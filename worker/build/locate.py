@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping
 
+from common.extract.sections import BINDINGS, KERNELS, Sections
 from kerneljudge.result import Diagnostic
 from worker.build.diagnostics import CompileError
 from worker.extension import ExtensionSpec
@@ -16,6 +17,11 @@ _MAX_COMPARED = 200
 def locate(error: CompileError, spec: ExtensionSpec, units: Mapping[str, str], script: str) -> Diagnostic:
     lines = script.split("\n")
     unit = units.get(error.unit or "", "").split("\n")
+    if error.line and error.unit in units and spec.binding and (sections := Sections.of(script)):
+        # A unit ends with its section, and with a line break.
+        section = sections.lines[KERNELS if str(error.unit).endswith(".cu") else BINDINGS]
+        line = min(section.stop - (len(unit) - error.line), section.stop - 1)
+        return Diagnostic(line=max(line, section.start), message=error.message)
     if error.line and error.line <= len(unit) and error.unit in units:
         blamed = unit[error.line - 1]
         if any(blamed.strip() in source for source in (*spec.cpp_sources, *spec.cuda_sources)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,9 +24,13 @@ _FORWARD = "#pragma GCC system_header\n#include_next <torch/extension.h>\n"
 
 
 def build_stock(assets: ToolchainAssets, spec: ExtensionSpec, reason: str) -> Artifact:
+    return with_control(assets, spec, lambda: _build(assets, spec, Artifact("stock", reason)))
+
+
+def with_control(assets: ToolchainAssets, spec: ExtensionSpec, build: Callable[[], Artifact]) -> Artifact:
     """A failure that points at no line of the sources is the script's only if a trivial source compiles."""
     try:
-        built = again_if_killed(lambda: _build(assets, spec, Artifact("stock", reason)))
+        built = again_if_killed(build)
     except Interrupted as interrupted:
         if interrupted.artifact.verdict == Verdict.COMPILE_ERROR:
             assets.check_compilers(cuda=spec.uses_cuda)
@@ -63,7 +68,7 @@ def _precompiled_header(assets: ToolchainAssets, spec: ExtensionSpec) -> Path | 
     """Made from our own few flags and never from a script's text, because other builds share it."""
     flags = tuple(words(spec.extra_cflags))
     if (
-        spec.no_implicit_headers
+        (spec.no_implicit_headers and not spec.binding)
         or spec.headers
         or unusual_flag(spec)
         or assets.cache.max_bytes < 2 * _PRECOMPILED_BYTES

@@ -22,7 +22,7 @@ def write_ninja_files(build_dir: BuildDir, specs: Mapping[str, ExtensionSpec]) -
     for folder, spec in specs.items():
         functions = None if spec.functions is None else dict(spec.functions)
         calls[folder] = spec.to_json() | {"functions": functions, "arch_list": spec.arch_list or ""}
-        del calls[folder]["headers"]
+        del calls[folder]["headers"], calls[folder]["binding"]
         if spec.separate_files:
             files = {f"{folder}/{name}": text for name, text in spec.source_files().items()}
             build_dir.write(files)

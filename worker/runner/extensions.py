@@ -4,11 +4,15 @@ import ctypes
 import importlib.util
 import inspect
 import json
+import operator
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import BuiltinFunctionType, ModuleType
 from typing import Any, NoReturn
@@ -16,11 +20,10 @@ from typing import Any, NoReturn
 import torch
 import torch.utils.cpp_extension
 
-from worker.extension import MANIFEST_FILE, ExtensionSpec
+from worker.extension import BEGINS_WITH_TORCH, MANIFEST_FILE, ExtensionSpec
 
 _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".cuh", ".inl", ".inc"}
 
-_BEGINS_WITH_TORCH = re.compile(r"(?:\s|//.*\n|#include *<.*>\n)*#include *<torch/extension\.h>")
 _STOCK_LOAD = torch.utils.cpp_extension.load
 
 ManifestEntry = dict[str, Any]
@@ -40,6 +43,7 @@ class _LoadInline:
         self._entries = {ExtensionSpec.from_json(entry["spec"]): entry for entry in entries}
         self._folder, self._on_missing, self._load = folder, on_missing, load
         self._own_folders = {Path(path).resolve() for path in (folder, os.getcwd(), tempfile.gettempdir())}
+        self.importable = {spec.name: spec for spec in self._entries if spec.binding}
         self.loaded: dict[ExtensionSpec, Any] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -54,8 +58,9 @@ class _LoadInline:
     def _answer(self, called: ExtensionSpec) -> Any:
         asked = self._with_surroundings(called)
         spec = asked if asked in self._entries else self._renamed(asked)
-        if spec is None:
-            return self._on_missing(asked)
+        return self._on_missing(asked) if spec is None else self.built(spec)
+
+    def built(self, spec: ExtensionSpec) -> Any:
         if error := self._entries[spec]["error"]:
             raise BuildFailed(f"Error building extension '{spec.name}': {error}", spec.digest)
         if spec not in self.loaded:
@@ -90,6 +95,22 @@ class _LoadInline:
         return ExtensionSpec.from_json(extended.to_json())
 
 
+class _SectionImporter(Loader):
+    """Lets the script of an answer in sections import what its other sections were built into."""
+
+    def __init__(self, extensions: _LoadInline) -> None:
+        self._extensions = extensions
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self._extensions.importable else None
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return self._extensions.built(self._extensions.importable[spec.name])
+
+    def exec_module(self, module: ModuleType) -> None:
+        """It is complete as it was created."""
+
+
 def _spec_of_files(sources: Any, extra_include_paths: Any = None, **arguments: Any) -> ExtensionSpec:
     files = [Path(source) for source in ([sources] if isinstance(sources, str) else sources)]
     cpp: list[str] = []
@@ -105,7 +126,7 @@ def _spec_of_files(sources: Any, extra_include_paths: Any = None, **arguments: A
         (), arguments | {"cpp_sources": cpp, "cuda_sources": cuda, "extra_include_paths": paths}
     )
     # Such files are what load_inline would write, and can take the fast path.
-    if len(cpp) <= 1 and len(cuda) <= 1 and all(map(_BEGINS_WITH_TORCH.match, cpp + cuda)):
+    if len(cpp) <= 1 and len(cuda) <= 1 and all(map(BEGINS_WITH_TORCH.match, cpp + cuda)):
         return spec
     return replace(spec, separate_files=True, no_implicit_headers=True)
 
@@ -118,6 +139,8 @@ def install(folder: Path, on_missing: Callable[[ExtensionSpec], NoReturn]) -> No
 def intercept(folder: Path, on_missing: Callable[[ExtensionSpec], Any], load: Callable[..., Any]) -> None:
     loader = torch.utils.cpp_extension.load_inline = _LoadInline(Path(folder), on_missing, load)
     torch.utils.cpp_extension.load = loader.load_files
+    if loader.importable:
+        sys.meta_path.insert(0, _SectionImporter(loader))
 
 
 def is_extension_function(candidate: object) -> bool:
@@ -133,6 +156,8 @@ def _load(spec: ExtensionSpec, entry: ManifestEntry, folder: Path) -> ModuleType
     library = str(folder / entry["library"])
     if entry["bridge"]:
         ctypes.CDLL(str(folder / entry["bridge"]))
+    if spec.binding == "tvm_ffi":
+        return _load_tvm_ffi(spec, library)
     _open(library)
     if not spec.is_python_module:
         torch.ops.load_library(library)
@@ -141,6 +166,24 @@ def _load(spec: ExtensionSpec, entry: ManifestEntry, folder: Path) -> ModuleType
     assert found and found.loader
     module = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
+    return module
+
+
+def _load_tvm_ffi(spec: ExtensionSpec, library: str) -> ModuleType:
+    import tvm_ffi
+
+    _open(library)
+    built, module = tvm_ffi.load_module(library), ModuleType(spec.name)
+
+    def function(name: str) -> Callable[..., Any]:
+        if name.startswith("__") or not built.implements_function(name):
+            raise AttributeError(f"module {spec.name!r} exports no function {name!r}")
+        exported = built.get_function(name)
+        # TVM-FFI's functions are not built-in ones, whose calls are all that the CPU device sees of own code.
+        vars(module)[name] = exported if spec.uses_cuda else lambda *args: operator.call(exported, *args)
+        return vars(module)[name]
+
+    vars(module).update(__getattr__=function, _call=operator.call)
     return module
 
 

@@ -189,7 +189,7 @@ std::string described(Parameter parameter) {
   for (py::handle each : given) got += (got.empty() ? "" : ", ") + std::string(Py_TYPE(each.ptr())->tp_name);
   if (!named.empty()) got += "; keywords";
   throw py::type_error(name + "(): incompatible function arguments. It takes (" + wanted +
-                       ") by position, and was invoked with (" + got + ").");
+                       "), and was invoked with (" + got + ").");
 }
 
 void invoke_handling_errors(const Binding& binding, Value* arguments, py::list& results) {
@@ -198,13 +198,27 @@ void invoke_handling_errors(const Binding& binding, Value* arguments, py::list& 
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
-py::object invoke(const Binding& binding, const std::string& name, const py::args& given, const py::kwargs& named) {
-  if (given.size() != binding.count || !named.empty()) refuse(binding, name, given, named);
+struct KeptKeyword {
+  std::string name;
+  py::handle default_value;  // Null if there is none. It is never released, like the function itself.
+};
+
+py::object invoke(const Binding& binding, const std::string& name, const std::vector<KeptKeyword>& keywords,
+                  const py::args& given, const py::kwargs& named) {
+  if (given.size() > binding.count) refuse(binding, name, given, named);
   std::vector<Value> arguments(binding.count);
   Kept kept;
+  size_t by_name = 0;
   for (size_t i = 0; i < binding.count; ++i) {
-    if (!convert(binding.parameters[i], given[i], arguments[i], kept)) refuse(binding, name, given, named);
+    py::handle argument = i < given.size() ? PyTuple_GET_ITEM(given.ptr(), i) : nullptr;
+    if (!argument && !keywords.empty()) {
+      argument = PyDict_GetItemString(named.ptr(), keywords[i].name.c_str());
+      if (argument) ++by_name;
+      else argument = keywords[i].default_value;
+    }
+    if (!argument || !convert(binding.parameters[i], argument, arguments[i], kept)) refuse(binding, name, given, named);
   }
+  if (by_name != named.size()) refuse(binding, name, given, named);
   py::list results;
   if (binding.handles_torch_errors) invoke_handling_errors(binding, arguments.data(), results);
   else binding.invoke(binding.function, arguments.data(), &results);
@@ -331,10 +345,17 @@ void fail(Error error, const Value* words, size_t count) {
 }
 
 void bind(void* module, const Binding& binding) {
+  std::vector<KeptKeyword> keywords;
+  for (size_t i = 0; binding.keywords && i < binding.count; ++i) {
+    const Keyword& keyword = binding.keywords[i];
+    py::list values;
+    if (keyword.has_default) add_result(&values, keyword.default_value);
+    keywords.push_back({keyword.name, keyword.has_default ? py::object(values[0]).release() : py::handle()});
+  }
   py::reinterpret_borrow<py::module_>(static_cast<PyObject*>(module))
       .def(binding.name,
-           [binding, name = std::string(binding.name)](const py::args& given, const py::kwargs& named) {
-             return invoke(binding, name, given, named);
+           [binding, name = std::string(binding.name), keywords](const py::args& given, const py::kwargs& named) {
+             return invoke(binding, name, keywords, given, named);
            },
            binding.doc);
 }

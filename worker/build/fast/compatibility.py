@@ -22,6 +22,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(include|define|undef)\b[ \t]*(.*)", re.
 _UNQUALIFIED = re.compile(r"(?:::|\.|->)\s*\w+|\b([A-Za-z_]\w*)")
 _UNUSUAL = re.compile(
     r"\bnamespace\s+(?:::)?(?:at|c10|torch|std(?=\s*\{))\b|\b(?:kj_|KJ_|kerneljudge)\w*|\binclude_next\b"
+    r"|\bnamespace\s+py(?:bind11)?\b(?!\s*=\s*pybind11\s*;)"
     r"|\brequires_grad\s*\((?!\s*false\s*\))|\boperator\s*(?:[-+*/]|[=!]=|<<)[^;{]{0,200}\b(?:torch|at|c10)::"
 )
 _CONFIGURES_TORCH = re.compile(
@@ -61,9 +62,7 @@ def check_thin_compatible(
     text: str, flag_macros: Iterable[str], diff: HeaderDiff, torch_dirs: Sequence[Path]
 ) -> ThinSource:
     """Raises NeedsStockBuild."""
-    if len(text) > _MAX_CHARACTERS or text.count("#") > _MAX_DIRECTIVES:
-        raise NeedsStockBuild("a source is very long")
-    bare = _COMMENT_OR_LITERAL.sub(_blanked, text.replace("\\\n", ""))
+    bare = _bare(text)
     included, early_macros, macros = _read_directives(bare, torch_dirs)
     code = re.sub(r"^[ \t]*#[ \t]*include.*", "", bare, flags=re.MULTILINE)
     if unusual := _UNUSUAL.search(code):
@@ -121,6 +120,18 @@ def check_thin_compatible(
     if _NEEDS_HALF.search(code):
         headers += _HALF_HEADERS
     return ThinSource(text, code, diff, last, list(dict.fromkeys(headers)))
+
+
+def includes_torch(text: str, torch_dirs: Sequence[Path]) -> bool:
+    """Raises NeedsStockBuild for a header of torch's that has no thin version."""
+    included, _, _ = _read_directives(_bare(text), torch_dirs)
+    return not STAGE_OF_HEADER.keys().isdisjoint(included)
+
+
+def _bare(text: str) -> str:
+    if len(text) > _MAX_CHARACTERS or text.count("#") > _MAX_DIRECTIVES:
+        raise NeedsStockBuild("a source is very long")
+    return _COMMENT_OR_LITERAL.sub(_blanked, text.replace("\\\n", ""))
 
 
 def _blanked(token: re.Match[str]) -> str:

@@ -1,32 +1,47 @@
 """The fast path: torch's own flags, with the thin headers and the bridge in place of torch's headers."""
 
-import shlex
 from dataclasses import replace
 
 from kerneljudge.result import Verdict
-from worker.build.artifact import LINE_FLAG, RESOURCE_FLAG, Artifact, Interrupted, again_if_killed, run_ninja
+from worker.build.artifact import (
+    LINE_FLAG,
+    RESOURCE_FLAG,
+    Artifact,
+    Interrupted,
+    Step,
+    again_if_killed,
+    ninja_file,
+    run_ninja,
+)
 from worker.build.assets import THIN_DIR, ToolchainAssets
-from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible
+from worker.build.fast.compatibility import NeedsStockBuild, ThinSource, check_thin_compatible, includes_torch
 from worker.build.fast.error_triage import is_the_scripts_own
 from worker.build.fast.operators import declare_operators
 from worker.build.flags import defined_by_flags, unusual_flag, words
 from worker.build.sandboxes import SetUpFailed
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
-from worker.extension import BRIDGE_FILE, ExtensionSpec
+from worker.extension import BEGINS_WITH_TORCH, BRIDGE_FILE, ExtensionSpec
 
 
 def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
     """Raises NeedsStockBuild when only a stock build can tell."""
     _check_arguments(spec)
     units = assets.torch_flags().units(spec)
+    # Such a file compiles exactly as in a stock build.
+    plain = {DEVICE_UNIT} & units.keys() if spec.separate_files else set()
+    if any(includes_torch(units[unit], assets.torch_dirs) for unit in plain):
+        raise NeedsStockBuild(
+            "its CUDA file includes torch's headers, but does not begin with torch/extension.h"
+        )
+    thin = [unit for unit in units if unit not in plain]
     try:
-        assets.prepare_fast_path(units)
+        assets.prepare_fast_path(thin)
     except SetUpFailed as error:
         raise NeedsStockBuild(f"its set-up failed: {error}") from error
-    sources = {unit: _check_source(assets, spec, unit, text) for unit, text in units.items()}
+    sources = {unit: _check_source(assets, spec, unit, units[unit]) for unit in thin}
 
     files: dict[str, str | bytes] = {
-        "build.ninja": _ninja_file(assets, spec, list(units)),
+        "build.ninja": ninja_file(_steps(assets, spec, list(units), plain)),
         BRIDGE_FILE: assets.bridge(),
         **units,
     }
@@ -50,7 +65,7 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
         return built
     # After its first error a compiler may stumble over names that only the thin headers lack.
     firsts = {error.unit: error for error in reversed(built.errors)}
-    own = [error for error in built.errors if is_the_scripts_own(error, sources)]
+    own = [error for error in built.errors if error.unit in plain or is_the_scripts_own(error, sources)]
     if not any(error in own for error in firsts.values()):
         raise NeedsStockBuild(f"against the thin headers, {built.errors[0].message[:200]}")
     return replace(
@@ -62,10 +77,12 @@ def build_fast(assets: ToolchainAssets, spec: ExtensionSpec) -> Artifact:
 
 def _check_arguments(spec: ExtensionSpec) -> None:
     if spec.separate_files:
-        raise NeedsStockBuild(
-            "its files are more than one of a kind, or do not all begin with torch/extension.h"
-        )
-    if spec.no_implicit_headers or not spec.is_python_module or spec.sycl_sources or spec.with_sycl:
+        if len(spec.cuda_sources) > 1 or len(spec.cpp_sources) != 1:
+            raise NeedsStockBuild("it has no C++ file, or more than one file of a kind")
+        if not BEGINS_WITH_TORCH.match(spec.cpp_sources[0]):
+            raise NeedsStockBuild("its C++ file does not begin with torch/extension.h")
+    lacks_headers = spec.no_implicit_headers and not spec.separate_files
+    if lacks_headers or not spec.is_python_module or spec.sycl_sources or spec.with_sycl:
         raise NeedsStockBuild("it is not a Python module with the implicit headers")
     if spec.cuda_sources and not spec.uses_cuda:
         raise NeedsStockBuild("it has CUDA sources and with_cuda=False")
@@ -84,24 +101,18 @@ def _check_source(assets: ToolchainAssets, spec: ExtensionSpec, unit: str, text:
     )
 
 
-def _ninja_file(assets: ToolchainAssets, spec: ExtensionSpec, units: list[str]) -> str:
-    includes = [*(f"-I{path}" for path in words(spec.extra_include_paths)), "-isystem", str(THIN_DIR)]
-    steps: list[tuple[str, list[str], list[str]]] = []
+def _steps(assets: ToolchainAssets, spec: ExtensionSpec, units: list[str], plain: set[str]) -> list[Step]:
+    includes = [f"-I{path}" for path in words(spec.extra_include_paths)]
+    steps = []
     for unit in units:
-        command = assets.compile_command(spec, unit, *includes)
+        thin = [] if unit in plain else ["-isystem", str(THIN_DIR), "-include", f"{unit}.h"]
+        command = assets.compile_command(spec, unit, *includes, *thin)
         command += [RESOURCE_FLAG, LINE_FLAG] if unit == DEVICE_UNIT else []
-        steps.append((f"{unit}.o", [], [*command, "-include", f"{unit}.h", "-c", unit]))
+        steps.append(Step(f"{unit}.o", [], [*command, "-c", unit]))
     # The bridge brings torch's libraries when it is loaded, and reading their symbols would slow the link.
     libraries = [
         flag for flag in assets.torch_flags().base(spec).link if not flag.startswith(("-ltorch", "-lc10"))
     ]
-    objects = [output for output, _, _ in steps]
+    objects = [step.output for step in steps]
     link = [str(assets.toolchain.cxx), *objects, *words(spec.extra_ldflags), *libraries]
-    steps.append((f"{spec.name}.so", objects, [*link, "-Wl,--no-as-needed", BRIDGE_FILE]))
-    lines = ["rule run", "  command = $line -o $out", "  description = $out"]
-    for output, inputs, command in steps:
-        lines += [
-            f"build {output}: run {' '.join(inputs)}",
-            f"  line = {shlex.join(command).replace('$', '$$')}",
-        ]
-    return "\n".join(lines) + "\n"
+    return [*steps, Step(f"{spec.name}.so", objects, [*link, "-Wl,--no-as-needed", BRIDGE_FILE])]

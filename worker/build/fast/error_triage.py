@@ -18,6 +18,8 @@ _WHATEVER_THE_HEADERS = re.compile(
     r"|unterminated (?:comment|#|argument list)|#e\w+ without #if"
     r'|no suitable conversion function from "[\w: ]+DeprecatedTypeProperties" to "[\w: ]+ScalarType"'
 )
+# The thin macros need a semicolon where torch's do, and a name that they lack is an earlier error.
+_MISSING_SEMICOLON = re.compile(r"""expected (?:a ";"|(?:',' or )?';'|initializer before)""")
 _MACRO_ARGUMENTS = re.compile(r"macro [\"'](\w+)[\"'] (?:passed|requires) \d+ arguments")
 _UNDECLARED = re.compile(
     r'identifier "(\w+)" is undefined$'
@@ -69,7 +71,9 @@ def is_the_scripts_own(error: CompileError, sources: Mapping[str, ThinSource]) -
     diff = source.diff
     lines = source.text.split("\n")
     line = "".join(lines[error.line - 1 : error.line])
-    if _WHATEVER_THE_HEADERS.match(error.message) or _OF_PLAIN_TYPES.match(error.message):
+    if any(
+        kind.match(error.message) for kind in (_WHATEVER_THE_HEADERS, _MISSING_SEMICOLON, _OF_PLAIN_TYPES)
+    ):
         return True
     if found := _MACRO_ARGUMENTS.match(error.message):
         return found[1] == "assert" or bool(re.search(rf"#\s*define\s+{found[1]}\(", source.text))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 
 from worker.build.fast import signatures
-from worker.build.fast.signatures import Overloads, Parameter, Signature
+from worker.build.fast.signatures import Overload, Overloads, Parameter
 
 _TOKEN = re.compile(r"(?:(\.|->|\bat\s*::|\btorch\s*::)\s*([A-Za-z]\w*)\s*)?\((\s*\))?|[)\[\]{},]", re.ASCII)
 _MAX_NAMES = 200
@@ -119,7 +119,7 @@ def _declared(name: str, overloads: Overloads, most: int, kind: str) -> list[str
         return []
 
 
-def _overload(name: str, signature: Signature, most: int, kind: str, number: int) -> str:
+def _overload(name: str, signature: Overload, most: int, kind: str, number: int) -> str:
     kept = [each._replace(type=_thin_type(each.type)) for each in signature.parameters[:most]]
     parameters = [f"{each.type} {each.name}{each.default and f' = {each.default}'}" for each in kept]
     if signature.parameters[most:]:
@@ -147,7 +147,7 @@ def _overload(name: str, signature: Signature, most: int, kind: str, number: int
     return f"inline {signature.returns} {head} {{ {body} }}"
 
 
-def _operands(signature: Signature, given: dict[str, str]) -> Iterator[str]:
+def _operands(signature: Overload, given: dict[str, str]) -> Iterator[str]:
     """In C++, one TensorOptions stands for four arguments of the schema, and may hold a fifth."""
     options = given.get("options")
     for name in signature.arguments:

@@ -23,7 +23,7 @@ class Parameter(NamedTuple):
     """Empty if it has none."""
 
 
-class Signature(NamedTuple):
+class Overload(NamedTuple):
     returns: str
     parameters: tuple[Parameter, ...]
     operator: str
@@ -35,7 +35,7 @@ class Signature(NamedTuple):
 
 
 class Overloads(NamedTuple):
-    generated: list[Signature]
+    generated: list[Overload]
     declared: int
     """How many the header declares, with those that are not a plain call of an operator."""
 
@@ -44,7 +44,7 @@ def method(include: Path, name: str) -> Overloads:
     declarations, definitions, counts = _tensor_class(include)
     # Only the declaration in the class has the defaults.
     declared = {_types(each): each for each in map(_parameters, declarations.get(name, ()))}
-    signatures = [_signature(found) for found in definitions.get(name, ())]
+    signatures = [_overload(found) for found in definitions.get(name, ())]
     return Overloads(_among(signatures, declared), counts[name])
 
 
@@ -53,7 +53,7 @@ def function(include: Path, name: str) -> Overloads:
     """In namespace at."""
     header = include / f"ATen/ops/{re.sub(r'(?:_outf?|_)$', '', name)[:200]}.h"
     text = header.read_text() if header.is_file() else ""
-    signatures = [_signature(found) for found in _DEFINITION.finditer(text) if found["name"] == name]
+    signatures = [_overload(found) for found in _DEFINITION.finditer(text) if found["name"] == name]
     return Overloads(signatures, [found for found, _ in _FUNCTION.findall(text)].count(name))
 
 
@@ -86,8 +86,8 @@ def _factories(include: Path) -> dict[str, list[str]]:
 
 
 def _among(
-    signatures: list[Signature], declared: dict[tuple[str, ...], tuple[Parameter, ...]]
-) -> list[Signature]:
+    signatures: list[Overload], declared: dict[tuple[str, ...], tuple[Parameter, ...]]
+) -> list[Overload]:
     return [
         each._replace(parameters=declared[_types(each.parameters)])
         for each in signatures
@@ -106,13 +106,13 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
     )
 
 
-def _signature(definition: re.Match[str]) -> Signature:
+def _overload(definition: re.Match[str]) -> Overload:
     schema = _SCHEMA.fullmatch(definition["schema"])
     assert schema, definition["schema"]
     parts = [part.partition("=")[0].rpartition(" ") for part in schema["arguments"].split(", ")]
     types = {name: kind for kind, _, name in parts if kind}
     written = [name for name, kind in types.items() if "!" in kind and schema["returns"].startswith(kind)]
-    return Signature(
+    return Overload(
         definition["returns"],
         _parameters(definition["parameters"]),
         schema["name"],

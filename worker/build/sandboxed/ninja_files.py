@@ -34,7 +34,7 @@ def write_files() -> None:
         try:
             os.environ["TORCH_CUDA_ARCH_LIST"] = arguments.pop("arch_list")
             load: Callable[..., Any] = cpp_extension.load_inline
-            if arguments.pop("separate_files", False):
+            if arguments.pop("separate_files"):
                 load = cpp_extension.load
                 arguments = {
                     key: arguments[key] for key in arguments.keys() & inspect.signature(load).parameters

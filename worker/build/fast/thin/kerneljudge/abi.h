@@ -90,11 +90,18 @@ struct Parameter {
   Kind kind;
   Holder holder;
 };
+struct Keyword {
+  const char* name;
+  bool has_default;
+  Value default_value;
+};
+
 struct Binding {
   const char* name;
   const char* doc;
   const Parameter* parameters;
   size_t count;
+  const Keyword* keywords;  // One for each parameter, or null. They last only while bind runs.
   Returns returns;
   bool handles_torch_errors;
   void (*function)();

@@ -90,8 +90,27 @@ template <class... T> struct Result<std::tuple<T...>> {
 };
 #endif
 
-template <class F> struct Signature;
-template <class R, class... A> struct Signature<R (*)(A...)> {
+struct WithDefault { Keyword kj_keyword; };
+struct Named {
+  explicit Named(const char* name) : kj_name(name) {}
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>> WithDefault operator=(T number) const {
+    kind_of<T>();
+    return {{kj_name, true, operand(number)}};
+  }
+  const char* kj_name;
+};
+
+// What follows the function in a call of def.
+struct Extras {
+  void take(const char* text) { doc = text; }
+  void take(const Named& named) { *next++ = {named.kj_name, false, {}}; }
+  void take(const WithDefault& named) { *next++ = named.kj_keyword; }
+  const char* doc;
+  Keyword* next;
+};
+
+template <class F> struct Bindable;
+template <class R, class... A> struct Bindable<R (*)(A...)> {
   template <size_t... I> static void spread(void (*erased)(), Value* given, void* results, std::index_sequence<I...>) {
     const auto function = reinterpret_cast<R (*)(A...)>(erased);
     if constexpr (std::is_void_v<R>) function(Argument<std::decay_t<A>>::of(given[I])...);
@@ -100,9 +119,15 @@ template <class R, class... A> struct Signature<R (*)(A...)> {
   static void invoke(void (*erased)(), Value* given, void* results) {
     spread(erased, given, results, std::index_sequence_for<A...>());
   }
-  static void define(void* module, const char* name, R (*function)(A...), const char* doc, bool wrapped) {
+  template <class... Extra>
+  static void define(void* module, const char* name, R (*function)(A...), bool wrapped, const Extra&... extras) {
+    constexpr size_t named = (size_t(0) + ... + std::is_class_v<Extra>);
+    static_assert(named == 0 || named == sizeof...(A), "py::arg must name every parameter");
     static constexpr Parameter parameters[] = {Argument<std::decay_t<A>>::parameter..., {}};
-    bind(module, {name, doc, parameters, sizeof...(A), Result<R>::returns, wrapped,
+    Keyword keywords[named + 1];
+    Extras given{"", keywords};
+    (given.take(extras), ...);
+    bind(module, {name, given.doc, parameters, sizeof...(A), named ? keywords : nullptr, Result<R>::returns, wrapped,
                   reinterpret_cast<void (*)()>(function), invoke});
   }
 };
@@ -110,18 +135,25 @@ template <class R, class... A> struct Signature<R (*)(A...)> {
 template <class F> struct Wrapped { F* function; };
 
 struct Module {
-  template <class F> Module& def(const char* name, F* function, const char* doc = "") {
-    Signature<F*>::define(kj_module, name, function, doc, false);
+  template <class F, class... Extra> Module& def(const char* name, F* function, const Extra&... extras) {
+    Bindable<F*>::define(kj_module, name, function, false, extras...);
     return *this;
   }
-  template <class F> Module& def(const char* name, Wrapped<F> wrapped, const char* doc = "") {
-    Signature<F*>::define(kj_module, name, wrapped.function, doc, true);
+  template <class F, class... Extra> Module& def(const char* name, Wrapped<F> wrapped, const Extra&... extras) {
+    Bindable<F*>::define(kj_module, name, wrapped.function, true, extras...);
     return *this;
   }
   void* kj_module;
 };
 
 }  // namespace kerneljudge
+
+namespace pybind11 {
+using module_ = kerneljudge::Module;
+using module = module_;
+using arg = kerneljudge::Named;
+}  // namespace pybind11
+namespace py = pybind11;
 
 namespace torch {
 template <class F> kerneljudge::Wrapped<F> wrap_pybind_function(F& function) { return {function}; }
