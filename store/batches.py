@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import ColumnElement, func, insert, select
 from sqlalchemy.orm import Session
 
 from common.sample_numbers import SampleNumbers
@@ -12,11 +12,11 @@ from kerneljudge.wire import BatchRequest
 from store.access import Caller, visible_to
 from store.database import insert_in_pieces
 from store.problems import AddedProblem
-from store.queue.scheduling import enqueue
+from store.queue.scheduling import SINGLES, enqueue
 from store.queue.workers import default_wants, wants_of
 from store.sources import store_digested
 from store.submissions import added_problems, is_id, new_id, owner_columns, queued_as, request_columns
-from store.tables import Batch, Submission
+from store.tables import Batch, Job, Submission
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def store_batch(session: Session, new: NewBatch) -> Batch:
         for seq, device, gpu, twin_of in session.execute(members)
         if twin_of is None
     ]
-    enqueue(session, new.queued_as, batch.id, batch.key_id, jobs)
+    lane = SINGLES if len(jobs) == 1 else batch.id
+    enqueue(session, new.queued_as, lane, batch.key_id, jobs)
     return batch
 
 
@@ -84,6 +85,10 @@ def find_batch(session: Session, caller: Caller, batch_id: str) -> Batch | None:
     if not is_id(batch_id):
         return None
     return session.scalar(select(Batch).where(Batch.id == batch_id, visible_to(caller, Batch)))
+
+
+def jobs_of(batch: Batch) -> ColumnElement[bool]:
+    return Job.submission_seq.in_(select(Submission.seq).where(Submission.batch_id == batch.id))
 
 
 def page_of(session: Session, batch: Batch, offset: int, limit: int, after: int | None) -> list[Submission]:

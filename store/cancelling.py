@@ -3,6 +3,7 @@
 from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
+from store.batches import jobs_of
 from store.results import advance_batch
 from store.submissions import graded_as
 from store.tables import Batch, Job, StoredBundle, Submission
@@ -10,7 +11,7 @@ from store.usage import CANCELLED, record_usage
 
 
 def cancel_batch(session: Session, batch: Batch) -> None:
-    gpu_seconds = _delete_jobs(session, Job.lane == batch.id)
+    gpu_seconds = _delete_jobs(session, jobs_of(batch))
     session.execute(
         update(Batch).where(Batch.id == batch.id, Batch.done < Batch.total).values(cancelled=True)
     )

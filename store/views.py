@@ -9,7 +9,7 @@ from kerneljudge.problem_keys import problem_number
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.wire import BatchView, PastResult, SubmissionView, WorkersView, WorkerView
 from store.access import Caller, visible_to
-from store.batches import page_of, verdict_counts
+from store.batches import jobs_of, page_of, verdict_counts
 from store.queue.scheduling import WAITING, position_of, waiting_by_stage
 from store.queue.workers import NAMED_GPU, missing_worker, offers_among, registered_workers
 from store.submissions import graded_as, metadata_of, read_result, result_of
@@ -76,7 +76,7 @@ def batch_view(
     """Without scores."""
     derived = {
         "verdicts": verdict_counts(session, batch),
-        "waiting_for": " ".join(sorted(_stuck(session, Job.lane == batch.id))) or None,
+        "waiting_for": " ".join(sorted(_stuck(session, jobs_of(batch)))) or None,
         "submissions": [plain_view(session, one) for one in page_of(session, batch, offset, limit, after)],
     }
     same = {name: getattr(batch, name, None) for name in BatchView.model_fields}

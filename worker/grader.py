@@ -11,7 +11,7 @@ from typing import Self
 
 from common.cancellation import Cancellation
 from common.retries import OutOfService, attempt, internal_error, is_retried
-from common.same_problem import Streak, problem_of
+from common.same_problem import Streak, problem_digest
 from common.settings import Settings
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result
@@ -97,7 +97,7 @@ class Grader:
             self._builds.submit(self._build, job)
 
     def _queue_run(self, job: _Job) -> None:
-        self._ready.put(problem_of(job.request), job)
+        self._ready.put(problem_digest(job.request), job)
 
     def _build(self, job: _Job) -> None:
         device = self.devices[0]

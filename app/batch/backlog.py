@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from common.same_problem import ProblemQueue, Streak, problem_of
+from common.same_problem import ProblemQueue, Streak, problem_digest
 from kerneljudge.request import GradeRequest
 
 _MOST_REQUESTS = 10_000
@@ -24,7 +24,7 @@ class Backlog:
         self._characters = 0
 
     def put(self, keyed: KeyedRequest) -> None:
-        self._waiting.put(problem_of(keyed.request), keyed)
+        self._waiting.put(problem_digest(keyed.request), keyed)
         self._characters += len(keyed.request.code)
 
     def take(self, all_read: bool) -> KeyedRequest | None:

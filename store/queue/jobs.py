@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from common.retries import internal_error, is_retried
-from common.same_problem import Streak, problem_of
+from common.same_problem import Streak, problem_digest
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.wire import Status
@@ -74,7 +74,7 @@ def lease_next(
     _show(session, job, "building" if job.stage == "build" else "running")
     submission = session.get_one(Submission, job.submission_seq)
     request = request_of(session, submission)
-    job.problem = problem_of(request)
+    job.problem = problem_digest(request)
     data = bundle.data if bundle else None
     return Lease(
         submission.seq,

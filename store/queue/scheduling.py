@@ -1,7 +1,7 @@
 """The order of the queue. Callers take turns, and a caller spends its turns on each of its lanes in turn.
 
-A lane is a batch, or all of a caller's single submissions. A job's `place` orders it among its caller's jobs.
-Its `turn` belongs to the caller, and passes to whichever of those jobs is placed first.
+A lane is a batch, or all of a caller's single submissions and batches of one. A job's `place` orders it among
+its caller's jobs. Its `turn` belongs to the caller, and passes to whichever of those jobs is placed first.
 """
 
 from collections import defaultdict

@@ -65,10 +65,12 @@ class StoreDriver:
     def lease(self, worker, seconds=HOUR, **options):
         return self.do(jobs.lease_next, worker, seconds, **options)
 
-    def settle(self, lease, outcome, max_attempts=3):
+    def settle(self, lease, outcome, max_attempts=3, seconds=0):
         """False if the lease no longer held."""
         with self.database.transaction() as session:
             job = jobs.held_job(session, lease)
+            if job:
+                jobs.charge(job, lease, seconds)
             if job and isinstance(outcome, bytes):
                 jobs.pass_on(session, job, outcome)
             elif job:

@@ -242,7 +242,9 @@ def test_no_batch_stays_with_its_problem_ahead_of_a_single_submission(store):
     assert order_of_runs(store, "1a 1b 1c", single="2a") == "1a 2a 1b 1c"
 
 
-@pytest.mark.parametrize("names", [["verl"] * 8, list("abcdefgh")], ids=["one caller", "eight callers"])
+@pytest.mark.parametrize(
+    "names", [["verl"] * 8, ["trainer"] * 8, list("abcdefgh")], ids=["another", "the same caller", "eight"]
+)
 def test_a_batch_gets_its_callers_share_beside_a_stream_of_small_batches(store, names):
     builder, run_worker = store.builder(), store.run_worker()
     store.submit_batch((f"step {number}" for number in range(40)), author="trainer")

@@ -6,14 +6,18 @@ import sys
 
 import pytest
 
+from store.pruning import prune
 from store.queue import jobs
 from store.queue.broker import BUILD_QUEUE, MAX_MESSAGES, Waker, celery_app
+from store.tables import utc_now
 from store.views import workers_view
 from tests.service.harness import REPOSITORY, Command, Server, eventually
 from tests.service.servers import Redis
 from tests.service.store_driver import H100, result_for
 from worker.execute.errors import DeviceUnhealthy
+from worker.service.assignment import Assignment
 from worker.service.slots import Slots
+from worker.service.supervisor import Supervisor
 
 
 class ScriptedHandler:
@@ -98,6 +102,62 @@ def test_a_broken_gpu_takes_no_job_and_is_not_ready_until_it_is_sound(gpu_slots,
     assert store.view(one).result.verdict == "correct"
     ready = http.get("/readyz").json()
     assert (ready["run_workers"], ready["out_of_service"]) == (3, 0)
+
+
+def test_a_worker_goes_on_after_its_last_submission_was_pruned(gpu_slots, handler, store):
+    slots, _ = gpu_slots
+    slots.fill()
+    finish(slots, handler, "wrong_answer")
+    assert prune(store.database, utc_now()).submissions == 1
+    following = store.submit()
+    store.settle(store.lease(store.builder()), b"built")
+    slots.fill()
+    finish(slots, handler, "correct")
+    assert store.view(following).status == "done"
+
+
+def broken(*_, **__):
+    raise KeyError("secret path")
+
+
+@pytest.mark.parametrize(
+    ("target", "fault", "said"),
+    [
+        ("worker.service.slots.full_folder", lambda _: "/secret path", "Its disk is full."),
+        ("store.queue.jobs.request_of", broken, "It meets KeyError as it takes a job; see its log."),
+    ],
+    ids=["full disk", "a bug"],
+)
+def test_what_keeps_a_worker_from_working_shows_until_it_ends(
+    slots, handler, store, http, monkeypatch, target, fault, said
+):
+    one, why = store.submit(), f"A build worker is out of service. {said}"
+    with monkeypatch.context() as patch:
+        patch.setattr(target, fault)
+        slots.fill()
+    assert (store.view(one).waiting_for, http.get("/readyz").json()) == (why, {"detail": why})
+    assert [worker["trouble"] for worker in http.get("/v1/workers").json()["out_of_service"]] == [said]
+    metrics = http.get("/metrics").text
+    assert 'out_of_service{hardware="",stage="build"} 1.0' in metrics and "stuck_jobs 1.0" in metrics
+    slots.fill()
+    finish(slots, handler, "invalid")
+    assert (store.view(one).status, http.get("/readyz").status_code) == ("done", 200)
+
+
+@pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)
+def test_a_worker_that_cannot_start_again_shows_too(store_settings, http, monkeypatch, tmp_path):
+    (python := tmp_path / "python").write_text("#!/bin/sh\nexit 1\n")
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    supervisor = Supervisor(store_settings, [Assignment()])
+    supervisor._watcher.start()
+    try:
+        eventually(lambda: "It keeps ending as it starts" in http.get("/readyz").text)
+        monkeypatch.setattr("worker.service.supervisor.HEALTHY_SECONDS", 0.5)
+        python.write_text("#!/bin/sh\nexec cat\n")
+        eventually(lambda: http.get("/readyz").status_code == 200)
+    finally:
+        supervisor.stop(finish_jobs=False)
 
 
 def test_a_job_that_breaks_the_gpu_every_time_comes_to_an_end(gpu_slots, handler, store):
