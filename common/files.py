@@ -21,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[None]:
     """Locks a folder, or a file that is made if missing. The lock dies with its holder, who may delete it.
 
     Raises BlockingIOError if it is held and `wait` is false.
@@ -30,7 +30,9 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     while True:
         descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(
+                descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+            )
             # If the last holder deleted the file that we waited on, lock its successor.
             if os.fstat(descriptor).st_nlink:
                 yield

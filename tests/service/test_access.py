@@ -9,7 +9,9 @@ from starlette.datastructures import Headers
 
 from app.api.factory import create_app
 from app.api.request_checks import cross_site_fault
+from store.access import Caller
 from store.keys import revoke_key
+from store.views import stuck_jobs
 
 GOOD = {"problem": 2, "code": "pass"}
 
@@ -99,6 +101,22 @@ def test_only_its_author_cancels_a_batch(http, store):
     batch = http.post("/v1/batches", json={"items": [GOOD]}, headers=owner).json()["id"]
     answers = [http.post(f"/v1/batches/{batch}/cancel", headers=key) for key in ({}, store.key("bob"), owner)]
     assert [answer.status_code for answer in answers] == [403, 403, 200]
+
+
+def test_once_keys_are_required_a_visitor_cancels_nothing_that_came_before(store_settings, store):
+    one, batch = store.submit(), store.submit_batch("ab")
+    with TestClient(create_app(store_settings, loopback=False)) as http:
+        for headers, status in [({}, 403), (store.key("ada"), 200)]:
+            assert http.delete(f"/v1/submissions/{one}", headers=headers).status_code == status
+            assert http.post(f"/v1/batches/{batch}/cancel", headers=headers).status_code == status
+
+
+def test_the_gpu_that_private_work_waits_for_is_private(http, store):
+    http.post("/v1/submissions", json=GOOD | {"private": True, "gpu": "hush"}, headers=store.key("ada"))
+    store.submit(gpu="loud")
+    for caller, told in [(Caller(), False), (Caller("b", "bob"), False), (Caller("a", "ada"), True)]:
+        reasons = store.do(stuck_jobs, caller)
+        assert ("HUSH" in str(reasons), "LOUD" in str(reasons), reasons.total()) == (told, True, 2)
 
 
 def test_a_post_from_another_site_stores_nothing(http):

@@ -13,6 +13,7 @@ from sqlalchemy import text
 
 from app.api.factory import create_app
 from common.settings import Settings
+from store import batches, sources
 from store.database import Database, SchemaTooNew
 from store.leaderboard import tables as board_tables
 from tests.service.harness import REPOSITORY, eventually
@@ -91,6 +92,33 @@ def test_work_goes_through_pgbouncer(postgres, tmp_path):
                     assert store.view(one).status == "done"
                 with database.session() as session:
                     assert session.scalar(text("SHOW idle_in_transaction_session_timeout")) == "30s"
+
+
+def test_a_batch_is_made_ready_outside_its_transaction(http, monkeypatch):
+    """Ids and digests let other threads run, which on a busy server took longer than PostgreSQL waits."""
+    pool, held = http.app.state.service.database.engine.pool, []
+    for module, name in [(batches, "new_id"), (sources, "source_sha256")]:
+        real = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda *each, real=real: held.append(pool.checkedout()) or real(*each)
+        )
+    monkeypatch.setattr("store.database.ROWS_PER_INSERT", 2)
+    items = [{"problem": 2, "code": code} for code in "abcde"]
+    batch = http.post("/v1/batches", json={"items": items}).json()["id"]
+    assert held == [0] * 11
+    assert [one["index"] for one in http.get(f"/v1/batches/{batch}").json()["submissions"]] == [0, 1, 2, 3, 4]
+    assert http.get("/v1/workers").json()["waiting_to_build"] == 5
+
+
+def test_whatever_refers_to_a_row_that_pruning_removes_is_indexed():
+    """Or the database reads that whole table for each row."""
+    for table in board_tables.Entry.metadata.tables.values():
+        leading = {
+            column for index in (*table.indexes, table.primary_key) for column in list(index.columns)[:1]
+        }
+        for key in table.foreign_keys:
+            if key.column.table.name in ("submissions", "sources", "batches") and table.name != "problems":
+                assert key.parent in leading, key
 
 
 def test_a_home_may_have_any_name(tmp_path):
