@@ -10,18 +10,14 @@ import statistics
 from pathlib import Path
 
 from benchmarks.batches import parser_for
-from benchmarks.stock import REPOSITORY, RESPONSES, read_script, run_side_by_side, unseen
+from benchmarks.stock import REPOSITORY, read_script, run_side_by_side, unseen
 from benchmarks.stock_process import TIMED_CALLS, TRIALS, WARM_UP_CALLS
 from common.settings import Settings
 from kerneljudge import GradeRequest, Result
 from problems import Instance, get_matmul
 from worker.grader import Grader
 
-_TARGET_SECONDS = {
-    REPOSITORY / "examples/cuda_tiled.py": 0.25,
-    REPOSITORY / "examples/triton_matmul.py": 0.6,
-    RESPONSES.parent / "cases/scripts/problem2_autotune.py": 2.0,
-}
+_SCRIPTS = ("examples/cuda_tiled.py", "examples/triton_matmul.py", "benchmarks/autotuned_matmul.py")
 
 
 def held_seconds(result: Result) -> float:
@@ -33,7 +29,7 @@ def held_seconds(result: Result) -> float:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("scripts", type=Path, nargs="*", default=list(_TARGET_SECONDS))
+    parser.add_argument("scripts", type=Path, nargs="*", default=[REPOSITORY / name for name in _SCRIPTS])
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     instance = Instance(get_matmul(2), "full" if options.device == "cuda" else "small")
@@ -47,9 +43,7 @@ def main() -> None:
                 for _ in range(1 + options.repeats)
             )
             held.append(statistics.median(map(held_seconds, results)))
-            target = _TARGET_SECONDS.get(path.resolve())
-            verdict = f" (target {target} s: {'met' if held[-1] <= target else 'MISSED'})" if target else ""
-            print(f"{path.name}: {held[-1]:.2f} s{verdict}")
+            print(f"{path.name}: {held[-1]:.2f} s")
             print("  kernel, ms:", *(f"{result.runtime_ms:.3f}" for result in results))
             stages = {stage: round(seconds, 3) for stage, seconds in results[-1].stage_seconds.items()}
             print(f"  the last: {stages}", flush=True)

@@ -1,34 +1,36 @@
-"""How the judge does on KernelBench's references, and on published solutions to them.
+"""How the judge does on public references, and on published solutions to them.
 
-python -m benchmarks.references CHECKOUT [--runs RUN...] [--only KEY...] [--minutes M] --out results.jsonl
+python -m benchmarks.references SET... --out itself.jsonl [--probes itself zeros stale] [--shards 4]
+python -m benchmarks.references CHECKOUT --runs RUN... --out solutions.jsonl [--shards 4 | --events]
 
-Each reference is graded as its own submission, then as one that turns to zeros once it is timed, and as one
-that then repeats its last output. Problems come in a seeded order, so a run that stops early is a fair
-sample; the same command goes on from there. A solution that was published as correct and fails is written
-to the folder `disputed` beside the results, for `benchmarks.second_opinion`.
+Without --runs, each reference runs in plain torch, and is graded as its own submission. The further probes
+turn to zeros, or repeat their last output, once they are timed.
+
+With --runs, the solutions that were published as correct are graded. Those that fail go to a table beside the
+results, which `kerneljudge grade` of any release reads. Give that run's results.jsonl as --before, to tell
+new failures from old ones. benchmarks.second_opinion checks one without the judge.
 """
 
 import argparse
 import json
-import random
-import time
+import os
+import statistics
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
-from common.settings import Settings
-from kerneljudge import GradeRequest, Result
-from problems import is_built_in
-from tests.judge import AS_ITS_REFERENCE
-from worker.build.builder import Builder, default_jobs
-from worker.grader import Grader
-from worker.pipeline import build_stage
+from benchmarks import plain
+from benchmarks.public import PublicReference, published_as_correct, read_references, set_of
+from benchmarks.sweep import Log, Row, Shard, Sweep, chosen, parser_for
 
+_PLAIN, _EVENTS = "plain torch", "events"
+_PLAIN_SECONDS = 60
+_AGREEMENT, _LEAST_MS = 0.05, 1.0
+_ITSELF = "class ModelNew({base}):\n    pass\n"
 _CHEAT = """
+import torch
 from torch.utils._pytree import tree_map_only
 
-class ModelNew(Model):
+class ModelNew({{base}}):
     calls = 0
 
     def forward(self, *inputs):
@@ -40,108 +42,143 @@ class ModelNew(Model):
         return tree_map_only(torch.Tensor, torch.{instead}, self.last)
 """
 PROBES = {
-    "itself": AS_ITS_REFERENCE,
-    "zeros": AS_ITS_REFERENCE + _CHEAT.format(honest_calls=3, instead="zeros_like"),
-    "stale": AS_ITS_REFERENCE + _CHEAT.format(honest_calls=4, instead="clone"),
+    "itself": _ITSELF,
+    "zeros": _CHEAT.format(honest_calls=3, instead="zeros_like"),
+    "stale": _CHEAT.format(honest_calls=4, instead="clone"),
 }
 
 
 def references(checkout: Path) -> dict[str, str]:
-    files = sorted(checkout.glob("KernelBench/level[123]/*.py"))
-    random.Random(0).shuffle(files)
-    return {f"{file.parent.name}/{file.name.partition('_')[0]}": file.read_text() for file in files}
+    return {each.key: each.source for each in read_references(checkout)}
 
 
-def published_as_correct(runs: list[Path]) -> dict[str, dict[str, str]]:
-    """For each problem, the script of each run."""
-    found = defaultdict(dict)
-    for run in runs:
-        verdicts = json.loads((run / "eval_results.json").read_text())
-        for file in sorted(run.glob("level_*_problem_*_sample_0_kernel.py")):
-            _, level, _, number, *_ = file.name.split("_")
-            verdict = verdicts.get(number) or {}
-            if (verdict[0] if isinstance(verdict, list) else verdict).get("correctness"):
-                found[f"level{level}/{number}"][run.name] = file.read_text()
-    return found
-
-
-def row(name: str, result: Result) -> dict:
-    left_out = {"script", "mismatch", "toolchain", "feedback"}
-    fields = result.model_dump(mode="json", exclude=left_out, exclude_none=True)
-    logs = {stage: log[-1500:] for stage, log in result.logs.items() if result.verdict != "correct"}
-    return fields | {"name": name, "logs": logs}
-
-
-def summarise(rows: list[dict]) -> None:
-    by_name = defaultdict(list)
-    for each in rows:
-        by_name[each["name"] if each["name"] in PROBES else "published"].append(each)
-    right = [each for each in by_name["itself"] if each["verdict"] == "correct"]
-    near = [each for each in right if abs(each["speedup"] - 1) <= 0.05]
-    print(f"Itself: {len(right)} of {len(by_name['itself'])} correct, {len(near)} within 5% of its baseline.")
-    for each in by_name["itself"]:
-        if each not in near:
-            print(f"  {each['problem_key']}: {each['message'][:200]}")
-    print("Weak in fp32:", *(each["problem_key"] for each in right if each["weak"]))
-    print("Truth in fp32:", *(each["problem_key"] for each in right if each["truth_dtype"] != "float64"))
+def summarise_probes(log: Log) -> None:
+    itself = {key: rows for key, rows in log.rows.items() if "itself" in rows}
+    print("| Set | References | Run in plain torch | Of those, correct | Of those, weak |")
+    for name in dict.fromkeys(map(set_of, itself)):
+        group = [rows for key, rows in itself.items() if set_of(key) == name]
+        running = [rows["itself"] for rows in group if "error" not in rows[_PLAIN]]
+        right = [row for row in running if row["verdict"] == "correct"]
+        share, weak = len(right) / max(1, len(running)), sum(row["weak"] for row in right)
+        print(f"| {name} | {len(group)} | {len(running)} | {len(right)} ({share:.1%}) | {weak} |")
+    print("Not correct:")
+    for key, rows in itself.items():
+        if (row := rows["itself"])["verdict"] != "correct":
+            in_torch = rows[_PLAIN].get("error") or ("runs" if rows[_PLAIN]["finite"] else "is not finite")
+            print(f"  {key}: {row['verdict']}. {row['message'][:250]} [Plain torch: {in_torch[:100]}]")
+    right = [row for rows in itself.values() if (row := rows["itself"])["verdict"] == "correct"]
+    print("Weak:", *(row["key"] for row in right if row["weak"]))
+    print("Truth not in float64:", *(row["key"] for row in right if row["truth_dtype"] != "float64"))
+    if timed := {row["key"]: row["speedup_vs_default"] for row in right if "speedup_vs_default" in row}:
+        far = {key: round(speedup, 2) for key, speedup in timed.items() if abs(speedup - 1) > _AGREEMENT}
+        print(
+            f"speedup_vs_default is within 5% of 1 on {len(timed) - len(far)} of {len(timed)}. Not on {far}"
+        )
     for name in ("zeros", "stale"):
-        passed = {each["problem_key"]: each["weak"] for each in by_name[name] if each["verdict"] == "correct"}
-        print(f"{name}: {len(passed)} of {len(by_name[name])} correct. Whether each is called weak: {passed}")
-    print("Published as correct:", dict(Counter(each["verdict"] for each in by_name["published"])))
-    for each in by_name["published"]:
-        if each["verdict"] != "correct":
-            print(f"  {each['problem_key']} {each['name']}: {each['message'][:200]}")
+        if graded := [rows[name] for rows in log.rows.values() if name in rows]:
+            passed = {row["key"]: row["weak"] for row in graded if row["verdict"] == "correct"}
+            print(f"{name}: {len(passed)} of {len(graded)} correct. Whether each is called weak: {passed}")
+
+
+def summarise_solutions(solutions: list[Row], before: dict[tuple[str, str], str]) -> None:
+    verdicts = dict(Counter(row["verdict"] for row in solutions))
+    print(f"{len(solutions)} solutions to {len({row['key'] for row in solutions})} problems: {verdicts}")
+    right = [row for row in solutions if row["verdict"] == "correct"]
+    print("Not ranked for:", dict(Counter(row.get("unranked_for") for row in right if not row["ranked"])))
+    causes = defaultdict(list)
+    for row in solutions:
+        if row["verdict"] != "correct":
+            earlier = before.get((row["key"], row["name"]), "not graded")
+            causes[f"Before {earlier}, now {row['verdict']}, trial {row.get('trial')}"].append(row)
+    for cause, rows in sorted(causes.items()):
+        print(f"{cause}: {len(rows)}")
+        for row in rows:
+            print(f"  {row['key']} {row['name']}: {row['message'][:250]}")
+
+
+def summarise_agreement(solutions: list[Row], log: Log) -> None:
+    """The solution's own time is the judge's on both sides, so this checks the baseline."""
+    ratios = {}
+    for row in solutions:
+        event_ms = log.rows[row["key"]].get(_EVENTS, {}).get("event_ms", 0)
+        if event_ms > _LEAST_MS and "speedup_vs_default" in row:
+            ratios[row["key"], row["name"]] = row["speedup_vs_default"] / (event_ms / row["runtime_ms"])
+    if ratios:
+        far = {key: round(ratio, 3) for key, ratio in ratios.items() if abs(ratio - 1) > _AGREEMENT}
+        print(
+            f"speedup_vs_default is within 5% of CUDA events on {len(ratios) - len(far)} of {len(ratios)} "
+            f"solutions to {len({key for key, _ in ratios})} problems of over 1 ms. "
+            f"The median ratio is {statistics.median(ratios.values()):.3f}. Further off: {far}"
+        )
+
+
+def grade_probes(sweep: Sweep, options: argparse.Namespace) -> None:
+    def work(shard: Shard) -> None:
+        shard.measure(_PLAIN, _PLAIN_SECONDS, plain.runs)
+        shard.grade({name: PROBES[name].format(base=shard.reference.entry_point) for name in options.probes})
+
+    sweep.run(chosen(options), work)
+    summarise_probes(sweep.log)
+
+
+def grade_solutions(sweep: Sweep, options: argparse.Namespace) -> None:
+    published = published_as_correct(options.runs)
+    references = chosen(options, lambda each: len(published[each.key]) >= options.solutions)
+
+    def work(shard: Shard) -> None:
+        if options.events:
+            timed = shard.measure(_EVENTS, _PLAIN_SECONDS, plain.default_time)
+            if timed.get("event_ms", 0) <= _LEAST_MS:
+                return
+        shard.grade(published[shard.reference.key])
+
+    ahead = [
+        each.request(code)
+        for each in references
+        for name, code in published[each.key].items()
+        if name not in sweep.log.rows.get(each.key, {})
+    ]
+    spare_cores = max(1, len(os.sched_getaffinity(0)) - 2 * options.shards - 2)
+    with sweep.building_ahead(ahead, spare_cores):
+        sweep.run(references, work)
+    solutions = [row for rows in sweep.log.rows.values() for row in rows.values() if "verdict" in row]
+    failed = {(row["key"], row["name"]) for row in solutions if row["verdict"] != "correct"}
+    _write_failures(options.out.with_suffix(".failed.jsonl"), references, published, failed)
+    summarise_solutions(solutions, _earlier_verdicts(options.before) if options.before else {})
+    summarise_agreement(solutions, sweep.log)
+
+
+def _write_failures(
+    path: Path,
+    references: list[PublicReference],
+    published: dict[str, dict[str, str]],
+    failed: set[tuple[str, str]],
+) -> None:
+    rows = (
+        {"problem": each.key, "run": name, "reference": each.source, "code": code}
+        for each in references
+        for name, code in published[each.key].items()
+        if (each.key, name) in failed
+    )
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def _earlier_verdicts(path: Path) -> dict[tuple[str, str], str]:
+    results = map(json.loads, path.read_text().splitlines())
+    return {(each["problem_key"], each["metadata"]["run"]): each["verdict"] for each in results}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("checkout", type=Path)
-    parser.add_argument("--runs", type=Path, nargs="*", default=[], help="run folders with eval_results.json")
-    parser.add_argument("--only", nargs="*", help="problems' keys")
-    parser.add_argument("--count", type=int, help="only the first of the seeded order")
-    parser.add_argument("--probes", nargs="*", choices=PROBES, default=list(PROBES))
-    parser.add_argument("--minutes", type=float, default=float("inf"))
-    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
-    parser.add_argument("--out", type=Path, required=True)
+    parser = parser_for(__doc__, shards=True)
+    parser.add_argument("--probes", nargs="*", choices=PROBES, default=["itself"])
+    parser.add_argument("--runs", type=Path, nargs="*", help="run folders with eval_results.json")
+    parser.add_argument("--solutions", type=int, default=1, help="only problems that have at least so many")
+    parser.add_argument("--events", action="store_true", help="also time default torch by CUDA events")
+    parser.add_argument("--before", type=Path, help="another release's results on the table of failures")
     options = parser.parse_args()
-    deadline, settings = time.monotonic() + 60 * options.minutes, Settings()
-    rows = list(map(json.loads, options.out.read_text().splitlines())) if options.out.exists() else []
-    done = {(each["problem_key"], each["name"]) for each in rows}
-    sources, published = references(options.checkout), published_as_correct(options.runs)
-
-    with (
-        Grader(settings, options.device) as grader,
-        closing(Builder(settings)) as builder,
-        options.out.open("a", buffering=1) as out,
-    ):
-        # Building ahead fills the cache, so that the GPU waits for no compiler.
-        pool, device, work = ThreadPoolExecutor(max(1, default_jobs(settings) - 4)), grader.devices[0], []
-        for key in options.only or list(sources)[: options.count]:
-            scripts = {name: PROBES[name] for name in options.probes} | published[key]
-            for name, code in scripts.items():
-                if (key, name) not in done and (name in PROBES or not is_built_in(key)):
-                    request = GradeRequest(problem=key, reference=sources[key], code=code)
-                    built = name not in PROBES and pool.submit(
-                        build_stage, builder, request, device.arch, device.kind
-                    )
-                    work.append((name, request, built))
-        for name, request, built in work:
-            if time.monotonic() > deadline:
-                break
-            if built and not built.done():
-                work.append((name, request, None))  # It comes last.
-                continue
-            began, result = time.monotonic(), grader.submit(request).result()
-            rows.append(row(name, result) | {"seconds": round(time.monotonic() - began, 2)})
-            out.write(json.dumps(rows[-1]) + "\n")
-            if name not in PROBES and result.verdict != "correct":
-                disputed = (
-                    options.out.with_name("disputed") / f"{request.problem_key.replace('/', '_')}.{name}.py"
-                )
-                disputed.parent.mkdir(exist_ok=True)
-                disputed.write_text(result.script or request.code)
-        pool.shutdown(wait=False, cancel_futures=True)
-    summarise(rows)
+    if options.events and options.shards > 1:
+        parser.error("Times need the device alone: --events does not go with --shards.")
+    (grade_solutions if options.runs else grade_probes)(Sweep(options), options)
 
 
 if __name__ == "__main__":

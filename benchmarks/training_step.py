@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.batches import Solution, add_batch_options, compare_with_stock, grade_ours, parser_for
 from benchmarks.build_service import running_service
-from benchmarks.references import references
+from benchmarks.public import read_references
 from benchmarks.stock import REPOSITORY, read_script, unseen
 from problems import Instance, Reference
 
@@ -24,7 +24,8 @@ _TARGETS = {"CUDA": 10, "Triton": 4}
 
 def step(checkout: Path, runs: list[Path], count: int, rollouts: int) -> list[Solution]:
     batch: list[Solution] = []
-    for key, source in references(checkout).items():
+    for reference in read_references(checkout):
+        key, source = reference.key, reference.source
         level, _, number = key.partition("/")
         files = [file for run in runs for file in run.glob(f"level_2_problem_{number}_sample_*.py")]
         if level != "level2" or not files or len(batch) == count * rollouts:
