@@ -10,7 +10,9 @@ ENV PATH=/opt/venv/bin:$PATH
 
 # torch 2.14 refuses -std=c++17, which many model-written scripts pass.
 ARG TORCH_VERSION=2.11.0
-RUN pip install --no-cache-dir torch==$TORCH_VERSION
+# The default index has torch for CUDA 13. Choose one that has it for the CUDA of BASE_IMAGE.
+ARG TORCH_INDEX_URL
+RUN pip install --no-cache-dir ${TORCH_INDEX_URL:+--index-url "$TORCH_INDEX_URL"} "torch==$TORCH_VERSION"
 
 COPY . /tmp/source
 RUN pip install --no-cache-dir /tmp/source \

@@ -4,7 +4,7 @@ name: kerneljudge
 x-kerneljudge: &kerneljudge
   build:
     context: .
-    args: [BASE_IMAGE, TORCH_VERSION]  # From .env, if set there.
+    args: [BASE_IMAGE, TORCH_VERSION, TORCH_INDEX_URL]  # From .env, if set there.
   init: true
   restart: unless-stopped
   cap_drop: [ALL]

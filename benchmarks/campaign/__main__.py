@@ -1,32 +1,36 @@
-"""Random kills, pauses and restarts of a service that is grading matmuls and references on the CPU.
+"""Random kills, pauses, restarts, cancels and prunes in a service that is grading on the CPU.
 
     python -m benchmarks.campaign [--backend embedded|team] [--faults 1000] [--seed 1]
 
 The seed fixes the submissions and the draws. What a fault hits also depends on the moment.
-Exits with 1 if a submission was lost, doubled, stranded, misjudged or left unjudged, or a process outlived
-the service. Ctrl-C stops the faults early, and the audit still runs.
+Exits with 1 if a submission was lost, doubled, stranded, misjudged, miscounted or left unjudged, or a process
+outlived the service. Ctrl-C stops the faults early, and the audit still runs.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import random
 import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
+from benchmarks.campaign.audit import Audit, gradings
 from benchmarks.campaign.deployment import Deployment
 from benchmarks.campaign.faults import Injector
-from benchmarks.campaign.traffic import Traffic, audit
-from store.database import Database
-from store.tables import StoredResult
+from benchmarks.campaign.traffic import Traffic
+from store.database import UNAVAILABLE, Database
+from store.pruning import prune
 from worker.build.builder import Builder
 
+CANCEL_SHARE = PRUNE_SHARE = 0.06
+"""Of the faults, those that come with one."""
 STALL_SECONDS = 600
 """With no new result and no new fault, after which what is unfinished counts as stranded."""
 
@@ -37,6 +41,12 @@ class Campaign:
         self.traffic = Traffic(deployment.port, seed)
         self.injector = Injector(deployment, seed)
         self.faults: Counter[str] = Counter()
+        self.audit = Audit(self.traffic)
+        self.events: Counter[str] = Counter()
+        self._random = random.Random(seed)
+        # They wait for a service that a fault has stopped, so the faults must not wait for them.
+        self._cancels, self._prunes = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._started: list[Future[None]] = []
         self._results = 0
 
     def run(self, faults: int, interval: float, most_in_a_row: int) -> None:
@@ -53,6 +63,7 @@ class Campaign:
                 in_a_row = 0 if self._has_new_result() else in_a_row
                 if hit := self.injector.inject(may_end_grading=self._results >= spared_until):
                     fault, pid = hit
+                    self._cancel_or_prune()
                     in_a_row += 1
                     self.faults[str(fault)] += 1
                     print(time.strftime("%T", time.gmtime()), self._results, fault, pid, file=log, flush=True)
@@ -63,12 +74,36 @@ class Campaign:
         self.traffic.closing.set()
         while self.traffic.is_alive() and self._await_result():
             pass
+        while not all(each.done() for each in self._started):
+            self.deployment.start_what_has_ended()
+            time.sleep(0.2)
+        for each in self._started:
+            each.result()
+
+    def _cancel_or_prune(self) -> None:
+        if self._random.random() < CANCEL_SHARE:
+            self.events["cancels"] += 1
+            self._started.append(
+                self._cancels.submit(self.traffic.cancel, random.Random(self._random.random()))
+            )
+        if self._random.random() < PRUNE_SHARE:
+            self.events["prunes"] += 1
+            self._started.append(self._prunes.submit(self._prune))
+
+    def _prune(self) -> None:
+        before = self.traffic.settled_before
+        try:
+            with self.database.session() as session:
+                self.audit.look(session)
+            self.events["submissions_pruned"] += prune(self.database, before).submissions
+        except UNAVAILABLE:
+            self.events["prunes_cut_short"] += 1
 
     def _has_new_result(self) -> bool:
         self.deployment.start_what_has_ended()
         before = self._results
         with contextlib.suppress(SQLAlchemyError), self.database.session() as session:
-            self._results = session.execute(select(func.count()).select_from(StoredResult)).scalar_one()
+            self._results = gradings(session)
         return self._results > before
 
     def _await_result(self) -> bool:
@@ -105,7 +140,7 @@ def main() -> int:
         campaign.run(options.faults, options.interval, options.in_a_row)
         deployment.stop()
         with database.session() as session:
-            wrong = audit(session, campaign.traffic.expected)
+            wrong = campaign.audit.wrong(session)
         wrong["processes_left"] = [" ".join(process.cmdline()) for process in deployment.leftovers()]
         report = {
             "backend": options.backend,
@@ -114,6 +149,7 @@ def main() -> int:
             "load_average": round(os.getloadavg()[2], 1),
             "faults": campaign.faults.total(),
             "faults_by_kind": dict(sorted(campaign.faults.items())),
+            "events": dict(campaign.events, submissions_cancelled=campaign.audit.cancelled),
             "submissions": len(campaign.traffic.expected),
             "submissions_by_kind": Counter(each.kind for each in campaign.traffic.expected),
             "http_statuses": campaign.traffic.statuses,

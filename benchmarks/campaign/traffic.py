@@ -1,17 +1,15 @@
-"""Submissions whose verdicts are known, posted as a careful client does, and the audit of their results."""
+"""Submissions whose verdicts are known, posted as a careful client does."""
 
-import json
 import random
 import threading
 import time
 from collections import Counter
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import httpx
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
-from store.tables import Batch, Job, StoredResult, Submission
+from store.tables import utc_now
 from tests.service.harness import REPOSITORY
 
 _POSTS_IN_FLIGHT = 4
@@ -29,6 +27,12 @@ class Expected(NamedTuple):
     in_message: str = ""
 
 
+class _Post(NamedTuple):
+    path: str
+    numbers: range
+    sent_at: datetime
+
+
 class Traffic(threading.Thread):
     """Keeps a few submissions unfinished. Each carries its number in its metadata."""
 
@@ -37,7 +41,10 @@ class Traffic(threading.Thread):
         self._http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=20, trust_env=False)
         self._random = random.Random(seed)
         self.expected: list[Expected] = []
-        self.unfinished: list[str] = []
+        self.unfinished: list[_Post] = []
+        self.asked_to_cancel: set[int] = set()
+        self.settled_before = utc_now()
+        """It will not ask again about anything that ended earlier."""
         self.statuses: Counter[int] = Counter()
         self.closing = threading.Event()
 
@@ -46,17 +53,33 @@ class Traffic(threading.Thread):
         while self.unfinished or not self.closing.is_set():
             if len(self.unfinished) < _POSTS_IN_FLIGHT and not self.closing.is_set():
                 self._post()
-            elif self._ask("GET", self.unfinished[0], params={"wait": 10}).get("status", "done") == "done":
+                continue
+            view = self._ask("GET", self.unfinished[0].path, params={"wait": 10})
+            if view.get("status", "done") in ("done", "cancelled"):
                 del self.unfinished[0]
+                self.settled_before = self.unfinished[0].sent_at if self.unfinished else utc_now()
+
+    def cancel(self, draw: random.Random) -> None:
+        """A recent submission, batch or batch's item, which may have ended meanwhile."""
+        if not (posts := list(self.unfinished)):
+            return
+        path, numbers, _ = draw.choice(posts)
+        if len(numbers) > 1 and draw.random() < 0.5 and (view := self._ask("GET", path)):
+            item = draw.choice(view["submissions"])
+            path, numbers = f"/v1/submissions/{item['id']}", numbers[item["index"] :][:1]
+        self.asked_to_cancel.update(numbers)
+        self._ask(*(("POST", f"{path}/cancel") if len(numbers) > 1 else ("DELETE", path)))
 
     def _post(self) -> None:
-        headers = {"Idempotency-Key": str(len(self.expected))}
+        first, sent_at = len(self.expected), utc_now()
         if self._random.random() < 0.2:
             path, body = "/v1/batches", {"items": [self._item() for _ in range(3)]}
         else:
             path, body = "/v1/submissions", self._item()
-        if accepted := self._ask("POST", path, json=body, headers=headers):
-            self.unfinished.append(f"{path}/{accepted['id']}")
+        if accepted := self._ask("POST", path, json=body, headers={"Idempotency-Key": str(first)}):
+            self.unfinished.append(
+                _Post(f"{path}/{accepted['id']}", range(first, len(self.expected)), sent_at)
+            )
 
     def _item(self) -> dict[str, Any]:
         number = len(self.expected)
@@ -91,34 +114,3 @@ class Traffic(threading.Thread):
             except httpx.TransportError:
                 pass
             time.sleep(0.5)
-
-
-def audit(session: Session, expected: list[Expected]) -> dict[str, list[str]]:
-    """What went wrong, by the database."""
-    wrong: dict[str, list[str]] = {
-        name: [] for name in ("lost", "doubled", "stranded", "misjudged", "unjudged")
-    }
-    results = dict(
-        session.execute(select(StoredResult.submission_seq, func.count()).group_by("submission_seq")).all()
-    )
-    queued = set(session.scalars(select(Job.submission_seq)))
-    stored: Counter[int] = Counter()
-    for submission in session.scalars(select(Submission)):
-        number = json.loads(submission.metadata_json)["number"]
-        stored[number] += 1
-        wanted = expected[number]
-        about = (
-            f"{submission.id}, {wanted.kind}, {wanted.verdict}: {submission.verdict}, {submission.message}"
-        )
-        if stored[number] > 1 or results.get(submission.seq, 0) > 1:
-            wrong["doubled"].append(about)
-        if submission.status != "done" or submission.seq in queued:
-            wrong["stranded"].append(about)
-        elif submission.verdict == "internal_error":
-            wrong["unjudged"].append(about)
-        elif submission.verdict != wanted.verdict or wanted.in_message not in submission.message:
-            wrong["misjudged"].append(about)
-    wrong["lost"] = [f"number {number}" for number in range(len(expected)) if not stored[number]]
-    for batch in session.scalars(select(Batch).where(Batch.done != Batch.total)):
-        wrong["doubled" if batch.done > batch.total else "stranded"].append(f"batch {batch.id}")
-    return wrong

@@ -49,6 +49,16 @@ def test_nothing_is_root_privileged_or_published_but_the_api():
         assert service.get("user") == (None if "build" in service else name)
 
 
+def test_every_choice_of_the_image_can_be_made_from_compose():
+    dockerfile = (REPOSITORY / "Dockerfile").read_text()
+    assert services()["api"]["build"]["args"] == re.findall(r"^ARG (\w+)", dockerfile, re.MULTILINE)
+    [arguments] = re.findall(r"^RUN pip install (.*torch.*)", dockerfile, re.MULTILINE)
+    for index, option in [("", []), ("http://127.0.0.1/cu128", ["--index-url", "http://127.0.0.1/cu128"])]:
+        env = {"TORCH_VERSION": "2.11.0", "TORCH_INDEX_URL": index}
+        words = subprocess.check_output(["/bin/sh", "-c", f"echo {arguments}"], env=env, text=True).split()
+        assert words == ["--no-cache-dir", *option, "torch==2.11.0"]
+
+
 def test_its_commands_grade_a_submission(tmp_path, shared_cache, postgres):
     named = services(RUN_DEVICE="cpu")
     port = str(free_port())
