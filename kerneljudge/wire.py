@@ -164,6 +164,7 @@ class SubmissionView(BaseModel):
     problem_key: str | None
     reference_sha256: str | None = Field(description="None for a built-in problem.")
     dtype: Dtype = Field(description="Where the request stated none, its result's, and fp32 until then.")
+    own_dtypes: bool = Field(description="It has a reference and stated no dtype, so nothing is cast.")
     mode: Mode
     entry_point: str | None
     timing: TimingKind
