@@ -9,11 +9,12 @@ from typing import Any, Literal, Protocol
 from app.batch.backlog import Backlog, KeyedRequest
 from app.batch.journal import Journal
 from app.batch.numbering import Numbering
-from app.batch.read.items import BatchProblem, Generation, InputItem, Skipped, Unreadable
+from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
 from common.extract import NoScript, extract_script
 from common.text import normalise
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
+from problems.named import NamedProblem
 
 Origin = Literal["graded", "identical", "resumed"]
 
@@ -53,7 +54,7 @@ class Backend(Protocol):
 class _Position:
     index: int
     source: str
-    problem: BatchProblem
+    problem: NamedProblem
     sample: int
     turn: int | None
     metadata: dict[str, Any]
@@ -63,7 +64,7 @@ class _Position:
 class Graded:
     index: int
     """Its place among the generations, counted from 0."""
-    problem: BatchProblem
+    problem: NamedProblem
     sample: int
     result: Result
     origin: Origin
@@ -106,7 +107,11 @@ class Engine:
             yield from self._collect(wait=True)
 
     def _start(self, generation: Generation, place: _Position) -> Iterator[Graded]:
-        if generation.refusal:
+        if failure := generation.failure:
+            request = self._request(generation)
+            failed = result_for(request, Verdict.INTERNAL_ERROR, failure, fault="generation")
+            yield _graded(place, failed, "graded")
+        elif generation.refusal:
             refused = result_for(self._request(generation), Verdict.INVALID, generation.refusal)
             yield _graded(place, refused, "graded")
             key = self._digest("refused", place.problem, f"{place.sample} {place.turn}")
@@ -177,13 +182,14 @@ class Engine:
         if key := self._journal.key_of(text_key):
             return key
         try:
-            key = self._digest("script", problem, extract_script(generation.code, problem.reference).rstrip())
+            script = extract_script(generation.code, problem.reference)
+            key = self._digest("script", problem, script.rstrip())
         except NoScript as error:
             key = self._digest("no script", problem, str(error))
         self._journal.add_text(text_key, key)
         return key
 
-    def _digest(self, kind: str, problem: BatchProblem, text: str) -> str:
+    def _digest(self, kind: str, problem: NamedProblem, text: str) -> str:
         parts = (self._conditions, kind, problem.key, problem.sha256 or "", text)
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 

@@ -12,18 +12,18 @@ import httpx
 from app.batch.backlog import KeyedRequest
 from app.batch.engine import GradingSetup
 from app.batch.journal import Journal
-from app.batch.read.items import BatchProblem
 from app.batch.terminal import remark
 from app.errors import UsageError
 from kerneljudge.client.api import Api
 from kerneljudge.client.batches import batch_body, chunks
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT, DEFAULT_RETRIES
-from kerneljudge.client.flows import BatchPoller, WorkerWatch, hardware_of
+from kerneljudge.client.flows import follow_batch, hardware_of
 from kerneljudge.client.transport import Flow, T, run
 from kerneljudge.errors import ClientError, Refused
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import Result, Verdict
 from kerneljudge.wire import MAX_BATCH_BODY_BYTES, MAX_BATCH_ITEMS, BatchItem, Submitter
+from problems.named import NamedProblem
 
 _LOW_WATER = 250
 """The next batch goes when so few requests are left, so the server's workers never run dry."""
@@ -53,10 +53,10 @@ def _ask(flow: Flow[T]) -> T:
         raise UsageError(f"--server: {error}") from None
 
 
-def problems_on(url: str) -> dict[str, BatchProblem]:
+def problems_on(url: str) -> dict[str, NamedProblem]:
     """Those that were added to a server."""
     return {
-        view.key: BatchProblem(
+        view.key: NamedProblem(
             view.key, view.reference, view.reference_sha256, view.file_name, on_server=True
         )
         for view in _ask(_first_contact(url).problems(None))
@@ -179,14 +179,14 @@ class RemoteBackend:
         self._follow(batch)
 
     def _follow(self, batch: str) -> None:
+        def take(index: int, result: Result) -> None:
+            self._news.put((batch, (index, result)))
+
         def listen() -> None:
             try:
                 with httpx.Client() as http:
-                    poller = BatchPoller(batch, WorkerWatch())
-                    while not poller.over:
-                        for found in run(poller.poll(self._api), http).items():
-                            self._news.put((batch, found))
-                    self._news.put((batch, not poller.cancelled))
+                    whole = run(follow_batch(self._api, batch, take), http)
+                self._news.put((batch, whole))
             except Exception as error:
                 self._news.put((batch, error))
 

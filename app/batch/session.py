@@ -25,7 +25,7 @@ _UNREADABLE_SHOWN = 100
 def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json: bool) -> int:
     skipped, unknown, unreadable = Counter[str](), set[str](), 0
     bad_references, told = Counter[str](), set[str]()
-    others = set[str]()
+    others, failed = set[str](), 0
     with ExitStack() as stack:
         stream = JsonStream(sys.stdout.buffer) if as_json else None
         outputs = [output for output in (files, stream) if output]
@@ -41,6 +41,8 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
                     if not bad_references[event.problem.key]:
                         remark(f"{event.problem.key}: not graded: {event.result.message}")
                     bad_references[event.problem.key] += 1
+                elif event.result.fault == "generation" and (failed := failed + 1) <= _UNREADABLE_SHOWN:
+                    remark(f"{event.result.source}: not graded: {event.result.message}")
                 display.add(event)
             elif isinstance(event, Skipped):
                 skipped[event.reason] += 1
@@ -57,12 +59,14 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
         remark(f"Not known: {written(unknown)[:500]}. {HOW_TO_ADD}")
     if bad_references:
         remark(f"{bad_references.total()} got no verdict, for a bad reference: {written(bad_references)}.")
+    if failed:
+        remark(f"{failed} of the requests to the model failed. They are not held against it.")
     if files and display.verdicts:
         files.finish()
         _say_where(files)
-    if display.verdicts[Verdict.INTERNAL_ERROR] > bad_references.total():
+    if display.verdicts[Verdict.INTERNAL_ERROR] > bad_references.total() + failed:
         return EXIT_OUR_FAULT
-    return EXIT_USAGE if unreadable or bad_references else EXIT_OK
+    return EXIT_USAGE if unreadable or bad_references or failed else EXIT_OK
 
 
 def _tell(inputs: Inputs, told: set[str]) -> None:

@@ -20,7 +20,7 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
-from app.batch.read.items import BadRow, BatchProblem
+from app.batch.read.items import BadRow
 from app.batch.remote import connect, problems_on, setup_on
 from app.batch.selection import level_and_number, parse_selection
 from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE, HOW_TO_ADD, grade_all
@@ -35,6 +35,7 @@ from kerneljudge.problem_keys import key_of_file, problem_key
 from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Precision, Size
 from kerneljudge.result import RULES_VERSION
 from kerneljudge.wire import Submitter
+from problems.named import NamedProblem
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import NoDevice, find_devices
 from worker.sandbox import SandboxUnavailable
@@ -160,9 +161,9 @@ def _fail(status: int, *lines: str) -> int:
     return status
 
 
-def _added_here() -> dict[str, BatchProblem]:
+def _added_here() -> dict[str, NamedProblem]:
     added = added_problems(Settings())
-    return {key: BatchProblem(key, each.source, each.sha256, each.file_name) for key, each in added.items()}
+    return {key: NamedProblem(key, each.source, each.sha256, each.file_name) for key, each in added.items()}
 
 
 def _choice(

@@ -16,7 +16,6 @@ router = APIRouter()
 @router.get("/batches/{batch_id}")
 def batch_page(request: Request, session: SessionDep, caller: CallerDep, batch_id: str) -> HTMLResponse:
     batch = batch_or_404(session, caller, batch_id)
-    name = batch.name or batch.model or batch.id
     stored = read_batch(session, batch) if batch.done else None
     return page(
         request,
@@ -25,7 +24,7 @@ def batch_page(request: Request, session: SessionDep, caller: CallerDep, batch_i
         may_cancel=caller.may_cancel(batch),
         owned=caller.owns(batch),
         conditions=stored.conditions.most_common() if stored else [],
-        scores=stored and render_scores({size or name: each for size, each in stored.by_size().items()}),
+        scores=stored and render_scores({"This batch": stored.scores()}),
     )
 
 

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from app.batch.selection import Selection, natural_order, short_name, suite_of, written
+from app.batch.selection import Selection, natural_order, short_name, written
 from app.errors import UsageError
 from app.report import SampleSummary, Scores, score
-from app.report.grouping import TurnChoice, in_groups, kept_apart, one_turn_each
+from app.report.grouping import TurnChoice, counting_turn, grouped, trajectories, turn_numbers, up_to_turn
 from app.report.saved_runs import SavedRun
-from app.report.summary import UNSCORED
+from app.report.scoring import Scoring
+from app.report.summary import OWN_DTYPES, UNSCORED
 from app.report.tables import TextTable
 from common.text import normalise
 from problems import MATMULS
@@ -26,41 +27,51 @@ class Comparison:
 
 
 def compare_runs(
-    runs: list[SavedRun], selection: Selection | None, by: Sequence[str] = (), turn: TurnChoice = "last"
+    runs: list[SavedRun], selection: Selection | None, by: Sequence[str], scoring: Scoring
 ) -> Comparison:
     """`by` names the columns whose values the runs' summaries hold."""
-    named = {name: _prepared(run, by, turn) for name, run in _by_dtype(runs)}
-    counted = _counted({summary.problem for run in named.values() for summary in run.summaries}, selection)
+    named = dict(zip(_names(runs), runs, strict=True))
+    everything = [summary for run in runs for summary in run.summaries]
+    counted = _counted({summary.problem for summary in everything}, selection)
     if not counted:
         raise UsageError("There is no result for any of these problems.")
+    scoring = replace(scoring, weak=frozenset(summary.problem for summary in everything if summary.weak))
     scores: dict[str, Scores] = {}
     for name, run in named.items():
-        scores |= _group_scores(name, run, by, counted) if by else {name: score(run.summaries, counted)}
-    tables = [] if by else _suites_table(named, counted)
-    tables += [_differences(mine, named[mine], other, named[other], counted) for mine, other in _pairs(named)]
-    notes = [_what_counts(counted, selection, by), *_notes(named)]
+        if not by:
+            scores[name] = score(run.summaries, counted, scoring)
+            continue
+        groups = _groups([each for each in run.summaries if each.problem in counted], by, scoring.turn)
+        for values in sorted(groups, key=natural_order):
+            label = ", ".join([name, *map("=".join, zip(by, values, strict=True))])
+            scores[label] = score(groups[values], None, scoring)
+    if not scores:
+        raise UsageError("There is no result for any of these problems.")
+    tables = [
+        _differences(mine, named[mine], other, named[other], counted, scoring.turn)
+        for mine, other in _pairs(named)
+    ]
+    notes = [_what_counts(counted, selection, by), *_notes(named, scoring.turn)]
     return Comparison(scores, [normalise(note) for note in notes], tables)
 
 
-def _by_dtype(runs: list[SavedRun]) -> Iterator[tuple[str, SavedRun]]:
-    """A file that holds several dtypes is as many runs."""
-    for name, run in zip(_names(runs), runs, strict=True):
-        dtypes = sorted({summary.dtype for summary in run.summaries})
-        if len(dtypes) < 2:
-            yield name, run
-            continue
-        for dtype in dtypes:
-            yield f"{name}, {dtype}", replace(run, summaries=[s for s in run.summaries if s.dtype == dtype])
-
-
-def _prepared(run: SavedRun, by: Sequence[str], turn: TurnChoice) -> SavedRun:
-    summaries, notes = kept_apart(run.summaries), list(run.notes)
-    if split := {old.problem for old, new in zip(run.summaries, summaries, strict=True) if old != new}:
-        notes.append(f"More than one reference has the key {written(split)}; each is a problem of its own.")
-    if "turn" not in by and any(summary.turn is not None for summary in summaries):
-        summaries = one_turn_each(summaries, turn)
-        notes.append(f"A trajectory counts as one sample, by its {turn} turn.")
-    return replace(run, summaries=summaries, notes=notes)
+def _groups(
+    summaries: list[SampleSummary], by: Sequence[str], choice: TurnChoice
+) -> dict[tuple[str, ...], list[SampleSummary]]:
+    """A trajectory goes whole into the group of the turn that it counts by; by turn, into each later one."""
+    groups: defaultdict[tuple[str, ...], list[SampleSummary]] = defaultdict(list)
+    numbers: Sequence[int | None] = turn_numbers(summaries) if "turn" in by else []
+    for turn in numbers or [None]:
+        for turns in trajectories(summaries if turn is None else up_to_turn(summaries, turn)):
+            counting = counting_turn(turns, choice)
+            if turn is None:
+                groups[counting.group] += turns
+            else:
+                values = dict(zip(by, counting.group, strict=True)) | {"turn": str(turn)}
+                groups[tuple(values[name] for name in by)].append(replace(counting, turn=None))
+        if len(groups) > _MOST_GROUPS:
+            raise UsageError(f"--by {', '.join(by)} makes more groups than the limit of {_MOST_GROUPS}.")
+    return groups
 
 
 def _counted(found: set[str], selection: Selection | None) -> set[str]:
@@ -81,56 +92,37 @@ def _what_counts(counted: set[str], selection: Selection | None, by: Sequence[st
     return note if selection else f"{note} To count others too, give --problems."
 
 
-def _notes(runs: dict[str, SavedRun]) -> Iterator[str]:
-    references: defaultdict[str, set[str | None]] = defaultdict(set)
+def _notes(runs: dict[str, SavedRun], turn: TurnChoice) -> Iterator[str]:
+    references: defaultdict[str, set[frozenset[str | None]]] = defaultdict(set)
     for name, run in runs.items():
-        if about := [f"{condition}." for condition in sorted(run.conditions)] + run.notes:
+        about = [f"{condition}." for condition in sorted(run.conditions)] + run.notes
+        problems = grouped(run.summaries if run.ours else [], lambda summary: summary.problem)
+        hashes = {key: frozenset(each.reference_sha256 for each in own) for key, own in problems.items()}
+        for key, own in hashes.items():
+            references[key].add(own)
+        if split := [key for key, own in hashes.items() if len(own) > 1]:
+            about.append(f"More than one reference has the key {written(split)}; each is scored apart.")
+        if turn_numbers(run.summaries):
+            about.append(f"A trajectory counts as one sample, by its {turn} turn.")
+        if about:
             yield f"{name}: {' '.join(about)}"
-        for summary in run.summaries if run.ours else []:
-            references[summary.problem].add(summary.reference_sha256)
     if len({condition for run in runs.values() for condition in run.conditions}) > 1:
         yield "The results come from different hardware, sizes or rules, so their speedups do not compare."
-    dtypes = {name: run.summaries[0].dtype for name, run in runs.items() if run.ours and run.summaries}
-    if set(dtypes.values()) - {"fp32"}:
-        listed = "; ".join(f"{name} in {dtype}" for name, dtype in dtypes.items())
-        yield f"Each speedup is against torch in its run's dtype: {listed}."
+    dtypes = {name: sorted({each.dtype for each in run.summaries}) for name, run in runs.items() if run.ours}
+    if {dtype for own in dtypes.values() for dtype in own} - {"fp32", OWN_DTYPES}:
+        listed = "; ".join(f"{name} in {' and '.join(own)}" for name, own in dtypes.items())
+        yield f"Each speedup is against torch in the same dtype: {listed}."
+    if len({each.mode for run in runs.values() for each in run.summaries}) > 1:
+        yield "Some results are of training mode and some of eval mode, so they do not compare."
     if differing := [key for key, hashes in references.items() if len(hashes) > 1]:
         yield f"The runs had different references for {written(differing)}, so these do not compare."
 
 
-def _group_scores(name: str, run: SavedRun, by: Sequence[str], counted: set[str]) -> dict[str, Scores]:
-    groups = in_groups([summary for summary in run.summaries if summary.problem in counted])
-    if len(groups) > _MOST_GROUPS:
-        raise UsageError(f"--by {', '.join(by)} makes {len(groups)} groups. The limit is {_MOST_GROUPS}.")
-    return {
-        ", ".join([name, *map("=".join, zip(by, values, strict=False))]): score(summaries)
-        for values, summaries in groups.items()
-    }
-
-
-def _suites_table(runs: dict[str, SavedRun], counted: set[str]) -> list[TextTable]:
-    suites = sorted(set(map(suite_of, counted)), key=natural_order)
-    rows = []
-    for name, run in runs.items() if len(suites) > 1 else ():
-        for suite in suites:
-            scores = score(run.summaries, [key for key in counted if suite_of(key) == suite])
-            figures = (scores.compile_rate, scores.kernelbench.correct, scores.kernelbench.fast_p["1"])
-            rows.append([f"{name}: {suite}", *map(str, (*figures, scores.ranked.fast_p["1"]))])
-    header = ["Level", "Compile rate", "Correct rate", "fast_1", "Ranked fast_1"]
-    return [TextTable("By level", header, rows, "For all of each one's scores, give --by level.")] * bool(
-        rows
-    )
-
-
 def _names(runs: list[SavedRun]) -> list[str]:
-    """The folder's name, or as much of the file's path as tells the runs apart."""
-    usual = ("results.jsonl", "eval_results.json")
-    short = [run.folder.resolve().name if run.file.name in usual else run.file.stem for run in runs]
-    short = [name if run.ours else f"{name} (KernelBench)" for name, run in zip(short, runs, strict=True)]
+    """The short ones, where they tell the runs apart."""
+    short = [run.name if run.ours else f"{run.name} (KernelBench)" for run in runs]
     uses = Counter(short)
-    return [
-        normalise(str(run.file) if uses[name] > 1 else name) for name, run in zip(short, runs, strict=True)
-    ]
+    return [normalise(run.source if uses[name] > 1 else name) for name, run in zip(short, runs, strict=True)]
 
 
 def _pairs(runs: dict[str, SavedRun]) -> list[tuple[str, str]]:
@@ -138,20 +130,17 @@ def _pairs(runs: dict[str, SavedRun]) -> list[tuple[str, str]]:
     pairs = [(mine, other) for mine in runs for other in runs if runs[mine].ours and not runs[other].ours]
     if len(pairs) == 1:
         return pairs
-    return [
-        (mine, other) for mine, other in pairs if runs[other].folder.resolve() in runs[mine].graded_folders
-    ]
+    return [(mine, other) for mine, other in pairs if runs[other].folder in runs[mine].graded_folders]
 
 
 def _differences(
-    name: str, ours: SavedRun, their_name: str, theirs: SavedRun, problems: set[str]
+    name: str, ours: SavedRun, their_name: str, theirs: SavedRun, problems: set[str], turn: TurnChoice
 ) -> TextTable:
     published = {(summary.problem, summary.sample): summary for summary in theirs.summaries}
+    samples = (counting_turn(turns, turn) for turns in trajectories(ours.summaries))
     both = [
         (summary, other)
-        for summary in sorted(
-            ours.summaries, key=lambda summary: (natural_order(summary.problem), summary.sample)
-        )
+        for summary in sorted(samples, key=lambda summary: (natural_order(summary.problem), summary.sample))
         if summary.problem in problems and summary.verdict not in UNSCORED
         if (other := published.get((summary.problem, summary.sample)))
     ]

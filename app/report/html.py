@@ -1,6 +1,6 @@
 """Scores as HTML. The fragment has no inline style or script, so it suits a strict security policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from app.report.tables import (
     detail_tables,
     samples_table,
     successes_table,
+    with_parts,
 )
 
 SCORES_CSS = Path(__file__).with_name("scores.css")
@@ -64,13 +65,50 @@ def fast_p_curves(title: str, curves: Mapping[str, tuple[Sequence[float], int]])
     return plot
 
 
-def render_scores(runs: NamedScores, more: Sequence[TextTable] = ()) -> Markup:
-    """Tables and fast_p curves for named runs, side by side. The page supplies SCORES_CSS."""
-    views = [(successes_table(runs, view), fast_p_chart(runs, view)) for view in VIEWS]
+def turns_chart(runs: NamedScores, view: View) -> Plot | None:
+    """The correct rate after each turn, with its interval."""
+    turns = sorted({turn for scores in runs.values() for turn in scores.turns})
+    if not turns:
+        return None
+    ticks = {float(turn): str(turn) for turn in turns[:: 1 + len(turns) // 12]}
+    plot = Plot(
+        f"Correct rate after each turn: {view.title}",
+        Axis("Correct rate after each turn", turns[0] - 0.25, turns[-1] + 0.25, ticks),
+        Axis("", 0, 1, {n / 4: f"{n / 4:.0%}" for n in range(5)}),
+    )
+    for number, (name, scores) in enumerate(runs.items()):
+        rates = {turn: view.of(tally).correct for turn, tally in scores.turns.items()}
+        if points := [(turn, rate.value) for turn, rate in rates.items() if rate.value is not None]:
+            plot.legend[name] = f"curve run-{number % 6}"
+            plot.line(points, plot.legend[name])
+        for turn, rate in rates.items():
+            if rate.interval:
+                beside = turn + 0.2 * (number - (len(runs) - 1) / 2) / len(runs)
+                plot.line([(beside, end) for end in rate.interval], f"interval run-{number % 6}")
+    return plot
+
+
+def render_scores(
+    runs: NamedScores, more: Sequence[TextTable] = (), problem_cell: Callable[[str], Markup] | None = None
+) -> Markup:
+    """Tables and curves for named runs, side by side. The page supplies SCORES_CSS.
+
+    `problem_cell` writes a problem, given its key, in the tables of problems.
+    """
+    columns = with_parts(runs)
+    views = [
+        (successes_table(columns, view), [fast_p_chart(columns, view), turns_chart(columns, view)])
+        for view in VIEWS
+    ]
     fragment = _templates().get_template("scores.html")
-    details = [*detail_tables(runs), *more]
     return Markup(
-        fragment.render(names=list(runs), samples=samples_table(runs), views=views, details=details)
+        fragment.render(
+            names=list(columns),
+            samples=samples_table(columns),
+            views=views,
+            details=[*detail_tables(runs), *more],
+            problem_cell=problem_cell,
+        )
     )
 
 

@@ -14,6 +14,7 @@ from app.batch.selection import level_and_number
 from app.batch.write.kernelbench import BASELINE, EVAL_RESULTS
 from app.errors import UsageError
 from app.report import SampleSummary
+from app.report.positions import Positions
 from app.report.saved_runs import SavedRun, lines_of
 from kerneljudge.result import Verdict
 
@@ -46,14 +47,16 @@ def _json(file: Path) -> Any:
 
 
 def read_eval_results(file: Path, baseline: Path | None) -> SavedRun:
-    run, entries = SavedRun(file, file.parent, ours=False), _entries(file)
+    run, entries = SavedRun.of_file(file, file.parent, ours=False), _entries(file)
     level = _level(file, entries)
     times = baseline or file.with_name(BASELINE)
     baselines = _baselines(times, level) if baseline or times.is_file() else {}
+    positions = Positions()
     for entry in entries:
         run.ours |= "verdict" in entry.details and "ranked" in entry.details
         key = f"level{level}/{entry.problem_id}"
-        run.summaries.append(_summary(entry, key, baselines.get(entry.problem_id)))
+        summary = _summary(entry, key, baselines.get(entry.problem_id))
+        run.summaries.append(positions.given(summary, entry.sample_id, None))
         if hardware := entry.details.get("hardware"):
             run.conditions.add(str(hardware))
     if any(summary.correct and summary.speedup is None for summary in run.summaries):

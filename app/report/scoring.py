@@ -1,108 +1,98 @@
-"""Compile rate, correct rate, pass@k, fast_p and mean speedups, as KernelBench defines them."""
+"""The one way from samples to scores, for `report`, a batch's page and its JSON."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from math import prod
-from statistics import fmean, geometric_mean
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from app.batch.selection import natural_order
-from app.report.grouping import kept_apart
-from app.report.model import Cause, Mean, Rate, Scores, Successes, Tally
+from app.batch.selection import natural_order, suite_of
+from app.report.grouping import (
+    TurnChoice,
+    counting_turn,
+    grouped,
+    in_parts,
+    kept_apart,
+    trajectories,
+    turn_numbers,
+    up_to_turn,
+)
+from app.report.model import Scores, Tally
+from app.report.resampling import add_intervals
 from app.report.summary import SampleSummary
-from kerneljudge.result import Verdict
+from app.report.tallies import k_values, tally
 
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
-_USUAL_K = (1, 5, 10, 100)
-_CAUSES = 8
-
-_Groups = Sequence[Sequence[SampleSummary]]
-"""The summaries of each problem that counts; none for a problem that the run lacks."""
+_MOST_TURNS = 32
+"""Of a longer run, so many are scored, evenly spaced."""
 
 
-def score(summaries: Iterable[SampleSummary], problems: Iterable[str] | None = None) -> Scores:
+@dataclass(frozen=True)
+class Scoring:
+    ks: Sequence[int] = ()
+    """Default: the usual ones that the samples allow."""
+    ps: Sequence[float] = THRESHOLDS
+    turn: TurnChoice = "last"
+    weak: frozenset[str] = frozenset()
+    """Problems that other runs have shown to be weak."""
+
+
+_USUAL = Scoring()
+_T = TypeVar("_T")
+
+
+def score(
+    summaries: Iterable[SampleSummary], problems: Iterable[str] | None = None, scoring: Scoring = _USUAL
+) -> Scores:
     """Scores over `problems` (default: those that appear). A problem with no sample fails."""
-    found: defaultdict[str, list[SampleSummary]] = defaultdict(list)
-    for summary in kept_apart(list(summaries)):
-        found[summary.problem].append(summary)
-    first = min((summary.sample for group in found.values() for summary in group), default=0)
-    keys = sorted(set(found if problems is None else problems), key=natural_order)
-    groups = {key: found[key] for key in keys}
-    ks = k_values(max((len(_scored(group)) for group in groups.values()), default=0))
+    given = list(summaries)
+    keys = {summary.problem for summary in given} if problems is None else set(problems)
+    given = [summary for summary in given if summary.problem in keys]
+    apart = kept_apart(given)
+    weak = scoring.weak | {summary.problem for summary in given if summary.weak}
+    weak |= {new.problem for old, new in zip(given, apart, strict=True) if old.problem in weak}
+    keys = keys - {summary.problem for summary in given} | {summary.problem for summary in apart}
+    scoring = replace(scoring, weak=weak & keys)
+    samples = _by_problem(apart, keys, scoring)
+    scoring = replace(scoring, ks=scoring.ks or k_values(samples.values()))
+
+    def overall(samples: dict[str, list[SampleSummary]], each: dict[str, Tally] | None = None) -> Tally:
+        each = each or _each_alone(samples, scoring)
+        found = tally(samples, scoring.ks, scoring.ps, scoring.weak)
+        add_intervals(found.kernelbench, [each[key].kernelbench for key in samples])
+        add_intervals(found.ranked, [each[key].ranked for key in samples])
+        return found
+
+    each = _each_alone(samples, scoring)
+    suites = _if_several(dict.fromkeys(map(suite_of, samples)))
+    turns = _if_several(turn_numbers(apart))
     return Scores(
-        **dict(_tally(list(groups.values()), first, ks)),
-        first_sample=first,
-        problems={key: _tally([group], first, ks) for key, group in groups.items()},
+        **dict(overall(samples, each)),
+        problems=each,
+        weak_problems=sorted(scoring.weak, key=natural_order),
+        suites={
+            suite: overall({key: own for key, own in samples.items() if suite_of(key) == suite}, each)
+            for suite in suites
+        },
+        turns={
+            turn: overall(_by_problem(up_to_turn(apart, turn), keys, scoring))
+            for turn in turns[:: -1 - len(turns) // (_MOST_TURNS + 1)][::-1]
+        },
+        parts={name: score(part, None, scoring) for name, part in in_parts(given).items()},
     )
 
 
-def k_values(samples: int) -> list[int]:
-    """The usual values of k that this many samples allow, and the number itself."""
-    return sorted({1, *(k for k in _USUAL_K if k <= samples), max(samples, 1)})
+def _by_problem(
+    summaries: Iterable[SampleSummary], keys: set[str], scoring: Scoring
+) -> dict[str, list[SampleSummary]]:
+    """Each trajectory as one sample."""
+    samples = (counting_turn(turns, scoring.turn) for turns in trajectories(summaries))
+    found = grouped(samples, lambda summary: summary.problem)
+    return {key: found.get(key, []) for key in sorted(keys, key=natural_order)}
 
 
-def pass_at_k(samples: int, successes: int, k: int) -> float:
-    """1 - C(n-c, k) / C(n, k), as a product so that it needs no huge integers."""
-    if samples - successes < k:
-        return float(successes > 0)
-    return 1 - prod((samples - successes - drawn) / (samples - drawn) for drawn in range(k))
+def _each_alone(samples: dict[str, list[SampleSummary]], scoring: Scoring) -> dict[str, Tally]:
+    return {key: tally({key: own}, scoring.ks, scoring.ps, scoring.weak) for key, own in samples.items()}
 
 
-def _scored(group: Iterable[SampleSummary]) -> list[SampleSummary]:
-    return [summary for summary in group if summary.scored]
-
-
-def _tally(groups: _Groups, first: int, ks: list[int]) -> Tally:
-    everything = [summary for group in groups for summary in group if summary.verdict]
-    scored = _scored(everything)
-    verdicts = Counter(summary.verdict for summary in everything)
-    causes = Counter((summary.verdict, summary.cause) for summary in scored if not summary.correct)
-    commonest = sorted(causes.items(), key=lambda entry: (-entry[1], entry[0]))[:_CAUSES]
-    built = [summary for summary in everything if summary.verdict != Verdict.INTERNAL_ERROR]
-    rankable = groups if all(summary.ranked is not None for summary in scored) else []
-    return Tally(
-        samples=len(everything),
-        ungraded=sum(map(len, groups)) - len(everything),
-        scored=len(scored),
-        verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        compile_rate=Rate(count=sum(summary.compiled for summary in built), total=len(built)),
-        kernelbench=_successes(groups, first, ks, lambda summary: summary.correct),
-        ranked=_successes(rankable, first, ks, lambda summary: summary.correct and bool(summary.ranked)),
-        causes=[Cause(verdict=verdict, cause=cause, count=count) for (verdict, cause), count in commonest],
-    )
-
-
-def _successes(
-    groups: _Groups, first: int, ks: list[int], succeeds: Callable[[SampleSummary], bool]
-) -> Successes:
-    winners = [[summary for summary in group if succeeds(summary)] for group in groups]
-    counts = [(len(_scored(group)), len(won)) for group, won in zip(groups, winners, strict=True) if group]
-    missing = [0.0] * (len(groups) - len(counts))
-    speedups = [summary.speedup for won in winners for summary in won if summary.speedup]
-    firsts = [next((summary for summary in group if summary.sample == first), None) for group in groups]
-    judged = sum(summary is None or summary.scored for summary in firsts)
-    first_winners = [summary for summary in firsts if summary and succeeds(summary)]
-    first_speedups = sorted(summary.speedup for summary in first_winners if summary.speedup)
-    if len(first_speedups) < len(first_winners):
-        judged, first_speedups = 0, []  # Without every speedup, fast_p is unknown, not low.
-    attempted = [won for group, won in zip(groups, winners, strict=True) if group]
-
-    def chance(k: int, successes: list[int]) -> Mean:
-        drawn = [pass_at_k(n, c, k) for (n, _), c in zip(counts, successes, strict=True) if n >= k]
-        return _mean(fmean, drawn + missing)
-
-    faster = {f"{p:g}": [sum((s.speedup or 0) > p for s in won) for won in attempted] for p in THRESHOLDS}
-    all_timed = len(speedups) == sum(map(len, winners))
-    return Successes(
-        correct=Rate(count=sum(c for _, c in counts), total=sum(n for n, _ in counts)),
-        pass_at_k={k: chance(k, [c for _, c in counts]) for k in ks},
-        fast_p={f"{p:g}": Rate(count=sum(s > p for s in first_speedups), total=judged) for p in THRESHOLDS},
-        best_of_k_fast_p={k: {p: chance(k, faster[p]) for p in faster} for k in ks if k > 1 and all_timed},
-        geomean_speedup=_mean(geometric_mean, first_speedups),
-        geomean_speedup_all=_mean(geometric_mean, speedups),
-        best_speedup=max(speedups, default=None),
-        first_speedups=first_speedups,
-    )
-
-
-def _mean(average: Callable[[list[float]], float], values: list[float]) -> Mean:
-    return Mean(value=average(values) if values else None, of=len(values))
+def _if_several(values: Iterable[_T]) -> list[_T]:
+    listed = list(values)
+    return listed if len(listed) > 1 else []

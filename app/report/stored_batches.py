@@ -1,20 +1,19 @@
 """A server's batch, read back for its scores."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
-from app.report.grouping import in_groups
 from app.report.model import Scores
+from app.report.positions import Positions
 from app.report.scoring import score
-from app.report.summary import SampleSummary, key_of
+from app.report.summary import OWN_DTYPES, SampleSummary, key_of
 from kerneljudge.result import Verdict
 from store.tables import Batch, Submission
-
-OWN_SHAPES = "the references' shapes"
 
 
 class Condition(NamedTuple):
@@ -30,19 +29,15 @@ class Condition(NamedTuple):
 @dataclass(frozen=True)
 class StoredBatch:
     summaries: list[SampleSummary]
-    """One for every item, with a result or without. Its group is its size."""
+    """One for every item, with a result or without."""
     conditions: Counter[Condition]
 
-    def by_size(self) -> dict[str, Scores]:
-        """A reference has no size to choose, so it is scored apart only where the others differ."""
-        sizes = {summary.group for summary in self.summaries} - {(OWN_SHAPES,)}
-        if len(sizes) < 2:
-            return {"": score(self.summaries)}
-        return {size: score(group) for (size,), group in in_groups(self.summaries).items()}
+    def scores(self) -> Scores:
+        return score(self.summaries)
 
     def as_json(self) -> dict[str, Any]:
         conditions = [each._asdict() | {"samples": count} for each, count in self.conditions.most_common()]
-        return score(self.summaries).model_dump(mode="json") | {"conditions": conditions}
+        return self.scores().model_dump(mode="json") | {"conditions": conditions}
 
 
 def read_batch(session: Session, batch: Batch) -> StoredBatch:
@@ -59,26 +54,41 @@ def read_batch(session: Session, batch: Batch) -> StoredBatch:
         Submission.dtype,
         Submission.rules_version,
         Submission.reference_digest,
+        Submission.metadata_json,
+        Submission.speedup_vs_default,
+        Submission.dtype_stated,
+        Submission.mode,
+        Submission.runtime_ms,
+        Submission.weak,
+        Submission.mismatch_trial,
     )
-    found = StoredBatch([], Counter())
-    for row in session.execute(columns.where(Submission.batch_id == batch.id)):
+    found, positions = StoredBatch([], Counter()), Positions()
+    members = columns.where(Submission.batch_id == batch.id).order_by(Submission.batch_index)
+    for row in session.execute(members):
         # A result that came after `batch` was read waits for the next reading, so that the counts agree.
         done = row.done_rank is not None and row.done_rank <= batch.done
-        size = None if row.reference_digest else row.size
-        found.summaries.append(
-            SampleSummary(
-                key_of(row.problem_key, None, row.reference_digest),
-                row.sample_id or 0,
-                Verdict(str(row.verdict)) if done else None,
-                row.ranked,
-                row.speedup_vs_fp32,
-                row.message or "",
-                row.hardware is not None,
-                row.dtype,
-                row.reference_digest,
-                group=(f"size {size}" if size else OWN_SHAPES,),
-            )
-        )
+        summary = positions.read(_summary(row, done), json.loads(row.metadata_json or "{}"), row.sample_id)
+        found.summaries.append(summary)
         if done and row.hardware and row.rules_version is not None:
-            found.conditions[Condition(row.hardware, size, row.dtype, row.rules_version)] += 1
+            found.conditions[Condition(row.hardware, summary.size, row.dtype, row.rules_version)] += 1
     return found
+
+
+def _summary(row: Row, done: bool) -> SampleSummary:
+    """What SampleSummary.of makes of its result, from the columns that copy it."""
+    return SampleSummary(
+        key_of(row.problem_key, None, row.reference_digest),
+        0,
+        Verdict(str(row.verdict)) if done else None,
+        None if row.verdict == Verdict.CORRECT and row.runtime_ms is None else row.ranked,
+        row.speedup_vs_default or row.speedup_vs_fp32,
+        row.message or "",
+        ran=row.hardware is not None,
+        dtype=OWN_DTYPES if row.reference_digest and not row.dtype_stated else row.dtype,
+        reference_sha256=row.reference_digest,
+        size=None if row.reference_digest else row.size,
+        weak=done and row.weak,
+        mode=row.mode,
+        failed_trial=row.mismatch_trial,
+        speedup_is_vs_fp32=bool(row.speedup_vs_fp32 and not row.speedup_vs_default),
+    )

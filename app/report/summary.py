@@ -9,6 +9,8 @@ from kerneljudge.result import Result, Verdict
 
 UNSCORED = (Verdict.INTERNAL_ERROR, Verdict.COMPILED)
 """Verdicts that do not say whether the answer is right, and so stand in no rate of success."""
+OWN_DTYPES = "uncast"
+"""Stands for the dtype of a reference that kept its own types."""
 
 _CAUSE_CHARACTERS = 110
 _PLACE = re.compile(r"^(?:line \d+|[\w./]+[:(]\d+[:\d)]*):\s*|\s*\((?:script )?line \d+\)", re.IGNORECASE)
@@ -25,32 +27,49 @@ class SampleSummary:
     verdict: Verdict | None
     """None for a sample that waits or was cancelled."""
     ranked: bool | None
-    """None in results from KernelBench, which does not tell a kernel from a library call."""
+    """None where that is not known: in KernelBench's results, and for one that was not timed."""
     speedup: float | None
-    """Against torch with TF32 off, as KernelBench's is."""
+    """Against torch with its own defaults, as KernelBench's is."""
     message: str = ""
     ran: bool = True
     """Whether it reached a device. A build that passes a limit does not."""
     dtype: str = "fp32"
     reference_sha256: str | None = None
     turn: int | None = None
+    size: str | None = None
+    """None for a reference, which has its own shapes."""
+    weak: bool = False
+    mode: str = "train"
+    failed_trial: str | None = None
+    speedup_is_vs_fp32: bool = False
+    """Results before rules version 3 have no other."""
     group: tuple[str, ...] = ()
     """Its values in the columns that a report groups by."""
 
     @classmethod
-    def of(cls, result: Result, sample: int, turn: int | None = None) -> "SampleSummary":
+    def of(cls, result: Result, sample: int = 0, turn: int | None = None) -> "SampleSummary":
         return cls(
             key_of(result.problem_key, result.problem, result.reference_sha256),
             sample,
             result.verdict,
-            result.ranked,
-            result.speedup_vs_fp32,
+            None if result.verdict is Verdict.CORRECT and result.runtime_ms is None else result.ranked,
+            result.speedup_vs_default or result.speedup_vs_fp32,
             "" if result.verdict is Verdict.CORRECT else _first_line(result.message),
-            result.hardware is not None,
-            result.dtype,
-            result.reference_sha256,
-            turn,
+            ran=result.hardware is not None,
+            dtype=OWN_DTYPES if result.own_dtypes else result.dtype,
+            reference_sha256=result.reference_sha256,
+            turn=turn,
+            size=None if result.reference_sha256 else result.size,
+            weak=result.weak,
+            mode=result.mode,
+            failed_trial=result.mismatch.trial if result.mismatch else None,
+            speedup_is_vs_fp32=bool(result.speedup_vs_fp32 and not result.speedup_vs_default),
         )
+
+    @property
+    def task(self) -> tuple[str | None, ...]:
+        """Samples are of one problem only if they agree on this."""
+        return self.problem, self.reference_sha256, self.size, self.dtype, self.mode
 
     @property
     def scored(self) -> bool:
@@ -75,7 +94,7 @@ class SampleSummary:
 
 
 def key_of(problem_key: str | None, number: int | None, reference_sha256: str | None) -> str:
-    """The release's results have only a number, and a reference or a build may have come with no name."""
+    """Results of rules 1 have only a number, and a reference or a build may have come with no name."""
     if problem_key or number:
         return sys.intern(problem_key or f"level1/{number}")
     return unnamed_key(reference_sha256) if reference_sha256 else "unnamed/scripts"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from kerneljudge.client.api import POLL_SECONDS, Api
+from kerneljudge.client.api import Api
 from kerneljudge.client.batches import batch_body, chunks
 from kerneljudge.client.transport import Flow
 from kerneljudge.errors import ClientError, NoWorker, Refused, WaitTimeout
@@ -53,25 +53,6 @@ class WorkerWatch:
             logger.warning("%s", waiting_for)
         elif time.monotonic() - self._since > WORKER_PATIENCE_SECONDS:
             raise NoWorker(f"Gave up after {WORKER_PATIENCE_SECONDS} s. {waiting_for}")
-
-
-class BatchPoller:
-    """Fetches each result of a batch once."""
-
-    def __init__(self, id: str, watch: WorkerWatch) -> None:
-        self.id, self._watch = id, watch
-        self.heard = 0
-        self.caught_up = self.over = self.cancelled = False
-
-    def poll(self, api: Api, wait: float = POLL_SECONDS) -> Flow[dict[int, Result]]:
-        """The next results, by their index in the batch."""
-        view = yield from api.finished(self.id, self.heard, wait)
-        self._watch.see(view.waiting_for)
-        self.heard += len(view.submissions)
-        self.caught_up = self.heard >= view.done
-        self.over = self.caught_up and view.status != "running"
-        self.cancelled = self.over and view.done < view.total
-        return {one.index: one.result for one in view.submissions if one.index is not None and one.result}
 
 
 def follow_batch(api: Api, id: str, take: Callable[[int, Result], None]) -> Flow[bool]:

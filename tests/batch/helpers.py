@@ -6,10 +6,10 @@ from pathlib import Path
 
 from app.batch.engine import Graded
 from app.batch.read.catalog import BUILT_IN
-from app.batch.read.items import BatchProblem
 from kerneljudge import Result, Verdict
 from kerneljudge.problem_keys import problem_key, problem_number
 from kerneljudge.result import Timing
+from problems.named import NamedProblem
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-P", "-m", "app.cli.main"]
@@ -60,8 +60,9 @@ def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):
         timing = Timing(
             samples_ms=[ms - 0.1, ms + 0.1], calls_per_window=1, median_ms=ms, p10_ms=ms, p90_ms=ms
         )
-        fields |= {"runtime_ms": ms, "baseline_fp32_ms": 2, "speedup_vs_fp32": speedup}
-        fields |= {"timing": timing, "ranked": ranked}
+        speeds = {"baseline_fp32_ms": 2, "speedup_vs_fp32": speedup, "speedup_vs_default": speedup}
+        speeds |= {"runtime_ms": ms, "baseline_default_ms": 2, "timing": timing, "ranked": ranked}
+        fields = speeds | fields
     built = verdict not in ("compile_error", "invalid", "compiled")
     defaults = {"message": "Why.", "source": "a.py", "hardware": "H100" if built else None}
     key = problem_key(problem)
@@ -77,6 +78,6 @@ def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):
 def graded(results):
     keys = [each.problem_key for each in results]
     return [
-        Graded(i, BUILT_IN.get(key, BatchProblem(key)), keys[:i].count(key), each, "graded")
+        Graded(i, BUILT_IN.get(key, NamedProblem(key)), keys[:i].count(key), each, "graded")
         for i, (key, each) in enumerate(zip(keys, results, strict=True))
     ]

@@ -17,9 +17,12 @@ from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import Generation
 from app.batch.session import grade_all
+from app.batch.write.out_folder import OutFolder
+from app.batch.write.outputs import ResultFiles
 from app.errors import UsageError
 from kerneljudge import GradeRequest
-from tests.batch.helpers import result, script
+from tests.batch.helpers import result, script, write_jsonl
+from tests.batch.test_report import report, row
 
 JUDGE = GradingSetup("cuda", ("H100",), 1)
 
@@ -107,6 +110,7 @@ def test_a_journal_that_a_crash_tore_loses_only_its_last_result(journal):
         {"precision": "bf16"},
         {"repair": True},
         {"dtype": "fp16"},
+        {"mode": "eval"},
         {"compile_baseline": True},
         {"diagnose": True},
         {"timeout": 3},
@@ -190,6 +194,17 @@ def test_without_an_output_folder_only_a_stopped_run_is_remembered(tmp_path):
     with passing_journal(tmp_path, "command") as resumed, passing_journal(tmp_path, "command") as meanwhile:
         assert "key" in resumed and "key" not in meanwhile
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_failed_request_is_named_and_has_a_result_that_counts_for_nothing(journal, tmp_path, capsys):
+    failed = {"custom_id": "problem6", "response": {"status_code": 500, "body": {"error": "Overloaded"}}}
+    write_jsonl(file := tmp_path / "rows.jsonl", [{"problem": 2, "code": CODES[0]}, failed])
+    inputs = Inputs(discover([file], Fields(), tmp_path), Fields(), ProblemChoice())
+    with open_journal(journal) as opened:
+        engine = Engine(Recorder(), opened, GradeRequest(problem=0, code=""), JUDGE)
+        assert grade_all(engine, inputs, ResultFiles(OutFolder(tmp_path / "out"), []), as_json=False) == 2
+    assert "rows.jsonl:2: not graded: The request to the model failed: 'Overl" in capsys.readouterr().err
+    assert row(report(str(tmp_path / "out"), "--problems", "2,6").stdout, "pass@1") == ["100.0%", "of", "1"]
 
 
 def test_an_internal_error_exits_1(journal, tmp_path, capsys):

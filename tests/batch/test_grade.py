@@ -25,6 +25,7 @@ from tests.batch.helpers import (
     script,
     write_jsonl,
 )
+from tests.batch.test_report import report
 from tests.service.harness import Server, eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -143,6 +144,29 @@ def test_the_turns_of_a_trajectory_are_graded_on_a_server(settings, server):
         for each in map(json.loads, run.stdout.splitlines())
     ]
     assert results == [(0, 0, "invalid"), (0, 1, "correct")]
+
+
+def test_a_batchs_page_its_json_and_report_give_the_same_scores(settings, server):
+    right, wrong = script(), script("A @ B + 1")
+    samples = [(right,), (f"Here:\n```python\n{right}```",), (wrong, right), (right, wrong), ("\0",)]
+    rows = [
+        {"problem": 2, "sample": 7 + sample, "turn": turn, "code": code}
+        for sample, codes in enumerate(samples)
+        for turn, code in enumerate(codes)
+    ]
+    write_jsonl("rows.jsonl", [*rows, *[{"problem": 6, "code": right, "finish_reason": "length"}] * 2])
+    run = kerneljudge(settings, "grade", "rows.jsonl", "--server", server.url, "--out", "out", check=True)
+    (page,) = re.findall(r"The batch is at (\S+)", run.stderr)
+    served = server.http.get(page.replace("/batches", "/v1/batches")).json()
+    assert len({each["result"]["runtime_ms"] for each in served["submissions"]} - {None}) == 1
+    for place in ("out", page):
+        (scores,) = read_jsonl(report(place, "--json").stdout)
+        for name in ("kernelbench", "ranked", "compile_rate"):
+            assert scores[name] == served["scores"][name]
+            assert scores["turns"]["0"][name] == served["scores"]["turns"]["0"][name]
+    assert scores["kernelbench"]["pass_at_k"]["1"]["value"] == pytest.approx(3 / 5 / 2)
+    assert "30.0% of 2" in server.http.get(page).text
+    assert report(page + "0").exit_code == 2
 
 
 def test_a_servers_problems_and_the_rows_own_references_are_graded_there(settings, server):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,15 @@ def test_kernelbenchs_files():
         "6_Matmul_with_large_K_dimension_.py": -1,
     }
     assert load("pass_at_k_results.json")["averages"] == {"avg_pass@1": 0.25, "avg_pass@2": 1}
+
+
+def test_kernelbenchs_script_finds_a_sample_0_and_the_default_baseline():
+    files = ResultFiles(OutFolder(Path("out")), [])
+    for row in graded([result(2), result(2), result(6, baseline_default_ms=1.5), result(6)]):
+        files.add(replace(row, sample=row.index))
+    files.finish()
+    assert [entry["sample_id"] for entry in load("eval_results.json")["6"]] == [0, 3]
+    assert [entry["mean"] for entry in load("baseline_time_torch.json")["level1"].values()] == [2, 1.5]
 
 
 def test_an_unfinished_run_leaves_no_scores_of_the_run_before():

@@ -12,11 +12,12 @@ from app.batch.read.choice import ProblemChoice
 from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
-from app.batch.read.items import BatchProblem, Generation, Skipped
+from app.batch.read.items import Generation, Skipped
 from app.batch.selection import parse_selection
 from kerneljudge import GradeRequest, Verdict
 from kerneljudge.problem_keys import key_of_file
 from kerneljudge.result import result_for
+from problems.named import NamedProblem
 from tests.batch.helpers import kerneljudge, read_jsonl, reference, write_jsonl
 from tests.batch.test_engine import JUDGE, Recorder
 from tests.batch.test_inputs import read, unreadable
@@ -48,7 +49,7 @@ def test_a_run_inside_a_checkout_finds_its_references_and_keeps_the_built_in_one
 
 
 def test_an_added_problem_is_found_by_its_key():
-    added = BatchProblem("mine/relu", reference(), "abc")
+    added = NamedProblem("mine/relu", reference(), "abc")
     write_jsonl("a.jsonl", [{"problem": "mine/relu", "code": SAME}])
     assert read("a.jsonl", catalog=Catalog(lambda: {added.key: added}))[0].problem is added
 

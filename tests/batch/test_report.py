@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 import typer
@@ -34,7 +36,9 @@ def report(*arguments):
 
 
 def row(output, label):
-    return next(line for line in output.splitlines() if line.startswith(label)).split()[len(label.split()) :]
+    """Without the intervals."""
+    line = next(line for line in output.splitlines() if line.startswith(label))
+    return re.sub(r"\[.*?\]", "", line).split()[len(label.split()) :]
 
 
 def publish(folder, shape="lists"):
@@ -50,7 +54,7 @@ def test_runs_stand_side_by_side_on_one_set_of_problems():
     assert row(output, "Not scored: internal_error") == ["0", "1"]
     assert row(report("a", "b", "--problems", "1-2").stdout, "fast_0") == ["1/2", "(50.0%)", "0/2", "(0.0%)"]
     (scores,) = read_jsonl(report("a", "--problems", "all", "--json").stdout)
-    assert scores["ranked"]["fast_p"]["0"] == {"count": 1, "total": 18, "value": 1 / 18}
+    assert scores["ranked"]["fast_p"]["0"] == {"count": 1, "total": 18, "value": 1 / 18, "interval": ANY}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -105,6 +109,10 @@ def test_a_message_cannot_drive_the_terminal():
         (["a", "--problems", "x"], "such as 1-6,9"),
         (["a", "--problems", "1-999999999"], "ranges of up to 1000"),
         (["a", "--html", "mine.json"], "is not a kerneljudge report"),
+        (["a", "--k", "0"], "whole numbers from 1"),
+        (["a", "--p", "1,nan"], "speedups from 0"),
+        (["a", "--json", "--format", "csv"], "not both"),
+        (["http://127.0.0.1/submissions"], "A batch's address is like"),
         (["second"], "levels 2 and 3"),
     ],
 )
@@ -161,6 +169,7 @@ def test_dtypes_and_references_are_never_mixed():
         ]
         for run in read_jsonl(outcome.stdout)
     }
+    assert len(tried.pop("all")) == 3
     assert tried == {"all, fp16": ["a/1"], "all, fp32": ["a/1+sha-bbbbbbbbbb", "a/1+sha-cccccccccc"]}
     assert "More than one reference has the key a/1" in outcome.stderr
     write(results[:1], "b")
@@ -183,3 +192,38 @@ def test_a_run_that_was_only_built_has_a_compile_rate():
     )
     Path("built.jsonl").write_text("\n".join(lines))
     assert row(report("built.jsonl").stdout, "Compile rate") == ["3/4", "(75.0%)"]
+
+
+def save_trajectories(label="sample"):
+    """As a client's loop would, which stops at a success: 11 of 16 have one in turn 0, and 14 in turn 1."""
+    lines = []
+    for turn, trajectories in enumerate([range(16), range(11, 16)]):
+        for n in trajectories:
+            metadata = {"turn": turn, label: n % 4 if label == "sample" else f"t{n}"}
+            verdict = "correct" if n < (11, 14)[turn] else "wrong_answer"
+            lines.append(result(1 + n // 4, verdict, metadata=metadata).model_dump_json())
+    Path("saved.jsonl").write_text("\n".join(lines))
+
+
+@pytest.mark.parametrize("label", ["sample", "Sample ID", "trajectory_id"])
+def test_a_clients_results_are_trajectories_by_their_metadata(label):
+    save_trajectories(label)
+    (scores,) = read_jsonl(report("saved.jsonl", "--json").stdout)
+    assert (scores["samples"], scores["kernelbench"]["pass_at_k"]["1"]["value"]) == (16, 14 / 16)
+
+
+def test_a_solved_trajectory_still_counts_in_later_turns():
+    save_trajectories()
+    assert row(report("saved.jsonl", "--by", "turn").stdout, "Correct rate")[::2] == ["11/16", "14/16"]
+    output = report("saved.jsonl", "--html", "page.html").stdout
+    assert [row(output, f"saved: turn {turn}")[2] for turn in (0, 1)] == ["11/16", "14/16"]
+    assert Path("page.html").read_text().count(">Correct rate after each turn<") == 2
+
+
+def test_a_problem_that_one_run_shows_to_be_weak_is_left_out_of_every_runs_ranked_scores():
+    write([result(1), result("a/weak", ranked=False, weak=True)], "a")
+    write([result(1), result("a/weak", "compile_error")], "b")
+    assert [run["ranked"]["correct"]["total"] for run in read_jsonl(report("a", "b", "--json").stdout)] == [
+        1,
+        1,
+    ]

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from app.report import SampleSummary, Scores, render_scores, score
 from app.report.html import fast_p_chart
-from app.report.scoring import pass_at_k
+from app.report.scoring import Scoring
 from app.report.tables import VIEWS
+from app.report.tallies import pass_at_k
 from tests.batch.helpers import graded, result
 
 RUN = [
@@ -59,15 +60,64 @@ def test_a_problem_that_counts_and_is_missing_fails():
 
 def test_our_failures_and_unrun_builds_change_no_rate_of_success():
     plain, masked = scored(RUN), scored([*RUN, result(5, "internal_error"), result(6, "compiled")])
-    for name in ("kernelbench", "ranked", "causes"):
-        assert getattr(masked, name) == getattr(plain, name)
+    for view in VIEWS:
+        assert view.of(masked) == view.of(plain)
+    assert masked.causes == plain.causes
     assert (masked.samples, masked.scored) == (10, 8)
     assert counts(masked.compile_rate) == (6, 9)
 
 
-def test_samples_that_are_counted_from_one_still_have_a_first():
-    scores = score([SampleSummary.of(result(2), 1)])
-    assert scores.first_sample == 1 and counts(scores.kernelbench.fast_p["0"]) == (1, 1)
+def test_each_problem_has_a_first_sample_however_they_are_numbered():
+    problems = (1, 1, 2, 2, 3)
+    scores = score([SampleSummary.of(result(problem), n) for n, problem in enumerate(problems, 1)])
+    assert counts(scores.kernelbench.fast_p["0"]) == (3, 3)
+    assert [tally.first_sample for tally in scores.problems.values()] == [1, 3, 5]
+
+
+def test_fast_p_over_all_samples_stands_beside_the_first_samples():
+    scores = scored([result(1, "invalid"), result(1, speedup=3), result(1, speedup=3), result(2, speedup=1)])
+    assert counts(scores.kernelbench.fast_p["1"]) == (0, 2)
+    assert scores.kernelbench.mean_fast_p["1"].value == pytest.approx(1 / 3)
+
+
+def test_a_weak_problem_is_named_and_is_no_failure_to_be_ranked():
+    scores = scored([result(1), result("a/weak", "invalid"), result("a/weak", ranked=False, weak=True)])
+    assert scores.weak_problems == ["a/weak"]
+    assert (counts(scores.ranked.correct), scores.ranked.pass_at_k[1].value) == ((1, 1), 1)
+    assert counts(scores.kernelbench.correct) == (2, 3)
+    assert "are left out: a/weak." in render_scores({"run": scores})
+
+
+def test_the_speedup_is_against_default_torch_and_older_results_say_what_stands_in():
+    new, old = (
+        result(1, speedup=0.9, speedup_vs_fp32=5),
+        result(1, speedup_vs_default=None, speedup_vs_fp32=5),
+    )
+    assert [scored([each]).kernelbench.best_speedup for each in (new, old)] == [0.9, 5]
+    assert ["TF32 off" in render_scores({"run": scored([each])}) for each in (new, old)] == [False, True]
+
+
+def test_results_that_were_not_timed_have_no_speed_and_no_rank_to_fail():
+    untimed = {"speedup_vs_default": None, "speedup_vs_fp32": None, "runtime_ms": None}
+    scores = scored([result(1, ranked=False, **untimed), result(2, "wrong_answer")])
+    assert scores.kernelbench.pass_at_k[1].value == 0.5
+    assert (scores.kernelbench.fast_p["1"].value, scores.ranked.correct.value) == (None, None)
+
+
+def test_failures_that_only_the_further_trials_found_are_counted():
+    wrong = {"index": [0], "expected": 1, "got": 2, "wrong_share": 1, "heatmap": []}
+    trials = ("own", "signed", "large")
+    scores = scored([result(1, "wrong_answer", mismatch=wrong | {"trial": trial}) for trial in trials])
+    assert scores.further_trial_failures == 2 and "Wrong only in further" in render_scores({"run": scores})
+
+
+@pytest.mark.parametrize("choice", ["last", "best"])
+def test_a_trajectory_that_a_failed_request_ended_counts_only_until_then(choice):
+    turns = [(0, 1, "wrong_answer"), (0, 2, "internal_error"), (1, 1, "wrong_answer"), (1, 2, "correct")]
+    summaries = [SampleSummary.of(result(1, verdict), sample, turn) for sample, turn, verdict in turns]
+    scores = score(summaries, scoring=Scoring(turn=choice))
+    assert [counts(tally.kernelbench.correct) for tally in scores.turns.values()] == [(0, 2), (1, 1)]
+    assert scores.kernelbench == scores.turns[2].kernelbench
 
 
 @given(st.integers(1, 200).flatmap(lambda n: st.tuples(st.just(n), st.integers(0, n), st.integers(1, n))))

@@ -17,7 +17,7 @@ def test_what_has_no_result_is_no_failure(client, database):
         text = words(client.get(f"/batches/{batch}"))
         assert "Partial scores" in text and f"3 of 5 {fate}" in text
         assert "Problems with results 2/3 Scored samples 2/5" in text
-        assert "pass@1 100.0% of 2 fast_0 1/1 (100.0%)" in text
+        assert "pass@1 100.0% of 2 [" in text and "fast_0 1/1 (100.0%)" in text
         assert client.get(f"/v1/batches/{batch}").json()["scores"]["ungraded"] == 3
         client.post(f"/batches/{batch}/cancel")
 
@@ -29,8 +29,11 @@ def test_hardware_and_size_are_named_and_not_pooled_in_silence(client, database)
     grade(database, members[1], correct(1.0, size="small"))
     text = words(client.get(f"/batches/{batch}"))
     assert f"1 ran on {H100}, at size small, in fp32" in text and "pool" not in text
-    assert "size full size small Correct rate 0/1 (0.0%) 1/1 (100.0%)" in text
-    assert "fast_1 0/1 (0.0%) 1/1 (100.0%)" in text
+    assert "This batch This batch, size full This batch, size small Correct rate 1/2 (50.0%) [" in text
+    assert "] 0/1 (0.0%) 1/1 (100.0%) pass@1" in text
+    scores = client.get(f"/v1/batches/{batch}").json()["scores"]
+    rates = [each["kernelbench"]["correct"]["value"] for each in (scores, *scores["parts"].values())]
+    assert (list(scores["parts"]), rates) == (["size full", "size small"], [0.5, 0, 1])
 
     grade(database, members[2], correct(1.0, size="small", hardware="NVIDIA L4"))
     text = words(client.get(f"/batches/{batch}"))

@@ -10,7 +10,8 @@ CSV_COLUMNS = (
     "source", "problem", "sample_id", "verdict", "ranked", "speedup_vs_fp32", "speedup", "runtime_ms",
     "baseline_ms", "baseline_fp32_ms", "precision", "implementation", "tflops", "gbps", "size", "hardware",
     "rules_version", "unranked_reason", "message", "problem_key", "turn", "dtype", "reference_sha256",
-    "speedup_vs_compile", "fault", "feedback",
+    "speedup_vs_compile", "fault", "feedback", "reward", "speedup_vs_default", "baseline_default_ms",
+    "credited_speedup", "replaced_share", "mode", "weak",
 )  # fmt: skip
 MOST_METADATA_COLUMNS = 100
 

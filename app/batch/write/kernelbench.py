@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from app.batch.engine import Graded
-from app.report import Scores, score
 from app.report.summary import UNSCORED, SampleSummary
+from app.report.tallies import k_values, tally
 from kerneljudge.result import Timing, Verdict
 
 EVAL_RESULTS, PASS_AT_K, BASELINE = "eval_results.json", "pass_at_k_results.json", "baseline_time_torch.json"
@@ -17,7 +17,7 @@ UNMEASURED = -1.0
 
 _METADATA = (
     "verdict", "message", "hardware", "size", "precision", "implementation", "ranked", "source",
-    "problem_key", "dtype", "reference_sha256",
+    "problem_key", "dtype", "reference_sha256", "mode", "reward",
 )  # fmt: skip
 
 
@@ -43,22 +43,23 @@ class KernelBenchFiles:
         if earlier and (earlier.summary.turn or 0) > (graded.turn or 0):
             return
         entry = {
-            "sample_id": graded.sample,
             "compiled": summary.compiled,
             "correctness": result.verdict is Verdict.CORRECT,
             "metadata": {name: getattr(result, name) for name in _METADATA},
             "runtime": result.runtime_ms or UNMEASURED,
             "runtime_stats": _stats(result.timing) if result.timing and result.runtime_ms else {},
         }
-        sample = _Sample(summary, json.dumps(entry), result.baseline_fp32_ms, result.hardware)
+        baseline_ms = result.baseline_default_ms or result.baseline_fp32_ms
+        sample = _Sample(summary, json.dumps(entry), baseline_ms, result.hardware)
         self._samples[number][graded.sample] = sample
         self._file_names[number] = graded.problem.file_name or f"{number}_.py"
 
     def contents(self) -> dict[str, Iterable[str]]:
-        scores = score(sample.summary for samples in self._samples.values() for sample in samples.values())
+        problems = sorted(self._samples.items())
+        summaries = {str(number): [each.summary for each in own.values()] for number, own in problems}
         return {
             EVAL_RESULTS: self._eval_results(),
-            PASS_AT_K: [json.dumps(_pass_at_k(scores), indent=2), "\n"],
+            PASS_AT_K: [json.dumps(_pass_at_k(summaries), indent=2), "\n"],
             BASELINE: [json.dumps({f"level{self._level}": dict(self._baselines())}, indent=2), "\n"],
         }
 
@@ -73,16 +74,18 @@ class KernelBenchFiles:
         for place, (number, samples) in enumerate(self._scored()):
             yield f'{"," if place else ""}\n  "{number}": ['
             for position, sample in enumerate(samples):
-                yield f"{',' if position else ''}\n    {sample.entry}"
+                # The script looks at sample 0, so that is the number of a problem's first.
+                id = 0 if sample.summary.sample == min(self._samples[number]) else sample.summary.sample
+                yield f'{"," if position else ""}\n    {{"sample_id": {id}, {sample.entry[1:]}'
             yield "\n  ]"
         yield "\n}\n"
 
     def _baselines(self) -> Iterator[tuple[str, dict[str, object]]]:
         """The script's fast_p is over the problems named here, so one that nobody solved is named too."""
         for number, samples in self._scored():
-            if 0 in self._samples[number] and samples[0].summary.sample != 0:
-                continue  # Its sample 0 says nothing about the model.
-            # The script divides this by sample 0's runtime, and must arrive at that sample's speedup_vs_fp32.
+            if samples[0].summary.sample != min(self._samples[number]):
+                continue  # Its first sample says nothing about the model.
+            # The script divides this by sample 0's runtime, and must arrive at that sample's speedup.
             timed = next((sample for sample in samples if sample.baseline_ms), None)
             yield (
                 self._file_names[number],
@@ -97,16 +100,18 @@ def _stats(timing: Timing) -> dict[str, float]:
     return {"mean": mean, "std": spread, "min": min(samples), "max": max(samples), "num_trials": len(samples)}
 
 
-def _pass_at_k(scores: Scores) -> dict[str, object]:
+def _pass_at_k(summaries: dict[str, list[SampleSummary]]) -> dict[str, object]:
+    ks = k_values(summaries.values())
+    scores, each = tally(summaries, ks, ()), {n: tally({n: own}, ks, ()) for n, own in summaries.items()}
     overall = {k: mean for k, mean in scores.kernelbench.pass_at_k.items() if mean.value is not None}
     problems = {
-        key.partition("/")[2]: {
-            "total_samples": tally.scored,
-            "correct_samples": tally.kernelbench.correct.count,
-            **{f"pass@{k}": mean.value for k, mean in tally.kernelbench.pass_at_k.items() if mean.of},
+        number: {
+            "total_samples": own.scored,
+            "correct_samples": own.kernelbench.correct.count,
+            **{f"pass@{k}": mean.value for k, mean in own.kernelbench.pass_at_k.items() if mean.of},
         }
-        for key, tally in scores.problems.items()
-        if tally.scored
+        for number, own in each.items()
+        if own.scored
     }
     return {
         "averages": {f"avg_pass@{k}": mean.value for k, mean in overall.items()},
