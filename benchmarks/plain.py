@@ -1,5 +1,7 @@
 """Runs a reference in plain torch, with none of the judge's code and no sandbox."""
 
+import contextlib
+import io
 import multiprocessing
 import statistics
 import time
@@ -41,7 +43,7 @@ def in_a_process(seconds: float, function: Callable[..., dict], *arguments: Any)
 
 def _answer(line: Connection, function: Callable[..., dict], arguments: tuple) -> None:
     try:
-        with torch.no_grad():
+        with torch.no_grad(), contextlib.redirect_stderr(io.StringIO()):
             line.send(function(*arguments))
     except Exception as error:
         line.send({"error": f"{type(error).__name__}: {error}"[:300]})

@@ -50,6 +50,8 @@ def summarise(log: Log) -> None:
             shares = " | ".join(f"{each} ({each / len(group):.1%})" for each in failed)
             print(f"| {name} | {len({row['key'] for row in group})} | {len(group)} | {shares} |")
     print("Failed in trial:", dict(Counter(row["trial"] for row in mutants if "trial" in row)))
+    misnamed = [f"{row['key']} {row['name']}" for row in mutants if "class bf16" in row["message"]]
+    print(f"Called arithmetic of class bf16: {len(misnamed)}", *misnamed, sep="\n  ")
     left_out = {how: sum(len(rows[_CHOICE].get(how, ())) for rows in log.rows.values()) for how in _ALIKE}
     print("Not graded:", "; ".join(f"{count} {_ALIKE[how]}" for how, count in left_out.items()))
     print("Not failed:")

@@ -1,11 +1,14 @@
 """Decides which mutants really differ from their reference, without the judge.
 
 Both run in float64, with generic weights, on a wide family of inputs. An element is off if it misses by 1% of
-its own size plus the output's median size. A mutant differs if, on some of the inputs, elements are off that
-rounding the inputs does not explain.
+its own size plus the output's median size. A mutant differs if, on some of the inputs, it is off in far more
+elements than torch's own fp32 is, or by far more. Random numbers differ between the two types, so where the
+reference draws any, rounding the inputs stands for fp32.
 """
 
 import contextlib
+import copy
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -33,6 +36,8 @@ TOLERANCES = {"allclose_1e-4": 1e-4, "allclose_1e-2": 1e-2}
 """KernelBench's for fp32, and the one of its first version and of most papers."""
 
 _OFF, _ROUNDING, _SAME = 1e-2, 1e-6, 1e-9
+_UNDERFLOW = 1e-30
+"""Smaller differences are at the end of what fp32 holds."""
 _TRIED_FOR_EACH = 3
 _ALLCLOSE_TRIALS = 5
 _CHUNK = 1 << 25
@@ -50,10 +55,16 @@ class Distance(NamedTuple):
 
 def choose(reference: PublicReference, device: str, count: int) -> dict:
     """The first `count` mutants that differ, and those before them that do not."""
+    torch.backends.cudnn.allow_tf32 = False
     model = PlainModel(reference, device)
-    candidates = mutants_of(model.module, model.draw(0), reference.key)[: _TRIED_FOR_EACH * count]
-    as_built = PlainModel(reference, device)
-    _make_generic(model.module.double())
+    inputs, generator = model.draw(0), torch.cuda if device == "cuda" else torch
+    state = generator.get_rng_state()
+    candidates = mutants_of(model.module, inputs, reference.key)[: _TRIED_FOR_EACH * count]
+    is_random = not torch.equal(state, generator.get_rng_state())
+    del inputs
+    as_built, narrow = PlainModel(reference, device), PlainModel(reference, device)
+    _make_generic(narrow.module)
+    model.module = copy.deepcopy(narrow.module).double()
     differs_on: dict[Mutant, str] = {}
     largest = dict.fromkeys(candidates, 0.0)
     for name, change in FAMILY.items():
@@ -62,7 +73,10 @@ def choose(reference: PublicReference, device: str, count: int) -> dict:
         truth = _outputs(model, UNCHANGED, change)
         if truth is None or not all(_is_finite(each) for each in truth):
             continue
-        rounding = _distance(_outputs(model, UNCHANGED, lambda x, change=change: _rounded(change(x))), truth)
+        if is_random:
+            rounding = _distance(_outputs(model, UNCHANGED, lambda x, f=change: _rounded(f(x))), truth)
+        else:
+            rounding = _distance(_outputs(narrow, UNCHANGED, change, wide=False), truth)
         found = 0
         for mutant in candidates:
             if mutant not in differs_on and (outputs := _outputs(model, mutant, change)):
@@ -99,13 +113,14 @@ def _rounded(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _outputs(
-    model: PlainModel, mutant: Mutant, change: Change | None = None, seed: int = 0
+    model: PlainModel, mutant: Mutant, change: Change | None = None, seed: int = 0, *, wide: bool = True
 ) -> list[torch.Tensor] | None:
-    """In float64 if there is a change. None if the call raises, as for inputs outside its domain."""
+    """None if the call raises, as for inputs outside its domain."""
     inputs = model.draw(seed)
     with contextlib.ExitStack() as restore:
         if change:
-            inputs = _changed(inputs, change, seed)
+            inputs = _changed(inputs, change, wide)
+        if change and wide:
             restore.callback(torch.set_default_dtype, torch.get_default_dtype())
             torch.set_default_dtype(torch.float64)
         torch.manual_seed(seed)
@@ -119,12 +134,14 @@ def _outputs(
     return tensors_in(returned) or tensors_in(inputs)
 
 
-def _changed(inputs: list[Any], change: Change, seed: int) -> list[Any]:
+def _changed(inputs: list[Any], change: Change, wide: bool) -> list[Any]:
     def changed(tensor: torch.Tensor) -> torch.Tensor:
         torch.manual_seed(next(seeds))  # Each from its own, so that rounding one leaves the next alone.
-        return change(tensor.to(torch.float64, copy=True)) if tensor.is_floating_point() else tensor
+        if not tensor.is_floating_point():
+            return tensor
+        return change(tensor.to(torch.float64, copy=True)).to(torch.float64 if wide else tensor.dtype)
 
-    seeds = iter(range(seed + 1000, seed + 100_000))
+    seeds = itertools.count(1000)
     return tree_map_only(torch.Tensor, changed, inputs)
 
 
@@ -148,8 +165,13 @@ def _distance(outputs: list[torch.Tensor] | None, truth: list[torch.Tensor]) -> 
         for got, wanted in zip(_chunks(output), _chunks(expected), strict=True) if output.numel() else ():
             sizes = wanted.double().abs()
             sample = sizes[:: 1 + len(sizes) // 100_003]
-            median = float(sample[sample > 0].median()) if sample.any() else 1e-30
-            errors = (got.double() - wanted.double()).abs_().div_(sizes.add_(median)).nan_to_num_(1e300)
+            median = float(sample[sample > 0].median()) if sample.any() else 0.0
+            errors = (
+                (got.double() - wanted.double())
+                .abs_()
+                .div_(sizes.add_(median + _UNDERFLOW))
+                .nan_to_num_(1e300)
+            )
             elements_off += int((errors > _OFF).sum())
             largest = max(largest, float(errors.max()))
     return Distance(elements_off, largest)
