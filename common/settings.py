@@ -19,7 +19,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(Path("~/.kerneljudge"), validate_default=True, description="Holds all state.")
     cache_dir: Path | None = Field(None, description="Builds and baselines. Default: cache/ in the home.")
-    cache_mb: int = Field(4096, gt=0, description="Size cap of the build cache.")
+    cache_mb: int = Field(4096, gt=0, description="Size cap of the builds and baselines.")
     cuda_home: Path | None = Field(None, description="The CUDA toolkit. Default: found by itself.")
     fast_build: bool = Field(True, description="Try the thin headers before torch's own.")
     build_jobs: int | None = Field(None, gt=0, description="Builds at once. Default: by cores and memory.")

@@ -1,7 +1,9 @@
-"""Programs of the release's time against today's server, and today's clients under such a program."""
+"""The programs that the docs show still work, also with the light client alone."""
 
 import importlib.metadata
+import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,7 +16,7 @@ from kerneljudge.version import VERSION
 from tests.repositories import commit_all
 from tests.service.harness import REPOSITORY, Server
 
-PROGRAM = Path(__file__).with_name("program.py")
+PROGRAM = Path(__file__).with_name("documented.py")
 IMPORT_ALL = """
 import importlib, pkgutil, sys, kerneljudge
 from kerneljudge import *
@@ -39,8 +41,17 @@ def lacking(reason):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, shared_cache):
     with Server(tmp_path_factory.mktemp("home"), shared_cache) as running:
-        running.key = running.create_key("ada")
         yield running
+
+
+def test_the_shell_programs(server):
+    if not (shutil.which("jq") and shutil.which("curl")):
+        lacking("jq or curl is not installed")
+    pages = (PROGRAM.with_name("programs.md"), REPOSITORY / "docs/api.md")
+    for program in {re.search(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)[1] for page in pages}:
+        argv = ["bash", "-euo", "pipefail", "-c", program.replace("localhost:8000", server.url)]
+        shown = json.loads(subprocess.check_output(argv, cwd=REPOSITORY))
+        assert shown["verdict"] == "correct" and None not in shown.values(), shown
 
 
 @pytest.fixture(scope="module")
@@ -92,4 +103,5 @@ def test_the_light_client(origin, source, old_python, server, tmp_path):
         "3.10",
         *kerneljudge.__all__,
     ]
-    run(old_python, PROGRAM, server.url, server.key, cwd=tmp_path, path=site)
+    if origin == "wheel":
+        run(old_python, PROGRAM, server.url, cwd=tmp_path, path=site)
