@@ -23,12 +23,23 @@ def milliseconds(value: float | None) -> str:
     return MISSING if value is None else f"{figure(value, 4)} ms"
 
 
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    name, unit = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    return f"{figure(seconds / unit)} {name}"
+
+
 def speedup(value: float | None) -> str:
     return MISSING if value is None else figure(value) + TIMES
 
 
 def percent(share: float) -> str:
     return f"{figure(100 * share, 2)}%"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def byte_size(count: float) -> str:

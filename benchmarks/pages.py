@@ -16,11 +16,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from kerneljudge.problem_keys import problem_number
 from kerneljudge.result import Result
+from problems.named import NamedProblem
 from store.database import Database
 from store.leaderboard import updates
-from store.problems import AddedProblem, add_problem, list_problems
+from store.problems import add_problem, list_problems
 from store.results import COPIED
 from store.sources import store_sources
 from store.submissions import new_id
@@ -48,7 +48,7 @@ PATHS = (
 )
 
 
-def add_suites(database: Database) -> list[AddedProblem]:
+def add_suites(database: Database) -> list[NamedProblem]:
     with database.transaction() as session:
         for suite, numbers in SUITES.items():
             for number in numbers:
@@ -71,30 +71,28 @@ def some_result(rng: random.Random, problem: int) -> Result:
 
 
 def some_submission(
-    rng: random.Random, authors: int, added: list[AddedProblem], digest: str
+    rng: random.Random, authors: int, problems: list[NamedProblem], digest: str
 ) -> tuple[Submission, Result]:
-    result = some_result(rng, 2 if rng.random() < 0.3 else rng.randint(1, 18))
-    columns = result.model_dump(include=COPIED | {"problem", "size"})
-    columns["problem_key"] = f"level1/{result.problem}"
-    if rng.random() < 0.6:
-        problem = rng.choice(added)
-        columns |= {
-            "problem": problem_number(problem.key),
-            "problem_key": problem.key,
-            "reference_digest": problem.sha256,
-            "added_problem_id": problem.id,
-        }
+    number = 2 if rng.random() < 0.3 else rng.randint(1, 18)
+    result = some_result(rng, number)
+    problem = rng.choice(problems[18:]) if rng.random() < 0.6 else problems[number - 1]
+    columns = result.model_dump(include=COPIED | {"size"})
+    columns |= {
+        "problem_key": problem.key,
+        "reference_digest": problem.sha256,
+        "problem_id": problem.id,
+    }
     names = {"author": f"author-{rng.randrange(authors)}", "model": f"model-{rng.randrange(40)}"}
     return Submission(id=new_id(), status="done", source_digest=digest, **names, **columns), result
 
 
 def fill(database: Database, count: int) -> None:
-    rng, added = random.Random(0), add_suites(database)
+    rng, problems = random.Random(0), add_suites(database)
     for start in range(0, count, CHUNK):
         with database.transaction() as session:
             digest = store_sources(session, [SCRIPT])[SCRIPT]
             made = [
-                some_submission(rng, count // 20, added, digest) for _ in range(min(CHUNK, count - start))
+                some_submission(rng, count // 20, problems, digest) for _ in range(min(CHUNK, count - start))
             ]
             session.add_all(submission for submission, _ in made)
             session.flush()

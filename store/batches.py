@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from common.sample_numbers import SampleNumbers
 from kerneljudge.wire import BatchRequest
+from problems.named import NamedProblem
 from store.access import Caller, visible_to
 from store.database import insert_in_pieces
-from store.problems import AddedProblem
 from store.queue.scheduling import SINGLES, enqueue
 from store.queue.workers import default_wants, wants_of
 from store.sources import store_digested
@@ -37,7 +37,7 @@ def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
     return store_batch(session, new_batch(request, caller, added_problems(session, request.whole_items())))
 
 
-def new_batch(request: BatchRequest, caller: Caller, added: Mapping[str | None, AddedProblem]) -> NewBatch:
+def new_batch(request: BatchRequest, caller: Caller, added: Mapping[str | None, NamedProblem]) -> NewBatch:
     owner = owner_columns(request, caller)
     batch = Batch(id=new_id(), name=request.name, total=len(request.items), **owner)
     items = request.whole_items()

@@ -1,92 +1,110 @@
-"""Added problems. A key names its latest reference; earlier ones stay, with their submissions and boards."""
+"""The named problems. A key names its latest reference; earlier ones stay, with their results and boards."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Row, select
+from sqlalchemy import ColumnElement, literal, select, update
 from sqlalchemy.orm import Session
 
+from problems.named import BUILT_IN, NamedProblem
 from store.leaderboard.standings import recount_problems
-from store.leaderboard.updates import lock_boards
+from store.leaderboard.updates import lock_boards, move_to_suite
 from store.sources import store_sources
-from store.tables import Problem, Source
+from store.tables import Problem, Source, Submission
 
 Change = Literal["added", "unchanged", "replaced"]
 
 
-@dataclass(frozen=True)
-class AddedProblem:
-    key: str
-    title: str
-    file_name: str
-    """As it was called when it was added, such as 76_Gemm_Add_ReLU.py."""
-    source: str
-    sha256: str
-    id: int
-
-    @property
-    def suite(self) -> str:
-        return self.key.partition("/")[0]
+class KeyTaken(ValueError):
+    """A problem cannot have the key that was asked for."""
 
 
 def add_problem(session: Session, key: str, source: str, *, title: str, file_name: str) -> Change:
     """Makes `key` name this reference."""
     lock_boards(session)
     digest = store_sources(session, [source])[source]
-    before = problem_row(session, key)
-    if before and before.reference_digest == digest:
+    versions = session.scalars(select(Problem).where(Problem.key == key)).all()
+    before = next((each for each in versions if not each.replaced), None)
+    row = next((each for each in versions if each.reference_digest == digest), None)
+    if before and before is row:
         return "unchanged"
-    row = problem_row(session, key, digest) or Problem(key=key, reference_digest=digest)
+    row = row or Problem(key=key, reference_digest=digest)
     row.title, row.file_name, row.replaced = title, file_name, False
     session.add(row)
-    if before is None:
-        return "added"
-    before.replaced = True
-    session.flush()
-    recount_problems(session, row.suite, [before.id, row.id])
-    return "replaced"
+    if before:
+        before.replaced = True
+    if versions:
+        session.flush()
+        recount_problems(session, [each.id for each in (before, row) if each])
+    return "replaced" if before else "added"
 
 
-def problem_row(session: Session, key: str, sha256: str | None = None) -> Problem | None:
-    """The key's latest reference, or the one with that digest."""
-    version = Problem.reference_digest == sha256 if sha256 else ~Problem.replaced
-    return session.scalar(select(Problem).where(Problem.key == key, version))
+def remove_problems(session: Session, keys: Collection[str]) -> None:
+    """They take no more submissions and leave the standings. Their results and boards stay."""
+    lock_boards(session)
+    rows = session.scalars(select(Problem).where(Problem.key.in_(keys), ~Problem.replaced)).all()
+    for row in rows:
+        row.replaced = True
+    recount_problems(session, [row.id for row in rows])
 
 
-def problem_rows(session: Session, suite: str | None = None) -> list[Row]:
-    """The latest reference of each key, with level2/9 before level2/10. Plain rows are quicker to load."""
-    columns = (Problem.key, Problem.id, Problem.title, Problem.file_name, Problem.reference_digest)
-    rows = session.execute(select(*columns, Problem.replaced).where(~Problem.replaced))
-    wanted = (row for row in rows if suite is None or row.key.startswith(f"{suite}/"))
-    return sorted(wanted, key=lambda row: _order(row.key))
+def rename_problems(session: Session, new_keys: Mapping[str, str]) -> None:
+    """With every reference that they have had, and their submissions and boards. Raises KeyTaken."""
+    # Submissions before the boards, which is the order in which a worker locks them.
+    for old, new in new_keys.items():
+        own = (Submission.problem_key == old, Submission.problem_id.is_not(None))
+        session.execute(update(Submission).where(*own).values(problem_key=new))
+    lock_boards(session)
+    for old, new in new_keys.items():
+        rows, others = versions_of(session, old), versions_of(session, new)
+        if not all(each.replaced for each in others):
+            raise KeyTaken(f"There already is a problem {new}.")
+        if {each.sha256 for each in rows} & {each.sha256 for each in others}:
+            raise KeyTaken(f"{new} was removed, and keeps a board for a reference that {old} has had too.")
+        for each in rows:
+            row = session.get_one(Problem, each.id)
+            row.key = new
+            move_to_suite(session, row)
 
 
-def versions_of(session: Session, key: str) -> list[Problem]:
-    """Every reference that the key has had, oldest first."""
-    return list(session.scalars(select(Problem).where(Problem.key == key).order_by(Problem.id)))
-
-
-def find_problem(session: Session, key: str) -> AddedProblem | None:
+def find_problem(session: Session, key: str) -> NamedProblem | None:
     return problems_named(session, [key]).get(key)
 
 
-def list_problems(session: Session) -> list[AddedProblem]:
-    return sorted(_with_sources(session), key=lambda each: _order(each.key))
+def get_problem(session: Session, problem_id: int) -> NamedProblem:
+    return _read(session, Problem.id == problem_id)[0]
 
 
-def problems_named(session: Session, keys: Iterable[str | None]) -> dict[str | None, AddedProblem]:
-    """Those of `keys` that were added."""
-    return {each.key: each for each in _with_sources(session, Problem.key.in_({key for key in keys if key}))}
+def problems_named(session: Session, keys: Iterable[str | None]) -> dict[str | None, NamedProblem]:
+    """Those of `keys` that name a problem."""
+    named = Problem.key.in_({key for key in keys if key})
+    return {each.key: each for each in _read(session, named, ~Problem.replaced)}
 
 
-def _with_sources(session: Session, *conditions: ColumnElement[bool]) -> list[AddedProblem]:
-    rows = session.execute(select(Problem, Source.data).join(Source).where(~Problem.replaced, *conditions))
+def list_problems(session: Session, *, sources: bool = True) -> list[NamedProblem]:
+    """The latest reference of each key. The built-in ones go first, and level2/9 before level2/10."""
+    found = _read(session, ~Problem.replaced, sources=sources)
+    return sorted(found, key=lambda each: (not each.matmul, _order(each.key)))
+
+
+def versions_of(session: Session, key: str) -> list[NamedProblem]:
+    """Every reference that the key has had, oldest first."""
+    return _read(session, Problem.key == key, sources=False)
+
+
+def _read(session: Session, *conditions: ColumnElement[bool], sources: bool = True) -> list[NamedProblem]:
+    text = Source.data if sources else literal(b"")
+    columns = (Problem.id, Problem.key, Problem.reference_digest, Problem.file_name, Problem.title)
+    query = select(*columns, Problem.replaced, text).where(*conditions).order_by(Problem.id)
+    rows = session.execute(query.join(Source) if sources else query)
     return [
-        AddedProblem(row.key, row.title, row.file_name, data.decode(), row.reference_digest, row.id)
-        for row, data in rows
+        replace(BUILT_IN[key], id=number)
+        if key in BUILT_IN
+        else NamedProblem(key, data.decode(), digest, file_name, title, id=number, replaced=replaced)
+        for number, key, digest, file_name, title, replaced, data in rows
     ]
 
 

@@ -13,8 +13,9 @@ from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Result
 from kerneljudge.wire import SubmissionRequest, Submitter
+from problems.named import NamedProblem
 from store.access import Caller, visible_to
-from store.problems import AddedProblem, problems_named
+from store.problems import problems_named
 from store.queue.scheduling import SINGLES, enqueue
 from store.queue.workers import default_wants, wants_of
 from store.sources import digests_of, source_text, store_digested
@@ -48,13 +49,13 @@ def queued_as(submitter: Submitter, caller: Caller) -> str:
     return caller.key_id or f"{submitter.author}\n{submitter.model}"
 
 
-def added_problems(session: Session, requests: Iterable[GradeRequest]) -> Mapping[str | None, AddedProblem]:
+def added_problems(session: Session, requests: Iterable[GradeRequest]) -> Mapping[str | None, NamedProblem]:
     """A key means the reference that it names now."""
     return problems_named(session, (each.problem_key for each in requests if each.reference is None))
 
 
 def request_columns(
-    requests: Sequence[GradeRequest], added: Mapping[str | None, AddedProblem]
+    requests: Sequence[GradeRequest], added: Mapping[str | None, NamedProblem]
 ) -> tuple[dict[str, str], list[dict[str, Any]]]:
     """The digests of their texts, and each one's columns."""
     digests = digests_of(
@@ -70,10 +71,9 @@ def request_columns(
             request.model_dump(include=_OPTIONS)
             | {
                 "source_digest": digests[request.code],
-                "problem": problem_number(key) or 0,
                 "problem_key": key,
                 "reference_digest": reference,
-                "added_problem_id": problem and problem.id,
+                "problem_id": problem and problem.id,
                 "dtype": request.dtype or "fp32",
                 "dtype_stated": request.dtype is not None,
                 "size": "full" if reference else request.size,

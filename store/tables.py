@@ -20,6 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import DeviceKind, Dtype, Mode, Precision, Size, TimingKind
 from kerneljudge.result import Implementation
 from kerneljudge.wire import BatchStatus, Status
@@ -90,7 +91,7 @@ class Source(Base):
 
 
 class Problem(Base):
-    """One reference that a key has named."""
+    """One reference that a key has named. A built-in problem has a row for the sake of its id."""
 
     __tablename__ = "problems"
     __table_args__ = (UniqueConstraint("key", "reference_digest"),)
@@ -102,7 +103,7 @@ class Problem(Base):
     file_name: Mapped[str]
     added_at: Mapped[datetime] = mapped_column(default=utc_now)
     replaced: Mapped[bool] = mapped_column(default=False)
-    """The key has since been given another reference."""
+    """The key has since been given another reference, or been removed."""
 
     @property
     def suite(self) -> str:
@@ -161,13 +162,11 @@ class Submission(Base):
 
     # The request.
     source_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"), index=True)
-    problem: Mapped[int]
-    """n for level1/n, and otherwise 0."""
     problem_key: Mapped[str | None]
     reference_digest: Mapped[str | None] = mapped_column(ForeignKey("sources.digest"), index=True)
     """None for a built-in problem."""
-    added_problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"))
-    """None for a built-in problem, and for a reference that came with the request."""
+    problem_id: Mapped[int | None] = mapped_column(ForeignKey("problems.id"))
+    """None for a reference that came with the request."""
     dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
     """Where the request stated none, its result's."""
     dtype_stated: Mapped[bool] = mapped_column(default=True)
@@ -210,6 +209,10 @@ class Submission(Base):
     unranked_reason: Mapped[str | None]
     """Only for a correct result."""
     rules_version: Mapped[int | None]
+
+    @property
+    def problem(self) -> int | None:
+        return problem_number(self.problem_key)
 
     @property
     def own_dtypes(self) -> bool:

@@ -20,12 +20,12 @@ from kerneljudge.request import (
     is_too_long,
 )
 from kerneljudge.wire import BatchItem, BatchRequest, SubmissionRequest, Submitter, gpu_words
-from problems.instance import is_built_in
+from problems.named import NamedProblem
 from store.access import Caller
 from store.batches import new_batch, store_batch
 from store.database import upsert
 from store.keys import lock_key, spend_post
-from store.problems import AddedProblem, problems_named
+from store.problems import problems_named
 from store.queue.broker import BUILD_QUEUE
 from store.queue.scheduling import unfinished_of
 from store.submissions import add_submission
@@ -112,12 +112,9 @@ def _check_reference(reference: str, where: str) -> None:
 
 def _added_or_422(
     service: Service, requests: Mapping[str, GradeRequest]
-) -> Mapping[str | None, AddedProblem]:
-    """The added problems that the requests name. Each request is listed under its place in the body."""
+) -> Mapping[str | None, NamedProblem]:
+    """The problems that the requests name. Each request is listed under its place in the body."""
     keys = {where: each.problem_key for where, each in requests.items() if each.reference is None}
-    keys = {where: key for where, key in keys.items() if not is_built_in(key)}
-    if not keys:
-        return {}
     with service.database.session() as session:
         added = problems_named(session, keys.values())
     for where, key in keys.items():
@@ -126,7 +123,7 @@ def _added_or_422(
     return added
 
 
-def _check_samples(items: list[BatchItem], added: Mapping[str | None, AddedProblem]) -> None:
+def _check_samples(items: list[BatchItem], added: Mapping[str | None, NamedProblem]) -> None:
     def reference(item: BatchItem) -> str | None:
         named = added.get(item.problem_key)
         return named.source if named and item.reference is None else item.reference

@@ -1,6 +1,7 @@
 """The leaderboard as data. The pages show the same objects."""
 
 import codecs
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated
@@ -9,12 +10,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from app.api.catalog import DIGEST_PATTERN, KnownProblem, ProblemKey, problem_or_404
+from app.api.catalog import DIGEST_PATTERN, ProblemKey, problem_with_boards
 from app.api.context import SessionDep
 from app.api.leagues import LeagueFilter, LeagueView, in_order
 from app.csv_cells import csv_cells
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.wire import MAX_PAGE
+from problems.named import NamedProblem
 from store.leaderboard import queries
 from store.leaderboard.tables import Board, Entry, League
 
@@ -25,7 +27,7 @@ LEAST_NOISE, MOST_NOISE = 0.0025, 0.02
 CSV_COLUMNS = (
     "rank", "model", "author", "runtime_ms", "speedup", "baseline_ms", "p10_ms", "p90_ms", "tflops", "gbps",
     "unranked_reason", "submission_id", "submitted_at", "problem_key", "reference_sha256", "hardware", "size",
-    "dtype", "precision", "rules_version",
+    "dtype", "precision", "rules_version", "mode",
 )  # fmt: skip
 
 router = APIRouter(tags=["leaderboard"])
@@ -59,6 +61,7 @@ class EntryView(BaseModel):
     """A correct, public submission."""
 
     rank: int | None = Field(None, description="Shared by entries within noise of each other.")
+    tied: bool = Field(False, description="Another entry has its rank, on this page or another.")
     submission_id: str
     submitted_at: datetime
     author: str
@@ -75,12 +78,10 @@ class EntryView(BaseModel):
 class Leaderboard(BaseModel):
     """One problem's board in one league."""
 
-    problem: int = Field(description="n for level1/n, and otherwise 0.")
+    problem: int | None = Field(description="n for level1/n.")
     problem_key: str
     reference_sha256: str | None = Field(description="None for a built-in problem.")
-    leagues: list[LeagueView] = Field(
-        description="Every league with an entry for this problem. Without `dtype`, only those of fp32."
-    )
+    leagues: list[LeagueView] = Field(description="Every league with an entry for this problem.")
     league: LeagueView | None = Field(None, description="None when no league fits the query.")
     baseline_ms: float | None = Field(None, description="torch's time, as measured with the leading entry.")
     entries: list[EntryView] = Field([], description="Each author and model's best, fastest first.")
@@ -106,11 +107,13 @@ def ranks(entries: Sequence[Entry]) -> list[int]:
 
 def _views(board: Board, entries: Sequence[Entry], start: int = 0, *, with_ranks: bool) -> list[EntryView]:
     """From `start` on. A rank depends on the entries before that too."""
-    copied = EntryView.model_fields.keys() - {"rank", "speedup"}
+    copied = EntryView.model_fields.keys() - {"rank", "tied", "speedup"}
     places = ranks(entries) if with_ranks else [None] * len(entries)
+    sharing = Counter(places)
     return [
         EntryView(
             rank=rank,
+            tied=rank is not None and sharing[rank] > 1,
             speedup=board.baseline_ms / entry.runtime_ms,
             **{name: getattr(entry, name) for name in copied},
         )
@@ -123,7 +126,7 @@ def choose_board(boards: Mapping[League, Board], query: LeagueFilter) -> League 
 
 
 def leaderboard(
-    session: Session, problem: KnownProblem, boards: Mapping[League, Board], query: BoardQuery
+    session: Session, problem: NamedProblem, boards: Mapping[League, Board], query: BoardQuery
 ) -> Leaderboard:
     """`boards` are all of the problem's."""
     view = Leaderboard(
@@ -139,7 +142,7 @@ def leaderboard(
     ranked = queries.best_entries(session, board, ranked=True, limit=end + 1)
     unranked = queries.best_entries(session, board, ranked=False, limit=end + 1) if query.unranked else []
     view.league, view.baseline_ms = LeagueView.model_validate(league), board.baseline_ms
-    view.entries = _views(board, ranked[:end], query.offset, with_ranks=True)
+    view.entries = _views(board, ranked, query.offset, with_ranks=True)[: query.limit]
     view.unranked = _views(board, unranked[:end], query.offset, with_ranks=False)
     view.next_offset = end if max(len(ranked), len(unranked)) > end and end <= MAX_OFFSET else None
     view.records = _views(board, queries.records(session, board, MAX_RECORDS), with_ranks=False)
@@ -148,11 +151,12 @@ def leaderboard(
 
 def _asked_for(
     session: Session, query: LeaderboardQuery | ExportQuery
-) -> tuple[KnownProblem, dict[League, Board]]:
-    """A caller that names no dtype may not know that there are others than fp32."""
-    problem = problem_or_404(session, query.problem, query.reference_sha256)
-    boards = queries.boards_of(session, problem.suite, problem.board_id)
-    return problem, {each: board for each, board in boards.items() if query.dtype or each.dtype == "fp32"}
+) -> tuple[NamedProblem, dict[League, Board]]:
+    problem = problem_with_boards(session, query.problem, query.reference_sha256)
+    boards = queries.boards_of(session, problem.id)
+    if problem.matmul or any(league.dtype == "fp32" for league in boards):
+        query.dtype = query.dtype or "fp32"
+    return problem, boards
 
 
 @router.get("/v1/leaderboard")

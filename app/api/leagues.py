@@ -5,12 +5,13 @@ from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kerneljudge.request import PRECISIONS, Dtype, Precision, Size
+from kerneljudge.request import PRECISIONS, Dtype, Mode, Precision, Size
 from kerneljudge.wire import names_gpu
 from store.leaderboard.tables import League
 
 SIZES: tuple[Size, ...] = ("full", "v0", "small")
 DTYPES: tuple[Dtype, ...] = get_args(Dtype)
+MODES: tuple[Mode, ...] = get_args(Mode)
 
 
 class LeagueView(BaseModel):
@@ -22,6 +23,7 @@ class LeagueView(BaseModel):
     size: Size
     precision: Precision = Field(description="Means nothing unless the dtype is fp32.")
     dtype: Dtype
+    mode: Mode
     rules_version: int
 
 
@@ -29,10 +31,11 @@ class LeagueFilter(BaseModel):
     """Narrows the leagues. Of those left, the first with a ranked entry is shown."""
 
     gpu: str | None = Field(None, max_length=200, description="Whole words of the hardware's name.")
-    size: Size | None = None
+    size: Size | None = Field(None, description="An added problem has one size, and ignores it.")
     precision: Precision | None = None
     rules_version: int | None = None
-    dtype: Dtype | None = Field(None, description="Default: fp32.")
+    dtype: Dtype | None = Field(None, description="Default: fp32, for a problem that has such a board.")
+    mode: Mode | None = Field(None, description="A built-in problem is the same in both, and ignores it.")
 
     def choose(self, has_ranked: Mapping[League, object]) -> League | None:
         dtype = self.dtype or ("fp32" if self.precision else None)
@@ -40,7 +43,8 @@ class LeagueFilter(BaseModel):
             league
             for league in in_order(list(has_ranked))
             if (not self.gpu or names_gpu(self.gpu, league.hardware))
-            and self.size in (None, league.size)
+            and (self.size in (None, league.size) or league.suite)
+            and (self.mode in (None, league.mode) or not league.suite)
             and dtype in (None, league.dtype)
             and (self.precision in (None, league.precision) or league.dtype != "fp32")
             and self.rules_version in (None, league.rules_version)
@@ -50,12 +54,13 @@ class LeagueFilter(BaseModel):
 
 
 def in_order(leagues: Sequence[League]) -> list[League]:
-    """The newest rules first, then GPUs, the largest size, the finest arithmetic and the oldest league."""
+    """The newest rules first, then GPUs, training mode, the largest size and the finest arithmetic."""
     return sorted(
         leagues,
         key=lambda league: (
             -league.rules_version,
             league.device != "cuda",
+            MODES.index(league.mode),
             DTYPES.index(league.dtype),
             SIZES.index(league.size),
             PRECISIONS.index(league.precision),

@@ -8,14 +8,16 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 from starlette.convertors import StringConvertor, register_url_convertor
 
-from app.api.catalog import BUILT_IN, KnownProblem, added_problems, problem_or_404
+from app.api.catalog import problem_or_404
 from app.api.context import SessionDep
 from app.api.errors import documented
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import DeviceKind, Dtype, Size
 from kerneljudge.wire import Label, ProblemShape, ProblemView, names_gpu
 from problems import Matmul
+from problems.named import NamedProblem
 from problems.prompt import DEVICE_OF, Language, prompt_for
+from store.problems import list_problems
 from store.queue.workers import live_workers
 
 router = APIRouter(prefix="/v1/problems", tags=["problems"])
@@ -38,7 +40,7 @@ class PromptQuery(BaseModel):
     language: Language | None = None
 
 
-def current_prompt(session: Session, problem: KnownProblem, query: PromptQuery) -> str:
+def current_prompt(session: Session, problem: NamedProblem, query: PromptQuery) -> str:
     """The prompt for the hardware and toolchain that a submission with these options would meet."""
     workers, gpu = live_workers(session), query.gpu
     device = DEVICE_OF[query.language] if query.language else query.device
@@ -52,7 +54,7 @@ def current_prompt(session: Session, problem: KnownProblem, query: PromptQuery) 
             hardware, toolchain = chosen.hardware, next(builders, chosen).toolchain
             break
     return prompt_for(
-        problem.definition(session),
+        problem.definition,
         query.size,
         hardware=hardware,
         toolchain=toolchain,
@@ -74,14 +76,14 @@ def _shapes(matmul: Matmul) -> dict[Size, ProblemShape]:
     }
 
 
-def _view(session: Session, problem: KnownProblem) -> ProblemView:
+def _view(problem: NamedProblem) -> ProblemView:
     return ProblemView(
         number=problem_number(problem.key),
         key=problem.key,
         title=problem.title,
         file_name=problem.file_name,
         reference_sha256=problem.sha256,
-        reference=problem.source(session),
+        reference=problem.source,
         sizes=_shapes(problem.matmul) if problem.matmul else {},
     )
 
@@ -90,18 +92,15 @@ def _view(session: Session, problem: KnownProblem) -> ProblemView:
 def problems(
     session: SessionDep,
     suite: Annotated[Label, Query(description="Those of one suite, such as level2.")] = None,
-    everything: Annotated[bool, Query(alias="all", description="Include the added ones.")] = False,
 ) -> list[ProblemView]:
-    """List the problems. Unless others are asked for, the built-in ones."""
-    built_in = BUILT_IN if suite in (None, "level1") else []
-    added = added_problems(session, suite) if everything or suite else []
-    return [_view(session, problem) for problem in (*built_in, *added)]
+    """List the problems, the built-in ones first."""
+    return [_view(each) for each in list_problems(session) if suite in (None, each.key.partition("/")[0])]
 
 
 @router.get("/{number}", responses=documented(404))
 def problem(number: int, session: SessionDep) -> ProblemView:
     """Get one problem's reference and shapes."""
-    return _view(session, problem_or_404(session, number))
+    return _view(problem_or_404(session, number))
 
 
 @router.get("/{number:digits}/prompt", response_class=PlainTextResponse, responses=documented(404))
@@ -113,7 +112,7 @@ def prompt(number: int, session: SessionDep, query: Annotated[PromptQuery, Query
 @router.get("/{suite}/{name}", responses=documented(404))
 def problem_by_key(suite: str, name: str, session: SessionDep) -> ProblemView:
     """Get any problem by its key, such as level2/76."""
-    return _view(session, problem_or_404(session, f"{suite}/{name}"))
+    return _view(problem_or_404(session, f"{suite}/{name}"))
 
 
 @router.get("/{suite}/{name}/prompt", response_class=PlainTextResponse, responses=documented(404))

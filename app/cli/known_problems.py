@@ -2,19 +2,15 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from app.errors import UsageError
 from common.settings import Settings
-from problems.instance import is_built_in
-
-if TYPE_CHECKING:
-    from store.problems import AddedProblem
+from problems.named import BUILT_IN, NamedProblem
 
 
-def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> "dict[str, AddedProblem]":
+def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> dict[str, NamedProblem]:
     """By key: all that were added, or those among `keys`. Creates and migrates nothing. Raises UsageError."""
-    wanted = None if keys is None else {key for key in keys if not is_built_in(key)}
+    wanted = None if keys is None else set(keys) - BUILT_IN.keys()
     no_database = settings.database_url is None and not settings.database_file.exists()
     if wanted == set() or no_database:
         return {}
@@ -34,4 +30,4 @@ def added_problems(settings: Settings, keys: Iterable[str] | None = None) -> "di
             )
     except exc.DBAPIError as error:
         raise UsageError(f"The database with the added problems cannot be read: {error.orig}") from error
-    return {problem.key: problem for problem in found if wanted is None or problem.key in wanted}
+    return {each.key: each for each in found if not each.matmul and (wanted is None or each.key in wanted)}

@@ -11,6 +11,7 @@ from app.batch.terminal import printable, remark
 from app.cli.known_problems import added_problems
 from app.cli.problems_add import add
 from app.cli.problems_check import check
+from app.cli.problems_edit import remove, rename
 from app.errors import UsageError
 from common.settings import Settings
 from kerneljudge.request import Size
@@ -18,6 +19,8 @@ from problems import MATMULS
 
 command = typer.Typer()
 command.command()(add)
+command.command()(remove)
+command.command()(rename)
 command.command()(check)
 
 
@@ -25,7 +28,7 @@ command.command()(check)
 def list_all(
     context: typer.Context, size: Annotated[Size, typer.Option(help="Whose shapes to show.")] = "full"
 ) -> None:
-    """List the problems, add some, or check a reference."""
+    """List the problems. Add, remove or rename some, or check references."""
     if context.invoked_subcommand:
         return
     table = Table(
@@ -51,5 +54,5 @@ def list_all(
     if added:
         table = Table("Added", "Problem", "SHA-256", box=None, pad_edge=False)
         for each in added:
-            table.add_row(each.key, escape(printable(each.title)), each.sha256[:12])
+            table.add_row(each.key, escape(printable(each.title)), str(each.sha256)[:12])
         console.print("", table)

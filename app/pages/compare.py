@@ -1,5 +1,7 @@
 """Two submissions side by side, and the lists to pick the second from."""
 
+import re
+
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from sqlalchemy import select
@@ -10,9 +12,10 @@ from app.api.context import CallerDep, SessionDep
 from app.api.leaderboard import choose_board
 from app.api.leagues import LeagueFilter
 from app.api.submissions import submission_or_404
+from app.pages.filters import PAGE_ROWS
 from app.pages.rendering import page
 from app.pages.source import MAX_DIFF_LINES, diff
-from app.pages.submissions import PAGE_ROWS, script_of
+from app.pages.submissions import script_of
 from kerneljudge.result import Verdict
 from store.access import Caller, visible_to
 from store.leaderboard import queries
@@ -25,12 +28,20 @@ FASTEST_SHOWN = 10
 router = APIRouter()
 
 
+def _id_in(text: str) -> str:
+    """An id, or the address of a submission."""
+    found = re.search(r"/submissions/(\w+)", text)
+    return (found[1] if found else text.strip()).lower()
+
+
 def _fastest_beside(session: Session, caller: Caller, first: Submission) -> list[Submission]:
     """The head of its board. For one that failed, of the board that comes nearest."""
     if (problem := problem_of(session, first)) is None:
         return []
-    boards = queries.boards_of(session, problem.suite, problem.board_id)
-    nearest = LeagueFilter(gpu=first.hardware, size=first.size, dtype=first.dtype, precision=first.precision)
+    boards = queries.boards_of(session, problem.id)
+    nearest = LeagueFilter(
+        gpu=first.hardware, size=first.size, dtype=first.dtype, mode=first.mode, precision=first.precision
+    )
     if (league := choose_board(boards, nearest)) is None:
         return []
     entries = queries.best_entries(session, boards[league], ranked=True, limit=FASTEST_SHOWN + 1)
@@ -49,18 +60,16 @@ def compare_page(
     failed: bool = False,
     before: str | None = None,
 ) -> HTMLResponse:
-    first = submission_or_404(session, caller, a.strip())
+    first = submission_or_404(session, caller, _id_in(a))
     if b:
-        second = submission_or_404(session, caller, b.strip())
+        second = submission_or_404(session, caller, _id_in(b))
         pair = [(one, result_of(session, one)) for one in (first, second)]
         left, right = (script_of(session, *side) for side in pair)
         return page(request, "compare", pair=pair, hunks=diff(left, right), max_lines=MAX_DIFF_LINES)
-    own_reference = first.reference_digest and not first.added_problem_id
     found = list_submissions(
         session,
         caller,
-        built_in=first.reference_digest is None,
-        problem_key=None if own_reference else first.problem_key,
+        problem_id=first.problem_id,
         reference_digest=first.reference_digest,
         status="done" if failed else None,
         verdict=None if failed else Verdict.CORRECT,

@@ -9,21 +9,26 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
 from app.api.bodies import read_form
-from app.api.catalog import BUILT_IN, problems_by_suite
+from app.api.catalog import problems_by_suite
 from app.api.context import BearerDep, CallerDep, Service, ServiceDep, caller_of_request
 from app.api.errors import explain
 from app.api.intake import accept_submission
-from app.api.leagues import DTYPES, SIZES
+from app.api.leagues import DTYPES, MODES, SIZES
+from app.api.submissions import submission_or_404
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from common.text import NotText, decode_text, normalise
 from kerneljudge.request import MAX_CODE_BYTES, MAX_REFERENCE_BYTES, PRECISIONS
 from kerneljudge.wire import SubmissionRequest
+from problems.named import BUILT_IN
 from store.access import Caller
 from store.database import UNAVAILABLE
+from store.submissions import request_of
+from store.tables import Submission
 
 MAX_FIELD_BYTES = 4 * MAX_CODE_BYTES
 """Far past the limit on code, so that text which is too long can be handed back."""
@@ -33,6 +38,8 @@ LABELS = {
     "problem": "Problem",
     "size": "Size",
     "dtype": "Dtype",
+    "mode": "Mode",
+    "entry_point": "The reference's class",
     "precision": "Coarsest precision",
     "model": "Model",
     "author": "Author",
@@ -41,6 +48,7 @@ LABELS = {
     "timeout": "Seconds for a call",
 }
 """What the form and its errors call the request's fields."""
+OWN_REFERENCE = "A reference of your own"
 UPLOADS = {"file": "code", "reference_file": "reference"}
 OWN_FIELDS = ("token", "shown_to", *UPLOADS)
 """`token` tells a second click from a new submission. `shown_to` is the author whose key the page had."""
@@ -55,7 +63,7 @@ def _form_page(
     fields: Mapping[str, str],
     error: HTTPException | None = None,
 ) -> HTMLResponse:
-    suites, devices = {"": BUILT_IN}, LiveDevices(frozenset(), cpu_only=False)
+    suites, devices = {"": list(BUILT_IN.values())}, LiveDevices(frozenset(), cpu_only=False)
     with suppress(*UNAVAILABLE), service.database.session() as session:
         suites, devices = problems_by_suite(session), LiveDevices.alive(session)
     response = page(
@@ -66,11 +74,13 @@ def _form_page(
         fields={"size": devices.default_size, "token": secrets.token_hex(8)} | _filled(fields),
         error=error and error.detail,
         labels=LABELS,
+        own_reference=OWN_REFERENCE,
         author=author,
         keys_required=service.keys_required,
         suites=suites,
         gpus=sorted(map(str, devices.gpus)),
         dtypes=DTYPES,
+        modes=MODES,
         max_reference_bytes=MAX_REFERENCE_BYTES,
         sizes=SIZES,
         precisions=PRECISIONS,
@@ -84,6 +94,13 @@ def _filled(fields: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in fields.items() if value}
 
 
+def _fields_of(session: Session, submission: Submission) -> dict[str, str]:
+    values = request_of(session, submission).model_dump()
+    values |= {name: getattr(submission, name) for name in ("model", "gpu", "private")}
+    del values["reference" if submission.problem_id else "problem"]
+    return {name: str(value) for name, value in values.items() if value}
+
+
 @router.get("/submit")
 def submit_form(
     request: Request,
@@ -93,8 +110,14 @@ def submit_form(
     size: str = "",
     gpu: str = "",
     dtype: str = "",
+    mode: str = "",
+    edit: str = "",
 ) -> HTMLResponse:
-    fields = {"problem": problem, "size": size, "gpu": gpu, "dtype": dtype}
+    """`edit` is the id of a submission to start from."""
+    fields = {"problem": problem, "size": size, "gpu": gpu, "dtype": dtype, "mode": mode}
+    if edit:
+        with service.database.session() as session:
+            fields = _fields_of(session, submission_or_404(session, caller, edit))
     return _form_page(request, service, caller.author, fields)
 
 
@@ -112,22 +135,33 @@ async def _caller_if_known(request: Request, service: ServiceDep, bearer: Bearer
     return None
 
 
-def _uploaded_text(upload: UploadFile) -> str:
-    try:
-        text = decode_text(upload.file.read())
-    except NotText as error:
-        raise HTTPException(422, f"{upload.filename}: {error}") from None
-    if not text.strip():
-        raise HTTPException(422, f"{upload.filename}: The file is empty.")
-    return text
+def _take_uploads(form: FormData, fields: dict[str, str]) -> None:
+    """A browser does not choose a file again, so one bad file must not cost the other."""
+    faults = []
+    for name, replaced in UPLOADS.items():
+        if isinstance(upload := form.get(name), UploadFile) and upload.filename:
+            try:
+                if not (text := decode_text(upload.file.read())).strip():
+                    raise NotText("The file is empty.")
+                fields[replaced] = text
+            except NotText as error:
+                faults.append(f"{upload.filename}: {error}")
+    if faults:
+        raise HTTPException(422, " ".join(faults))
 
 
 def _request_from(fields: Mapping[str, str]) -> SubmissionRequest:
     if not fields.get("code", "").strip():
         raise HTTPException(422, "Paste a script or a model's response, or choose a file that holds one.")
     given = {name: value for name, value in fields.items() if value.strip() and name not in OWN_FIELDS}
-    if "reference" in given:
-        given.pop("problem", None)
+    if "reference" in given and "problem" in given:
+        raise HTTPException(
+            422,
+            f"Problem {given['problem']} is chosen, and there is also a reference. "
+            f"Choose “{OWN_REFERENCE}” as the problem, or clear the reference.",
+        )
+    if "reference" not in given and "problem" not in given:
+        raise HTTPException(422, "Paste a reference or choose its file, or else choose a problem.")
     try:
         return SubmissionRequest.model_validate(given)
     except ValidationError as error:
@@ -158,9 +192,7 @@ def submit(
     fields = {name: normalise(value) for name, value in form.items() if isinstance(value, str)}
     refusal = HTTPException(503, "The database is unavailable. Try again in a moment.")
     try:
-        for name, replaced in UPLOADS.items():
-            if isinstance(upload := form.get(name), UploadFile) and upload.filename:
-                fields[replaced] = _uploaded_text(upload)
+        _take_uploads(form, fields)
         if caller is not None:
             _check_author(service, caller, fields)
             wanted = _request_from(fields)

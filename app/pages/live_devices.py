@@ -22,5 +22,5 @@ class LiveDevices:
 
     @property
     def default_size(self) -> Size:
-        """A CPU would time out on the full sizes."""
-        return "small" if self.cpu_only else "full"
+        """A CPU would time out on the full sizes, and a worker that is yet to start may have only that."""
+        return "full" if self.gpus else "small"

@@ -2,17 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from app.api.catalog import KnownProblem, problems_by_suite
+from app.api.catalog import problems_by_suite
 from app.api.context import CallerDep, SessionDep
 from app.api.leagues import in_order
+from app.pages.filters import similar_names
 from app.pages.leagues import league_name, league_query
 from app.pages.rendering import page
 from app.pages.standings import StandingRow
 from app.report.html import fast_p_curves
 from app.report.plot import Plot
+from problems.named import NamedProblem
 from store.leaderboard import queries
 from store.listing import list_submissions
 
@@ -29,7 +31,7 @@ class InLeague(NamedTuple):
 
 class InSuite(NamedTuple):
     name: str
-    problems: list[KnownProblem]
+    problems: list[NamedProblem]
     leagues: list[InLeague]
 
     def chart(self) -> Plot:
@@ -46,7 +48,8 @@ def model_page(
     name = name.strip()
     latest = list_submissions(session, caller, model=name, limit=LATEST_SHOWN)
     if not latest:
-        raise HTTPException(404, "No submission that you can see names this model.")
+        hints = {"model": similar_names(session, caller, "model", name)}
+        return page(request, "no_model", 404, hints=hints)
     standings = {
         league: (standing, rank) for league, standing, rank in queries.standings_of(session, "model", name)
     }

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from fastapi import APIRouter, Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
-from app.api.catalog import KnownProblem, problem_or_404, problems_by_suite
+from app.api.catalog import problem_with_boards, problems_by_suite
 from app.api.context import SessionDep
 from app.api.leaderboard import BoardQuery, choose_board, leaderboard
 from app.api.leagues import DTYPES, SIZES, LeagueFilter, in_order
@@ -20,6 +20,7 @@ from app.pages.leagues import league_choices, league_name, league_query
 from app.pages.live_devices import LiveDevices
 from app.pages.rendering import page
 from app.pages.source import listing
+from problems.named import NamedProblem
 from store.leaderboard import queries
 from store.leaderboard.tables import League
 from store.problems import versions_of
@@ -31,35 +32,35 @@ router = APIRouter()
 
 
 class Found(NamedTuple):
-    problem: KnownProblem
+    problem: NamedProblem
     league: str
     leader: Row | None
     """Of the board that the problem's page opens with."""
 
 
-def matching(problems: Sequence[KnownProblem], search: str) -> list[KnownProblem]:
+def matching(problems: Sequence[NamedProblem], search: str) -> list[NamedProblem]:
     """Each word must be in the key, title or file name. A number counts only whole, so 7 is not 76."""
-    words = re.findall(r"[^\W_]+", search.casefold())
+    words = re.findall(r"[^\W_]+", re.sub(r"\blevel[\W_]+(?=[0-9])", "level", search.casefold()))
     for word in words:
         pattern = re.compile(rf"(?<![^\W_]){word}(?![^\W_])" if word.isdecimal() else word)
         problems = [each for each in problems if pattern.search(_searched(each))]
     return list(problems)
 
 
-def _searched(problem: KnownProblem) -> str:
-    return f"{problem.key} {problem.title} {problem.file_name}".casefold()
+def _searched(problem: NamedProblem) -> str:
+    kind = "matmuls matrix multiplication" if problem.matmul else ""
+    return f"{problem.key} {problem.title} {problem.file_name} {kind}".casefold()
 
 
-def _with_leaders(session: Session, problems: Sequence[KnownProblem]) -> list[Found]:
-    suites = {problem.suite for problem in problems}
-    leagues = {league.id: league for league in queries.leagues(session) if league.suite in suites}
-    boards: defaultdict[tuple[str, int], dict[League, Row]] = defaultdict(dict)
-    for row in queries.leaders(session, leagues, [problem.board_id for problem in problems]):
-        boards[leagues[row.league_id].suite, row.problem][leagues[row.league_id]] = row
+def _with_leaders(session: Session, problems: Sequence[NamedProblem]) -> list[Found]:
+    leagues = {league.id: league for league in queries.leagues(session)}
+    boards: defaultdict[int, dict[League, Row]] = defaultdict(dict)
+    for row in queries.leaders(session, leagues, [problem.id for problem in problems]):
+        boards[row.problem][leagues[row.league_id]] = row
     names = {league: league_name(league_query(league), league.suite) for league in leagues.values()}
     found, usual = [], LeagueFilter()
     for problem in problems:
-        own = boards[problem.suite, problem.board_id]
+        own = boards[problem.id]
         league = usual.choose({each: row.ranked for each, row in own.items()})
         found.append(Found(problem, names[league], own[league]) if league else Found(problem, "", None))
     return found
@@ -89,9 +90,11 @@ def search_page(
 @router.get("/problems/{name:path}")
 def problem_page(
     request: Request, session: SessionDep, name: str, query: Annotated[BoardQuery, Query()]
-) -> HTMLResponse:
-    problem = problem_or_404(session, name, query.reference_sha256)
-    boards = queries.boards_of(session, problem.suite, problem.board_id)
+) -> Response:
+    if request.url.path.endswith("/"):
+        return RedirectResponse(request.url.replace(path=request.url.path.rstrip("/"), scheme="", netloc=""))
+    problem = problem_with_boards(session, name, query.reference_sha256)
+    boards = queries.boards_of(session, problem.id)
     leagues, league = in_order(list(boards)), choose_board(boards, query)
     only_unranked = league is not None and not boards[league].ranked
     board = leaderboard(
@@ -116,10 +119,10 @@ def problem_page(
         weak_in=[league_name(league_query(each), problem.suite) for each in leagues if boards[each].weak],
         choices=league_choices(leagues, league, problem.suite),
         chart=record_chart(board.records, board.baseline_ms or 0, utc_now()) if has_chart else None,
-        reference=listing(problem.source(session)),
+        reference=listing(problem.source),
         gpu=gpu,
         prompt=current_prompt(session, problem, PromptQuery(size=size, gpu=gpu, dtype=dtype)),
         dtype=dtype,
         dtypes=DTYPES,
-        versions=[] if problem.matmul else versions_of(session, problem.key),
+        versions=versions_of(session, problem.key),
     )

@@ -42,6 +42,8 @@ def _templates() -> Environment:
         ms=formats.milliseconds,
         speedup=formats.speedup,
         percent=formats.percent,
+        counted=formats.counted,
+        duration=formats.duration,
         bytes=formats.byte_size,
         shape=formats.shape,
         moment=formats.moment,

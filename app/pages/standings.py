@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
-from app.api.catalog import KnownProblem
 from app.formats import TIMES
+from problems.named import NamedProblem
 from store.leaderboard.tables import Standing
 
 MAX_MARKS = 100
@@ -24,9 +24,9 @@ class StandingRow:
         return sum(speedup > p for speedup in self.standing.speedups.values()) / self.problems
 
 
-def marks_for(problems: Sequence[KnownProblem]) -> Callable[[StandingRow], Markup]:
+def marks_for(problems: Sequence[NamedProblem]) -> Callable[[StandingRow], Markup]:
     """Draws a standing as one mark for each problem. A template takes too long over thousands of them."""
-    names = {str(problem.board_id): str(escape(problem.name)) for problem in problems[:MAX_MARKS]}
+    names = {str(problem.id): str(escape(problem.name)) for problem in problems[:MAX_MARKS]}
 
     def mark(name: str, best: float | None) -> str:
         if best is None:

@@ -4,18 +4,19 @@ from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, model_validator
 from sqlalchemy.orm import Session
 
 from app.api.catalog import ProblemKey, problem_of
 from app.api.context import CallerDep, SessionDep
-from app.api.leagues import DTYPES, SIZES
+from app.api.leagues import DTYPES, MODES, SIZES
 from app.api.submissions import submission_or_404
 from app.pages import charts
+from app.pages.filters import PAGE_ROWS, ListFilters, as_typed, hints
+from app.pages.line_marks import marks_of
 from app.pages.rendering import page
 from app.pages.source import listing
-from kerneljudge.request import Dtype, Size
-from kerneljudge.result import Result, Verdict
+from kerneljudge.request import Dtype, Mode, Size
+from kerneljudge.result import FURTHER_TRIALS, Result, Trial, Verdict
 from kerneljudge.wire import Status
 from problems import Matmul
 from store.listing import list_submissions
@@ -23,34 +24,36 @@ from store.submissions import code_of, reference_of
 from store.tables import Submission
 from store.views import submission_view
 
-PAGE_ROWS = 50
+TRIALS: dict[Trial, str] = {
+    "normal": "standard normal values",
+    "integers": "small integers",
+    "uniform": "torch.rand",
+    "own": "the reference's own inputs",
+    "signed": "values of both signs",
+    "spiked": "a few large values among the others",
+    "small": "small values",
+    "large": "large values",
+    "shifted": "values shifted by a constant",
+}
 
 router = APIRouter()
 
 
-class Filters(BaseModel):
+class Filters(ListFilters):
     problem: ProblemKey | None = None
     dtype: Dtype | None = None
+    mode: Mode | None = None
     size: Size | None = None
     verdict: Verdict | None = None
     status: Status | None = None
-    author: str | None = None
-    model: str | None = None
     batch_id: str | None = None
-    before: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A form sends its empty fields too, and a pasted name often ends in a space."""
-        return {name: value.strip() for name, value in fields.items() if value and value.strip()}
 
 
 @router.get("/submissions")
 def submissions_page(
     request: Request, session: SessionDep, caller: CallerDep, filters: Annotated[Filters, Query()]
 ) -> HTMLResponse:
-    columns = filters.model_dump(mode="json")
+    columns = filters.model_dump()
     found = list_submissions(
         session, caller, limit=PAGE_ROWS + 1, problem_key=columns.pop("problem"), **columns
     )
@@ -60,16 +63,31 @@ def submissions_page(
         submissions=found[:PAGE_ROWS],
         older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
         before=filters.before,
-        filters=filters.model_dump(mode="json", exclude={"before"}),
-        dtypes=DTYPES,
-        sizes=SIZES,
-        verdicts=list(Verdict),
-        statuses=get_args(Status),
+        filters=as_typed(request),
+        hints={} if found else hints(session, caller, filters),
+        choices={
+            "size": SIZES,
+            "dtype": DTYPES,
+            "mode": MODES,
+            "verdict": list(Verdict),
+            "status": get_args(Status),
+        },
     )
 
 
 def script_of(session: Session, submission: Submission, result: Result | None) -> str:
     return result.script if result and result.script else code_of(session, submission)
+
+
+def _failed_trial(result: Result | None) -> tuple[str, str] | None:
+    """Its inputs in words, and a note."""
+    if result is None or result.mismatch is None:
+        return None
+    trial = result.mismatch.trial
+    # Before rules version 3, a reference's trials went by the built-in problems' names.
+    if result.reference_sha256 and trial in ("uniform", "normal") and result.rules_version < 3:
+        return TRIALS["own"] if trial == "uniform" else "signed values, or a few large ones", ""
+    return TRIALS[trial], "It passed on inputs like KernelBench's." if trial in FURTHER_TRIALS else ""
 
 
 def _measurements(matmul: Matmul | None, result: Result | None) -> dict[str, Any] | None:
@@ -104,6 +122,8 @@ def submission_page(
         extracted=extracted,
         # A pending page is asked for every second, so it leaves out the source.
         source=None if pending else listing(script_of(session, submission, result), python=extracted),
+        trial=_failed_trial(result),
+        marks=marks_of(result),
         matmul=matmul,
         reference=None if pending or matmul else listing(reference_of(session, submission) or ""),
         measured=_measurements(matmul, result),

@@ -13,13 +13,13 @@ FASTEST_FIRST = (Entry.runtime_ms, Entry.seq)
 
 def leagues(session: Session) -> dict[League, int]:
     """Those with an entry for a present problem, each with the number of problems that have a ranked one."""
-    present = (League.suite == "") | Board.problem.not_in(select(Problem.id).where(Problem.replaced))
+    present = Board.problem.not_in(select(Problem.id).where(Problem.replaced))
     solved = select(League, func.count(case((Board.ranked, 1)))).join(Board).where(present)
     return dict(session.execute(solved.group_by(League.id)).all())
 
 
-def boards_of(session: Session, suite: str, problem: int) -> dict[League, Board]:
-    found = select(League, Board).join(Board).where(League.suite == suite, Board.problem == problem)
+def boards_of(session: Session, problem: int) -> dict[League, Board]:
+    found = select(League, Board).join(Board).where(Board.problem == problem)
     return dict(session.execute(found).all())
 
 

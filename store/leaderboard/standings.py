@@ -5,14 +5,13 @@ from statistics import geometric_mean
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from store.leaderboard.tables import Board, Entry, League, Standing
+from store.leaderboard.tables import Board, Entry, Standing
 from store.tables import Problem
 
 
-def recount(session: Session, board: Board, entrant: Entry | None = None) -> None:
+def recount(session: Session, board: Board, entrant: Entry | None = None, *, leaving: bool = False) -> None:
     """Brings one board's part in the standings up to date: everyone's, or one author's and one model's."""
-    in_suite = session.get_one(League, board.league_id).suite
-    replaced = in_suite and session.get_one(Problem, board.problem).replaced
+    leaving = leaving or session.get_one(Problem, board.problem).replaced
     best = [Entry.league_id == board.league_id, Entry.is_best, Entry.ranked, Entry.problem == board.problem]
     for kind, column in (("author", Entry.author), ("model", Entry.model)):
         only = entrant and getattr(entrant, kind)
@@ -29,7 +28,7 @@ def recount(session: Session, board: Board, entrant: Entry | None = None) -> Non
             speedups = {
                 problem: s for problem, s in standing.speedups.items() if problem != str(board.problem)
             }
-            if name in times and not replaced:
+            if name in times and not leaving:
                 speedups[str(board.problem)] = board.baseline_ms / times[name]
             if speedups:
                 standing.speedups, standing.solved = speedups, len(speedups)
@@ -39,8 +38,8 @@ def recount(session: Session, board: Board, entrant: Entry | None = None) -> Non
                 session.delete(standing)
 
 
-def recount_problems(session: Session, suite: str, problems: list[int]) -> None:
-    """For added problems of which one has replaced another."""
-    boards = select(Board).join(League).where(League.suite == suite, Board.problem.in_(problems))
+def recount_problems(session: Session, problems: list[int]) -> None:
+    """For problems that have come into their suite, or left it."""
+    boards = select(Board).where(Board.problem.in_(problems))
     for board in session.scalars(boards).all():
         recount(session, board)

@@ -5,19 +5,17 @@ from datetime import datetime
 from sqlalchemy import JSON, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from kerneljudge.request import DeviceKind, Dtype, Precision, Size
+from kerneljudge.request import DeviceKind, Dtype, Mode, Precision, Size
 from store.tables import Base
+
+LEAGUE_KEY = ("hardware", "size", "precision", "rules_version", "dtype", "suite", "mode")
 
 
 class League(Base):
     """What two results must share before their times are compared."""
 
     __tablename__ = "board_leagues"
-    __table_args__ = (
-        UniqueConstraint(
-            "hardware", "size", "precision", "rules_version", "dtype", "suite", name="uq_board_leagues_key"
-        ),
-    )
+    __table_args__ = (UniqueConstraint(*LEAGUE_KEY, name="uq_board_leagues_key"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     hardware: Mapped[str]
@@ -27,6 +25,8 @@ class League(Base):
     dtype: Mapped[Dtype] = mapped_column(Text, default="fp32")
     suite: Mapped[str] = mapped_column(default="")
     """Of the added problems that it holds. Empty for the built-in ones."""
+    mode: Mapped[Mode] = mapped_column(Text, default="train")
+    """The built-in problems are the same in both modes, and stand under train."""
     rules_version: Mapped[int]
     device: Mapped[DeviceKind | None] = mapped_column(Text)
 
@@ -46,8 +46,7 @@ class Entry(Base):
     submission_id: Mapped[str]
     submitted_at: Mapped[datetime]
     league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"))
-    problem: Mapped[int]
-    """A built-in problem's number, or in a suite's league an added problem's id."""
+    problem: Mapped[int] = mapped_column(ForeignKey("problems.id"))
     author: Mapped[str]
     model: Mapped[str | None]
     ranked: Mapped[bool]
@@ -71,7 +70,7 @@ class Board(Base):
     __tablename__ = "boards"
 
     league_id: Mapped[int] = mapped_column(ForeignKey("board_leagues.id"), primary_key=True)
-    problem: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    problem: Mapped[int] = mapped_column(ForeignKey("problems.id"), primary_key=True)
     leader: Mapped[int]
     """The seq of the fastest ranked entry, or without one of the fastest unranked."""
     ranked: Mapped[bool]
@@ -94,4 +93,4 @@ class Standing(Base):
     solved: Mapped[int]
     geomean_speedup: Mapped[float]
     speedups: Mapped[dict[str, float]] = mapped_column(JSON)
-    """The best speedup on each problem solved, by Entry.problem."""
+    """The best speedup on each problem solved, by its id."""

@@ -1,12 +1,14 @@
 """Keeps the leaderboard's tables in step with the results."""
 
+from collections.abc import Mapping
+
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from kerneljudge.request import PRECISIONS
+from kerneljudge.request import PRECISIONS, DeviceKind
 from kerneljudge.result import Result, Verdict
 from store.leaderboard import queries, standings
-from store.leaderboard.tables import Board, Entry, League
+from store.leaderboard.tables import LEAGUE_KEY, Board, Entry, League
 from store.tables import Problem, Submission
 
 BOARD_LOCK = 0x6B6B
@@ -25,8 +27,8 @@ def record(session: Session, submission: Submission, result: Result) -> None:
         and result.verdict is Verdict.CORRECT
         and result.hardware
         # Whoever sends a reference can slow it down.
-        and (submission.reference_digest is None or submission.added_problem_id is not None)
-        and (result.precision or submission.dtype != "fp32")
+        and submission.problem_id is not None
+        and (result.precision or result.dtype != "fp32")
         and result.runtime_ms
         and result.baseline_ms
     )
@@ -52,19 +54,37 @@ def withdraw(session: Session, submissions: ColumnElement[bool]) -> None:
         _remove(session, entry)
 
 
+def move_to_suite(session: Session, problem: Problem) -> None:
+    """Takes a renamed problem's boards to the leagues of its new suite."""
+    for league, board in queries.boards_of(session, problem.id).items():
+        if league.suite != problem.suite:
+            standings.recount(session, board, leaving=True)
+            key = {name: getattr(league, name) for name in LEAGUE_KEY} | {"suite": problem.suite}
+            moved = _find_league(session, key, league.device).id
+            entries = update(Entry).where(Entry.league_id == league.id, Entry.problem == problem.id)
+            session.execute(entries.values(league_id=moved))
+            board.league_id = moved
+            standings.recount(session, board)
+
+
 def _league(session: Session, submission: Submission, result: Result) -> League:
-    added = session.get(Problem, submission.added_problem_id) if submission.added_problem_id else None
+    problem = session.get_one(Problem, submission.problem_id)
     key = {
         "hardware": result.hardware,
         "size": submission.size,
         "precision": result.precision or PRECISIONS[-1],
-        "dtype": submission.dtype,
-        "suite": added.suite if added else "",
+        "dtype": result.dtype,
+        "mode": result.mode if submission.reference_digest else "train",
+        "suite": problem.suite if submission.reference_digest else "",
         "rules_version": result.rules_version,
     }
+    return _find_league(session, key, result.device)
+
+
+def _find_league(session: Session, key: Mapping[str, object], device: DeviceKind | None) -> League:
     league = session.scalar(select(League).filter_by(**key))
     if league is None:
-        league = League(**key, device=result.device)
+        league = League(**key, device=device)
         session.add(league)
         session.flush()
     return league
@@ -76,7 +96,7 @@ def _entry(league: League, submission: Submission, result: Result) -> Entry:
         submission_id=submission.id,
         submitted_at=submission.created_at,
         league_id=league.id,
-        problem=submission.added_problem_id or submission.problem,
+        problem=submission.problem_id,
         author=submission.author,
         model=submission.model,
         ranked=result.ranked,

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from app.api.factory import create_app
 from common.settings import Settings
 from store.database import Database
+from tests.service.harness import Server
 from tests.service.servers import Postgres
 
 QUIET = [
@@ -58,6 +59,12 @@ def client(shared_client, settings, database):
     state.service = replace(state.service, **own)
     shared_client.cookies.clear()
     return shared_client
+
+
+@pytest.fixture(scope="package")
+def cpu_server(tmp_path_factory, shared_cache):
+    with Server(tmp_path_factory.mktemp("home"), shared_cache) as server:
+        yield server
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,12 @@ def words(answer):
     return " ".join(html.unescape(text).replace(TIMES, "x").split())
 
 
-def link(answer, text):
-    return html.unescape(re.search(rf'href="([^"]*)"[^>]*>{text}<', answer.text)[1])
+def link(answer, text, last=False):
+    return html.unescape(re.findall(rf'href="([^"]*)"[^>]*>{text}<', answer.text)[-last])
+
+
+def marked_lines(answer):
+    return re.findall(r'id="(\w+)" class="line faulty"', answer.text)
 
 
 def listed(answer):

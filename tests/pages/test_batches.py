@@ -1,7 +1,8 @@
 """A batch's scores, on its page and in the API."""
 
 from tests.pages.filling import H100, correct, failed, grade, queue_batch
-from tests.pages.reading import words
+from tests.pages.reading import link, words
+from tests.pages.test_references import add
 
 
 def test_what_has_no_result_is_no_failure(client, database):
@@ -44,3 +45,20 @@ def test_hardware_and_size_are_named_and_not_pooled_in_silence(client, database)
         (H100, "small"),
         ("NVIDIA L4", "small"),
     }
+
+
+def test_problems_have_titles_and_links_and_what_is_cancelled_is_counted_at_once(client, database):
+    add(database), add(database, key="level2/1")
+    items = [
+        {"problem": "level2/76"},
+        {"problem": 3, "size": "v0"},
+        {"problem": "level2/1", "reference": "x"},
+    ]
+    batch, members = queue_batch(database, [*items, {"problem": 1}, {"problem": 2}])
+    for one in members[:3]:
+        grade(database, one, failed(hardware=H100))
+    client.delete(f"/v1/submissions/{members[3]}")
+    page = client.get(f"/batches/{batch}")
+    assert "1 of 5 has no result yet. 1 of 5 was cancelled." in words(page)
+    assert "level2/76 Gemm <i>Add" in words(page) and "/problems/level2/1" not in page.text
+    assert link(page, "Batched matrix product").startswith("/problems/3?size=v0")

@@ -30,7 +30,7 @@ def recount(session):
     public = select(Submission).filter_by(verdict="correct", private=False)
     rights = session.scalars(public.order_by(Submission.seq)).all()
     for one in rights:
-        board = (league_of(one), one.problem)
+        board = (league_of(one), one.problem_id)
         entrant = (board, one.author, one.model, one.ranked)
         if entrant not in best or one.runtime_ms < best[entrant].runtime_ms:
             best[entrant] = one
@@ -40,11 +40,11 @@ def recount(session):
     leaders, speedups = {}, defaultdict(dict)
     for one in sorted(rights, key=lambda one: (not one.ranked, one.runtime_ms, one.seq)):
         own = (one.seq, one.ranked, round(one.speedup * one.runtime_ms))
-        *_, baseline_ms = leaders.setdefault((league_of(one), one.problem), own)
+        *_, baseline_ms = leaders.setdefault((league_of(one), one.problem_id), own)
         for kind in ("author", "model"):
             if one.ranked and (name := getattr(one, kind)):
                 speedups[league_of(one), kind, name].setdefault(
-                    str(one.problem), baseline_ms / one.runtime_ms
+                    str(one.problem_id), baseline_ms / one.runtime_ms
                 )
     return {one.id for one in rights}, {one.id for one in best.values()}, records, leaders, dict(speedups)
 

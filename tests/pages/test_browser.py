@@ -10,7 +10,6 @@ from app.formats import address
 from kerneljudge.result import BuildInfo, Diagnostic, KernelResources
 from store.database import Database
 from tests.pages.filling import correct, failed, store
-from tests.service.harness import Server
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cpu_tiled.py"
 MARKUP = """"'></textarea></title><img id=injected src=x><script>window.injected=1</script>"""
@@ -33,9 +32,8 @@ INSPECT = """() => {
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, shared_cache):
-    with Server(tmp_path_factory.mktemp("home"), shared_cache) as server:
-        yield server
+def server(cpu_server):
+    return cpu_server
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +66,10 @@ def marked_up(server):
         f"/submissions/{waiting}": 3,
         f"/compare?a={right}&failed=true": 4,
         f"/compare?a={wrong}&b={unranked}": 7,
-        f"/batches/{batch}": 4,
+        f"/batches/{batch}": 3,
+        "/batches": 3,
+        address("/submissions", model=MARKUP[:-1]): 1,
+        address("/model", name=MARKUP[:-1]): 1,
     }
 
 
@@ -134,6 +135,35 @@ def test_a_refused_form_keeps_its_text(open_page):
     huge = {"name": "huge.py", "mimeType": "text/plain", "buffer": b"x" * ((1 << 20) + 1)}
     page.get_by_label("Or a file").set_input_files(huge)
     assert "over the limit" in page.get_by_label("Or a file").evaluate("field => field.validationMessage")
+
+
+def test_the_form_never_grades_against_a_reference_that_is_out_of_sight(open_page, server):
+    page = open_page()
+    page.goto("/submit")
+    box, problem = page.get_by_text("Grade against a reference"), page.locator("[name=problem]")
+    page.get_by_label("Script or response").fill("no script")
+    box.click()
+    page.locator("[name=reference]").fill("#" * (257 << 10))
+    expect(problem).to_have_value("")
+    box.click()
+    page.get_by_role("button", name="Grade it").click()
+    expect(page.locator("[name=reference]")).to_be_focused()
+
+    page.locator("[name=reference]").fill("class Model: ...")
+    box.click()
+    problem.select_option("5")
+    page.get_by_role("button", name="Grade it").click()
+    expect(page.get_by_role("alert")).to_contain_text("Problem 5 is chosen, and there is also a reference")
+    expect(page.locator("[name=reference]")).to_be_visible()
+    problem.select_option("")
+    page.get_by_role("button", name="Grade it").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Its own reference")
+
+    page.go_back()
+    page.get_by_label("Script or response").fill("no script")
+    problem.select_option("5")
+    page.get_by_role("button", name="Grade it").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("5. Matrix times a scalar")
 
 
 def test_the_policy_stops_a_script_that_gets_into_a_page(browser, server):

@@ -8,6 +8,7 @@ import pytest
 from kerneljudge.request import MAX_CODE_BYTES
 from store.keys import create_key
 from tests.pages.filling import sign_in
+from tests.service.store_driver import StoreDriver
 
 CODE = "\n</textarea> é\nclass ModelNew: ...\n"
 
@@ -33,6 +34,31 @@ def test_pasted_text_and_options_arrive(client):
     assert options.items() <= view.items()
 
 
+def test_one_bad_file_does_not_cost_the_other(client):
+    files = {"file": ("a.py", b""), "reference_file": ("r.py", b"my reference")}
+    answer = client.post("/submit", data={"problem": ""}, files=files)
+    assert "a.py: The file is empty." in answer.text and "my reference</textarea>" in answer.text
+
+
+def test_the_size_is_full_only_where_a_gpu_is_alive(client, database):
+    assert '"small" selected' in client.get("/submit").text
+    StoreDriver(database).run_worker()
+    assert '"full" selected' in client.get("/submit").text
+
+
+def test_a_submission_opens_in_the_form_for_those_who_may_see_it(client, database):
+    sign_in(client, database, "ada")
+    sent = post(client, problem="", reference="mine", mode="eval", entry_point="Net", private="on", model="m")
+    address = f"/submit?edit={stored(client, sent)[0]['id']}"
+    form = client.get(address)
+    assert kept_text(form) == CODE
+    for filled in ("mine</textarea>", '"eval" selected', 'value="Net"', '"private" checked', 'value="m"'):
+        assert filled in form.text
+    assert '"fp32" selected' not in form.text and '"2" selected' not in form.text
+    client.post("/key/forget")
+    assert client.get(address).status_code == 404
+
+
 def test_a_diagnosis_can_be_asked_for(client):
     assert 'name="diagnose"' in client.get("/submit").text
     assert stored(client, post(client, diagnose="on"))[0]["diagnose"] is True
@@ -47,6 +73,8 @@ def test_a_file_replaces_the_text(client, encoding):
     ("fields", "status", "sentence"),
     [
         ({"problem": "99"}, 422, "There is no problem 99"),
+        ({"reference": "class Model: ..."}, 422, "Problem 2 is chosen, and there is also a reference"),
+        ({"problem": ""}, 422, "Paste a reference"),
         ({"timeout": "soon"}, 422, "Seconds for a call: Input should be"),
         ({"model": "m" * 101}, 422, "Model: "),
         ({"private": "on"}, 401, "needs a key"),

@@ -72,6 +72,30 @@ def test_ties_do_not_chain_and_survive_paging(client, database):
     assert [board(client, offset=offset, limit=2)["next_offset"] for offset in (0, 2, 3)] == [2, 4, None]
 
 
+def test_a_tie_keeps_its_badge_across_pages_and_the_end_is_named(client, database):
+    for model, ms in zip("abc", [10.0, 10.01, 12.0], strict=True):
+        store(database, correct(ms), model=model)
+    pages = [words(client.get(f"/problems/2/?limit=1&offset={offset}")) for offset in range(4)]
+    assert ["anonymous tie" in text for text in pages] == [True, True, False, False]
+    assert ["ends before place" in text for text in pages] == [False, False, False, True]
+    assert "ends before place 100" in words(client.get("/problems?offset=99"))
+
+
+def test_an_unsolved_problems_link_keeps_the_league(client, database):
+    store(database, correct(1.0, size="v0", precision="tf32"))
+    unsolved = client.get(link(client.get("/"), "Batched matrix product"))
+    assert f"No ranked entries for {H100}, size v0, class tf32" in words(unsolved)
+
+
+def test_results_of_earlier_rules_stay_in_sight(client, database):
+    store(database, correct(1.0, rules_version=2), model="earlier")
+    assert "rules version 2" in words(client.get("/")) and places(client) == [(1, "earlier")]
+    store(database, correct(5.0), model="present")
+    assert places(client) == [(1, "present")]
+    for path in ("/", "/problems/2"):
+        assert "earlier anonymous" in words(client.get(link(client.get(path), "2")))
+
+
 def test_jitter_buys_no_tie(client, database):
     store(database, correct(10.0), model="steady")
     store(database, correct(11.0, spread=0.5), model="jittery")

@@ -1,10 +1,11 @@
 """What the pages say, without a browser."""
 
 import re
+from typing import get_args
 
 import pytest
 
-from kerneljudge.result import Diagnostic, Verdict
+from kerneljudge.result import FURTHER_TRIALS, Diagnostic, Mismatch, Trial, Verdict
 from problems import MATMULS
 from tests.pages.filling import H100, correct, failed, grade, queue, store
 from tests.pages.marks import on_both_databases
@@ -91,6 +92,21 @@ def test_a_diagnosis_stands_at_its_lines(client, database):
     assert "&lt;b&gt;mine" in page and "not the judge's" in page
 
 
+def test_the_reward_and_the_failed_trial(client, database):
+    paid = {"credited_speedup": 2.0, "replaced_share": 0.5, "speedup_vs_default": 3.0}
+    text = words(client.get(f"/submissions/{store(database, correct(1.0, **paid))}"))
+    assert "Reward 1.30" in text and "3.00x against torch's defaults" in text
+    assert "Reward" not in client.get(f"/submissions/{store(database, failed(rules_version=2))}").text
+    for trial in get_args(Trial):
+        mismatch = Mismatch(
+            trial=trial, index=[0], expected=1, got=2, wrong_share=1, heatmap=[[1]], pattern="All zero."
+        )
+        one = store(database, failed(message="Wrong. All zero.", mismatch=mismatch))
+        text = words(client.get(f"/submissions/{one}"))
+        assert "Reward 0" in text and "Failed trial" in text and text.count("All zero.") == 1
+        assert ("passed on inputs like KernelBench's" in text) == (trial in FURTHER_TRIALS)
+
+
 def test_a_waiting_submission_shows_its_place(client, database):
     first, second = queue(database), queue(database)
     assert "Number 2 in the queue. No worker" in words(client.get(f"/submissions/{second}"))
@@ -133,6 +149,8 @@ def test_the_list_filters_and_pages(client, database):
         ("/submissions/%00", 404, "no such submission"),
         ("/model?name=%00", 404, "names this model"),
         ("/batches/none", 404, "no such batch"),
+        ("/submissions?snce=2026-01-01", 422, "snce: "),
+        ("/batches?since=soon", 422, "since: "),
         ("/?size=huge", 422, "size: Input should be"),
         ("/submissions?problem=a b", 422, "problem: A problem is a number"),
     ],

@@ -24,9 +24,8 @@ def add(database, source=FIRST, key="level2/76"):
 def solve(database, ms, problem="level2/76", **request):
     one = queue(database, problem, **request)
     precision = None if "dtype" in request else "fp32"
-    grade(
-        database, one, correct(ms, precision=precision, dtype=request.get("dtype", "fp32"), **OF_A_REFERENCE)
-    )
+    asked = {name: request[name] for name in ("dtype", "mode") if name in request}
+    grade(database, one, correct(ms, precision=precision, **asked, **OF_A_REFERENCE))
     return one
 
 
@@ -56,13 +55,44 @@ def test_half_dtypes_have_leagues_that_are_shown_only_when_asked(client, databas
     for dtype in ("fp16", "bf16"):
         one = queue(database, dtype=dtype, model=dtype)
         grade(database, one, correct(1.0, precision=None, dtype=dtype))
-    assert (board(client)["league"], board(client)["leagues"]) == (None, [])
+    assert (board(client)["league"], len(board(client)["leagues"])) == (None, 2)
     assert "dtype=bf16" in client.get("/").text and "No ranked" not in client.get("/").text
     store(database, correct(2.0, precision="bf16"), model="class")
     assert places(client, precision="bf16") == [(1, "class")]
     assert [places(client, dtype=dtype) for dtype in ("fp16", "bf16")] == [[(1, "fp16")], [(1, "bf16")]]
     assert "baseline in fp16" in words(client.get("/problems/2?dtype=fp16"))
     assert "TFLOP/s in bf16" in words(client.get(f"/submissions/{one}"))
+
+
+def test_eval_mode_is_a_league_of_added_problems_alone(client, database):
+    add(database)
+    solve(database, 2.0, model="trains")
+    solve(database, 1.0, model="infers", mode="eval")
+    assert places(client, problem="level2/76") == places(client, problem="level2/76", size="small")
+    assert places(client, problem="level2/76") == [(1, "trains")]
+    assert places(client, problem="level2/76", mode="eval") == [(1, "infers")]
+    for path in ("/?suite=level2", "/problems/level2/76"):
+        text = words(client.get(link(client.get(path), "eval")))
+        assert (
+            "class fp32, eval mode" in text and "infers anonymous" in text and "trains anonymous" not in text
+        )
+    store(database, correct(1.0, mode="eval"), mode="eval", model="matmul")
+    assert places(client) == places(client, mode="eval") == places(client, mode="train") == [(1, "matmul")]
+
+
+def test_a_half_reference_that_keeps_its_types_has_its_board(client, database):
+    add(database)
+    one = queue(database, "level2/76", model="half")
+    grade(database, one, correct(1.0, precision=None, dtype="fp16", own_dtypes=True, **OF_A_REFERENCE))
+    assert places(client, problem="level2/76") == [(1, "half")]
+
+
+def test_a_submission_with_its_own_reference_is_no_entry_to_compare_with(client, database):
+    add(database)
+    entry, own = solve(database, 2.0), solve(database, 1.0, reference=FIRST)
+    assert own not in client.get(f"/compare?a={entry}").text
+    text = words(client.get("/compare", params={"a": entry, "b": f" https://x.org/submissions/{own}#L3"}))
+    assert "not on the same board" in text and "The second came with its own reference" in text
 
 
 def test_every_page_shows_a_references_results(client, database):
@@ -94,10 +124,11 @@ def test_the_form_takes_an_added_problem_a_reference_and_a_dtype(client, databas
     assert '<option value="level2/76" selected>' in client.get("/submit?problem=level2/76").text
     fields = {"code": "pass", "problem": "level2/76", "dtype": "bf16"}
     for reference, key in [("\r\n", "level2/76"), (EDITED, None)]:
-        path = client.post("/submit", data=fields | {"reference": reference}).url.path
+        path = client.post("/submit", data=fields | {"reference": reference, "problem": key or ""}).url.path
         view = client.get(f"/v1{path}").json()
         assert (view["problem_key"], view["dtype"]) == (key, "bf16")
         assert client.get(f"/v1{path}/reference").text == (FIRST if key else EDITED)
+    del fields["problem"]
     path = client.post(
         "/submit", data=fields, files={"reference_file": ("r.py", EDITED.encode("utf-16"))}
     ).url.path
@@ -122,6 +153,8 @@ def test_a_weak_problem_says_in_which_class(client, database):
         ("  ADD gemm ", ["level2/7", "level2/76", "level3/7"]),
         ("level2/7", ["level2/7"]),
         ("76_Gemm.py", ["level2/7", "level2/76", "level3/7"]),
+        ("Level 3 gemm", ["level3/7"]),
+        ("matmul", [str(number) for number in range(1, 19)]),
         ("7", ["7", "level2/7", "level3/7"]),
         ("gemm triangular", []),
         ("gemm (.*[\0", ["level2/7", "level2/76", "level3/7"]),
@@ -136,7 +169,7 @@ def test_the_search(client, database, search, keys):
 
 def test_the_search_pages_and_keeps_suites_apart(client, database, monkeypatch):
     monkeypatch.setattr("app.pages.problems.FOUND_SHOWN", 18)
-    add(database)  # Its id is 1, as is the first matmul's number.
+    add(database)
     solve(database, 1.0, model="fused")
     first = client.get("/problems")
     assert "fused" not in first.text and "fused" in client.get(link(first, "Next")).text

@@ -16,7 +16,7 @@ from app.cli.reference_files import references_in
 from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
 from tests.batch.helpers import kerneljudge
-from tests.release.recorded import DATA
+from tests.service.harness import REPOSITORY
 
 RELU = """import torch
 
@@ -117,7 +117,7 @@ def test_looking_for_added_problems_creates_and_migrates_nothing(tmp_path):
     assert added_problems(Settings(database_url=f"sqlite:///{tmp_path}/other.db")) == {}
     assert list(tmp_path.iterdir()) == []
     with contextlib.closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as connection:
-        connection.executescript((DATA / "sqlite.sql").read_text())
+        connection.executescript((REPOSITORY / "tests/release/data/1166419/sqlite.sql").read_text())
         assert added_problems(Settings(home=tmp_path)) == {}
         assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0002",)]
 

@@ -16,13 +16,20 @@ from store.pruning import Pruned, prunable, prune
 from store.regrading import queue_again, regradable
 from store.sources import store_sources
 from store.submissions import add_submission
-from store.tables import Source, Submission, utc_now
+from store.tables import Problem, Source, Submission, utc_now
 from tests.service.harness import eventually
 
 
 def stored(store, column):
     with store.database.session() as session:
         return set(session.scalars(select(column)))
+
+
+def stored_texts(store):
+    """Other than the built-in problems'."""
+    built_in = select(Problem.reference_digest).where(Problem.key.like("level1/%"))
+    with store.database.session() as session:
+        return set(session.scalars(select(Source.data).where(Source.digest.not_in(built_in))))
 
 
 def test_only_what_is_old_and_holds_no_place_goes(http, store, monkeypatch):
@@ -72,7 +79,7 @@ def test_only_what_is_old_and_holds_no_place_goes(http, store, monkeypatch):
 
     assert stored(store, Submission.id) == set(kept)
     texts = "added,record,best,another's best,leads,regraded,recent,first,second,waits,shared"
-    assert stored(store, Source.data) == set(texts.encode().split(b","))
+    assert stored_texts(store) == set(texts.encode().split(b","))
     assert [http.get(f"/v1/leaderboard?problem={problem}").json() for problem in (2, 6)] == boards
     for one in kept:
         assert {http.get(f"{root}/submissions/{one}").status_code for root in ("", "/v1")} == {200}
@@ -98,7 +105,7 @@ def test_a_script_that_is_sent_again_meanwhile_stays(store):
             eventually(lambda: pruned.done() or waiting())
             add_submission(session, SubmissionRequest(problem=2, code="again"), Caller())
         assert pruned.result() == Pruned(submissions=1)
-    assert stored(store, Source.data) == {b"again"}
+    assert stored_texts(store) == {b"again"}
 
 
 @pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)

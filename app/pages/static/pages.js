@@ -19,7 +19,12 @@ function show(page, main) {
 
   const focusable = () => [...main.querySelectorAll("a, button, summary, [tabindex]")];
   const focused = focusable().indexOf(document.activeElement);
+  const boxes = () => [...main.querySelectorAll(".scroll")];
+  const across = new Map(boxes().map((box) => [box.ariaLabel, box.scrollLeft]));
+  const down = scrollY;
   main.replaceChildren(...fresh.childNodes);
+  for (const box of boxes()) box.scrollLeft = across.get(box.ariaLabel) ?? 0;
+  scrollTo(scrollX, down);
   focusable()[focused]?.focus({ preventScroll: true });
   document.title = page.title;
   document.getElementById("announcer").textContent = main.querySelector("[data-announce]")?.textContent;
@@ -69,6 +74,20 @@ function checkSize(field) {
   });
 }
 
+function assist(form) {
+  const box = form.querySelector("details");
+  box.addEventListener("input", (event) => {
+    if (event.target.value) form.elements.problem.value = "";
+  });
+  form.elements.problem.addEventListener("change", (event) => (box.open ||= !event.target.value));
+  // A browser refuses the form without a word if it cannot show the field at fault.
+  box.addEventListener("invalid", () => (box.open = true), true);
+  // After a refusal, the history would keep what was posted, and post it again for anyone.
+  history.replaceState(null, "");
+}
+
+const form = document.querySelector("form.submit");
+if (form) assist(form);
 keepFresh(document.querySelector("main"));
 document.querySelectorAll("[data-copy]").forEach(offerCopy);
 document.querySelectorAll("[data-max-bytes]").forEach(checkSize);
@@ -79,11 +98,18 @@ addEventListener("submit", (event) => {
 });
 
 // Back can bring a page out of the browser's memory, whatever its headers say, after its key is gone.
-addEventListener("pageshow", (event) => {
-  const token = document.querySelector("[name=token]");
-  if (token && event.persisted) {
-    token.value = crypto.getRandomValues(new BigUint64Array(1))[0];
-  } else if (event.persisted && "hasKey" in document.body.dataset) {
+addEventListener("pageshow", async (event) => {
+  if (!event.persisted) return;
+  if (form) form.elements.token.value = crypto.getRandomValues(new BigUint64Array(1))[0];
+  if (!("hasKey" in document.body.dataset || form?.elements.private.checked)) return;
+
+  // A draft is kept for the author who wrote it.
+  document.body.hidden = true;
+  const author = form?.elements.shown_to.value;
+  const page = author && (await fetchPage().catch(() => null));
+  if (page && page.querySelector("[name=shown_to]")?.value === author) {
+    document.body.hidden = false;
+  } else {
     document.body.replaceChildren();
     location.reload();
   }
