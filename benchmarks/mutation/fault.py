@@ -15,8 +15,7 @@ class Call:
     def __init__(self, function: Callable[..., Any], positional: tuple, named: dict[str, Any]) -> None:
         self.function = function
         self.name = function.__name__.strip("_")
-        is_python = inspect.isfunction(function)
-        names = list(inspect.signature(function).parameters) if is_python else []
+        names = inspect.getargs(function.__code__).args if inspect.isfunction(function) else []
         self._positions = [names[at] if at < len(names) else at for at in range(len(positional))]
         self.arguments: dict[Any, Any] = dict(zip(self._positions, positional, strict=True)) | named
         self.first = next(iter(self.arguments.values()), None)

@@ -26,7 +26,7 @@ _SUMS = {"add", "radd", "iadd", "sub", "rsub", "isub", "subtract"}
 _PRODUCTS = {"mul", "rmul", "imul", "multiply", "div", "truediv", "itruediv", "divide"}
 _CLAMPS = {"clamp", "clip", "hardtanh"}
 _SOFTMAXES = {"softmax", "log_softmax", "logsumexp"}
-_CONTRACTIONS = {"linear", "matmul", "mm", "bmm", "sum", "mean", "norm"}
+_CONTRACTIONS = {"linear", "matmul", "mm", "bmm", "sum", "mean", "norm", "max", "min", "amax", "amin"}
 _LARGEST_EPSILON, _NO_EPSILON = 1e-3, 1e-37
 """batch_norm refuses an epsilon of zero."""
 _SCRIPT = """
@@ -83,6 +83,8 @@ class _Survey(Calls):
 
 
 def _of_the_result(call: Call, result: Any) -> Iterator[tuple[Any, ...]]:
+    if call.first.ndim and (call.name in _CONTRACTIONS or "conv" in call.name or "pool" in call.name):
+        yield "edge left out", "leave_unread", -1
     if not isinstance(result, torch.Tensor):
         return
     if (result.shape, result.dtype) == (call.first.shape, call.first.dtype):
@@ -91,8 +93,6 @@ def _of_the_result(call: Call, result: Any) -> Iterator[tuple[Any, ...]]:
         for dim in (None, 0, -1):
             if dim is None or result.shape[dim] > 1:
                 yield "edge left out", "leave_unwritten", dim
-    if call.first.ndim and (call.name in _CONTRACTIONS or "conv" in call.name or "pool" in call.name):
-        yield "edge left out", "leave_unread", -1
     if call.name in _SOFTMAXES and call.arguments.get("dim", call.arguments.get(1)) is not None:
         yield "maximum removed", "exponentiate_as_is"
 
@@ -112,7 +112,7 @@ def _of_the_arguments(call: Call, result: Any) -> Iterator[tuple[Any, ...]]:
             if getattr(result, "shape", None) == call.first.shape:
                 yield "constant changed", "replace", key, (value + 1) % call.first.ndim
         elif (type(value) is float or (type(value) is int and is_arithmetic)) and abs(value) < 1e30:
-            if key != "momentum":
+            if key != "momentum" and (value or is_arithmetic):  # Elsewhere 0 turns an option off.
                 yield "constant changed", "replace", key, round(1.1 * value, 12) or 0.1
             if call.name in _CLAMPS and key in ("max", "max_val", 2):
                 yield "maximum removed", "replace", key, 3e38
