@@ -49,6 +49,6 @@ def problem_with_boards(session: Session, name: int | str, sha256: str | None) -
     raise HTTPException(404, f"Problem {key} has had no such reference." if sha256 else not_added(key))
 
 
-def problem_of(session: Session, submission: Submission) -> NamedProblem | None:
+def problem_sent_to(session: Session, submission: Submission) -> NamedProblem | None:
     """None for a reference that came with the request."""
     return get_problem(session, submission.problem_id) if submission.problem_id else None

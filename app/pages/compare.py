@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.api.catalog import problem_of
+from app.api.catalog import problem_sent_to
 from app.api.context import CallerDep, SessionDep
 from app.api.leaderboard import choose_board
 from app.api.leagues import LeagueFilter
@@ -36,7 +36,7 @@ def _id_in(text: str) -> str:
 
 def _fastest_beside(session: Session, caller: Caller, first: Submission) -> list[Submission]:
     """The head of its board. For one that failed, of the board that comes nearest."""
-    if (problem := problem_of(session, first)) is None:
+    if (problem := problem_sent_to(session, first)) is None:
         return []
     boards = queries.boards_of(session, problem.id)
     nearest = LeagueFilter(

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from sqlalchemy.orm import Session
 
-from app.api.catalog import ProblemKey, problem_of
+from app.api.catalog import ProblemKey, problem_sent_to
 from app.api.context import CallerDep, SessionDep
 from app.api.leagues import DTYPES, MODES, SIZES
 from app.api.submissions import submission_or_404
@@ -106,7 +106,7 @@ def submission_page(
 ) -> HTMLResponse:
     submission = submission_or_404(session, caller, submission_id.strip())
     view = submission_view(session, submission)
-    problem, result = problem_of(session, submission), view.result
+    problem, result = problem_sent_to(session, submission), view.result
     matmul = problem.matmul if problem else None
     pending = view.status not in ("done", "cancelled")
     extracted = bool(result and result.script)
