@@ -87,7 +87,10 @@ def traffic(server: Server, statuses: Counter[int], goes_on: Callable[[], bool])
             server.wait(answer.json()["id"])
         times.append(1000 * (time.perf_counter() - started))
         time.sleep(0.05)
-    figures = {"median": statistics.median(times), "p99": statistics.quantiles(times, n=100, method="inclusive")[-1]}
+    figures = {
+        "median": statistics.median(times),
+        "p99": statistics.quantiles(times, n=100, method="inclusive")[-1],
+    }
     return {"submissions": len(times)} | {
         f"{name}_ms": round(ms) for name, ms in (figures | {"max": max(times)}).items()
     }

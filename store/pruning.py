@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Select, delete, except_, exists, func, select, update
+from sqlalchemy import ColumnElement, Select, and_, delete, except_, exists, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from store.database import Database
@@ -16,6 +16,7 @@ from store.sources import lock_sources
 from store.tables import Batch, Job, Problem, Receipt, Source, StoredResult, Submission
 
 ROWS_AT_ONCE = 200
+ROWS_READ_AT_ONCE = 5000
 
 T = TypeVar("T")
 
@@ -82,14 +83,17 @@ def _pages(
     database: Database, key: InstrumentedAttribute[Any], conditions: Sequence[ColumnElement[bool]]
 ) -> Iterator[Sequence[Any]]:
     """Found without any lock, so whoever removes them checks again."""
-    first = page = select(key).where(*conditions).order_by(key).limit(ROWS_AT_ONCE)
+    # The conditions are a column, not a filter, or SQLite would sort all that meet them for each page.
+    first = stretch = select(key, and_(*conditions)).order_by(key).limit(ROWS_READ_AT_ONCE)
     while True:
         with database.session() as session:
-            found = session.scalars(page).all()
-        if not found:
+            rows = session.execute(stretch).all()
+        if not rows:
             return
-        yield found
-        page = first.where(key > found[-1])
+        found = [each for each, goes in rows if goes]
+        for start in range(0, len(found), ROWS_AT_ONCE):
+            yield found[start : start + ROWS_AT_ONCE]
+        stretch = first.where(key > rows[-1][0])
 
 
 def _in_turn(database: Database, step: Callable[[Session, T], int], rows: T) -> int:

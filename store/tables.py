@@ -98,7 +98,7 @@ class Problem(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str]
-    reference_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"))
+    reference_digest: Mapped[str] = mapped_column(ForeignKey("sources.digest"), index=True)
     title: Mapped[str]
     file_name: Mapped[str]
     added_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -95,7 +95,7 @@ def test_work_goes_through_pgbouncer(postgres, tmp_path):
 
 
 def test_a_batch_is_made_ready_outside_its_transaction(http, monkeypatch):
-    """Ids and digests let other threads run, which on a busy server took longer than PostgreSQL waits."""
+    """PostgreSQL ends a transaction that stays silent, and on a busy server this work is slow."""
     pool, held = http.app.state.service.database.engine.pool, []
     for module, name in [(batches, "new_id"), (sources, "source_sha256")]:
         real = getattr(module, name)
@@ -117,7 +117,7 @@ def test_whatever_refers_to_a_row_that_pruning_removes_is_indexed():
             column for index in (*table.indexes, table.primary_key) for column in list(index.columns)[:1]
         }
         for key in table.foreign_keys:
-            if key.column.table.name in ("submissions", "sources", "batches") and table.name != "problems":
+            if key.column.table.name in ("submissions", "sources", "batches"):
                 assert key.parent in leading, key
 
 

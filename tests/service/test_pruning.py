@@ -34,6 +34,7 @@ def stored_texts(store):
 
 def test_only_what_is_old_and_holds_no_place_goes(http, store, monkeypatch):
     monkeypatch.setattr(pruning, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(pruning, "ROWS_READ_AT_ONCE", 5)
     workers = store.builder(), store.run_worker()
 
     def graded(code, verdict="wrong_answer", ms=None, **fields):

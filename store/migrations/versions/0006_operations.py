@@ -10,6 +10,7 @@ INDEXES = [
     ("submissions", "source_digest"),
     ("submissions", "reference_digest"),
     ("submissions", "created_at"),
+    ("problems", "reference_digest"),
     ("receipts", "created_id"),
     ("batches", "created_at", "id"),
     ("jobs", "share", "turn"),
