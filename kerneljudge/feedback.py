@@ -15,6 +15,7 @@ _LINE_CHARACTERS = 200
 _DIAGNOSTICS = 3
 _TIMED_KERNELS = 5
 _PRINTED_LINES = 5
+_NEARLY_ALL = 0.99
 _QUOTED = "| "
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -48,7 +49,8 @@ def feedback_for(result: ResultFields) -> str:
     elif result.verdict is Verdict.CORRECT:
         lines = _success(result)
     else:
-        lines = [_OPENINGS[result.verdict].format(when=_PHASES[result.phase]), *_message(result.message)]
+        opening = _OPENINGS.get(result.verdict, "Your code got no passing verdict.")
+        lines = [opening.format(when=_PHASES.get(result.phase, _PHASES[None])), *_message(result.message)]
         lines += quoted_errors(result)
     return "\n".join(lines + explanations(result))
 
@@ -90,6 +92,7 @@ def _success(result: ResultFields) -> list[str]:
         )
     if not result.ranked:
         lines.append(f"It does not count: {_one_line(result.unranked_reason or '', _MESSAGE_CHARACTERS)}")
+    lines += _earnings(result)
     kernels = [kernel for build in result.builds for kernel in build.kernels if kernel.spill_bytes]
     lines += [
         f"The kernel {_name(kernel.name)} uses {kernel.registers} registers "
@@ -97,6 +100,20 @@ def _success(result: ResultFields) -> list[str]:
         for kernel in kernels[:_DIAGNOSTICS]
     ]
     return lines
+
+
+def _earnings(result: ResultFields) -> list[str]:
+    if result.unranked_for == "library":
+        return ["To earn a reward, compute some of the reference's operators in a kernel of your own."]
+    if not (result.ranked and result.credited_speedup and (share := result.replaced_share)):
+        return []
+    if share > _NEARLY_ALL:
+        return ["Your kernels do all of the work, so only making them faster earns more."]
+    return [
+        f"Your kernels took over {_percent(share)} of torch's work, for a credited speedup of "
+        f"{result.credited_speedup:.3g}. Taking over more of it, or faster kernels, earns more. What stays "
+        "with a library is charged at its default time, so TF32, casts and other switches earn nothing."
+    ]
 
 
 def _peaks(result: ResultFields) -> list[str]:
@@ -151,8 +168,10 @@ def _figures(kernel: KernelProfile) -> str:
 
 def _printed(text: str) -> list[str]:
     # A line that is printed at every call is shown once.
-    lines = [line for line, _ in groupby(filter(str.strip, text.splitlines()))][-_PRINTED_LINES:]
-    heading = "The end of what your code printed, in its own words:"
+    lines = [line for line, _ in groupby(filter(str.strip, text.splitlines()))]
+    if len(lines) > 2 * _PRINTED_LINES:
+        lines[_PRINTED_LINES:-_PRINTED_LINES] = ["..."]
+    heading = "What your code printed, in its own words:"
     return [heading, *(_QUOTED + _one_line(line) for line in lines)] if lines else []
 
 

@@ -71,7 +71,7 @@ class Mismatch(BaseModel):
     trial: Trial = Field(description="The kind of inputs.")
     output: int = Field(0, description="Which of several outputs.")
     index: list[int] = Field(description="The worst element.")
-    expected: float
+    expected: float | None = Field(description="None for NaN or infinity.")
     got: float | None = Field(description="None for NaN or infinity.")
     wrong_share: float = Field(description="Of the elements, those off by more than the others' rounding.")
     region: WrongRegion | None = None
@@ -201,7 +201,7 @@ class ResultFields(BaseModel):
     mismatch: Mismatch | None = None
     diagnostics: list[Diagnostic] = []
     phase: Phase | None = Field(None, description="What was running when the script failed or hung.")
-    printed: str | None = Field(None, description="The end of the script's output. Never the judge's words.")
+    printed: str | None = Field(None, description="The start and end of what the script printed.")
     diagnosis: Diagnosis | None = Field(None, description="On request.")
     builds: list[BuildInfo] = []
     repairs: list[str] = Field([], description="What the repair option changed.")

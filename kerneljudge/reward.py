@@ -9,7 +9,10 @@ FOR_BEING_RANKED = 0.3
 
 def reward_of(result: ResultFields) -> float | None:
     """None only for what no script can bring about, so that none can be masked instead of failed."""
-    if result.verdict in (Verdict.INTERNAL_ERROR, Verdict.COMPILED):
+    if not isinstance(result.verdict, Verdict) or result.verdict in (
+        Verdict.INTERNAL_ERROR,
+        Verdict.COMPILED,
+    ):
         return None
     if not _earns(result):
         return None if result.unranked_for in ("unobserved", "untimed") else 0.0
@@ -19,7 +22,13 @@ def reward_of(result: ResultFields) -> float | None:
 
 
 def paid_speedup_of(result: ResultFields) -> float:
-    return (result.credited_speedup or 0.0) * (result.replaced_share or 0.0) if _earns(result) else 0.0
+    if not (_earns(result) and result.credited_speedup and result.replaced_share):
+        return 0.0
+    paid = result.credited_speedup * result.replaced_share
+    # Whoever asks for torch.compile's time wants that beaten.
+    if result.baseline_compile_ms and result.baseline_default_ms:
+        paid *= min(1.0, result.baseline_compile_ms / result.baseline_default_ms)
+    return paid
 
 
 def _earns(result: ResultFields) -> bool:

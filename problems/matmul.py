@@ -8,6 +8,13 @@ from typing import get_args
 from kerneljudge.request import Dtype, Size
 from problems.signature import FLOAT_TYPES, ScalarSpec, Signature, Structure, TensorSpec
 
+_DRAWS: dict[Structure, str] = {
+    "dense": "torch.rand({})",
+    "symmetric": "((X := torch.rand({})) + X.T) / 2",
+    "upper": "torch.rand({}).triu()",
+    "lower": "torch.rand({}).tril()",
+}
+
 
 @dataclass(frozen=True)
 class Operand:
@@ -80,6 +87,13 @@ class Matmul:
             f"    def forward(self, {', '.join(self.arguments)}):\n"
             f"        return {self.reference}\n"
         )
+
+    def source(self, size: Size) -> str:
+        """In KernelBench's form."""
+        shapes = zip(self.operands, self.input_shapes(size), strict=True)
+        inputs = [_DRAWS[operand.structure].format(shape) for operand, shape in shapes]
+        inputs += [str(self.scalar)] * (self.scalar is not None)
+        return f"{self.reference_script()}\n\ndef get_inputs():\n    return [{', '.join(inputs)}]\n"
 
 
 def _row(

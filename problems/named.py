@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from kerneljudge.problem_keys import problem_key
-from problems.instance import Reference
 from problems.matmul import MATMULS, Matmul
 
 
@@ -42,8 +41,8 @@ class NamedProblem:
         return None if self.matmul else self.source
 
     @property
-    def definition(self) -> Matmul | Reference:
-        return self.matmul or Reference(self.source)
+    def definition(self) -> Matmul | str:
+        return self.matmul or self.source
 
 
 BUILT_IN = {

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 
 from common.extract.prompt_example import EXAMPLE_SCRIPTS
-from kerneljudge.request import DeviceKind, Dtype, Language, Size
-from problems.instance import Reference
+from kerneljudge.request import DeviceKind, Dtype, Language, Mode, Size
 from problems.matmul import Matmul
 from problems.signature import FLOAT_TYPES
 
@@ -40,21 +39,28 @@ _LAST_RULES = (
 
 
 def prompt_for(
-    problem: Matmul | Reference,
+    problem: Matmul | str,
     size: Size = "full",
     *,
     hardware: str | None,
     toolchain: Mapping[str, str],
     device: DeviceKind = "cuda",
-    dtype: Dtype = "fp32",
+    dtype: Dtype | None = None,
+    mode: Mode = "train",
+    entry_point: str | None = None,
     language: Language | None = None,
 ) -> str:
-    """`hardware` and `toolchain` are named when they are known. `device` only picks the default language."""
+    """For a built-in problem or a reference's source.
+
+    `hardware` and `toolchain` are named when they are known. `device` only picks the default language.
+    """
     language = language or ("cuda" if device == "cuda" else "cpp")
     on_gpu = DEVICE_OF[language] == "cuda"
-    if isinstance(problem, Reference):
-        source, inputs, rules = problem.source, _reference_inputs(dtype), _reference_rules(dtype, on_gpu)
+    if isinstance(problem, str):
+        source, inputs = problem, _reference_inputs(dtype, entry_point)
+        rules = _reference_rules(dtype, mode, on_gpu)
     else:
+        dtype = dtype or "fp32"
         source, inputs, rules = problem.reference_script(), _signature(problem, size, dtype), _rules(dtype)
     machine = f"It runs on {hardware or ('an NVIDIA GPU' if on_gpu else 'a CPU')}."
     if toolchain:
@@ -121,37 +127,45 @@ def _half_limit(dtype: Dtype) -> str:
     )
 
 
-def _reference_inputs(dtype: Dtype) -> str:
+def _reference_inputs(dtype: Dtype | None, entry_point: str | None) -> str:
+    named = f"`Model` means the class `{entry_point}`. " if entry_point not in (None, "Model") else ""
+    types = f"Floating inputs and weights are cast to {FLOAT_TYPES[dtype]}" if dtype else "Nothing is cast"
     return (
-        "`forward` gets what `get_inputs()` returns, by position and on the device. Floating inputs and "
-        f"weights are cast to {FLOAT_TYPES[dtype]}; integers and bools stay as they are. "
+        f"{named}`forward` gets what `get_inputs()` returns, by position and on the device. {types}. "
         "Return the same outputs as `Model`, with the same shapes and dtypes."
     )
 
 
-def _reference_rules(dtype: Dtype, on_gpu: bool) -> list[str]:
+def _reference_rules(dtype: Dtype | None, mode: Mode, on_gpu: bool) -> list[str]:
     classes = (
-        "Your error decides your precision class. `fp32` allows a few times torch's own error. `tf32` passes "
-        "too, but only where `Model` multiplies matrices or convolves; `bf16` passes only where it was asked "
-        "for. Your speedup is against `Model` in the same class."
+        "In float32, your error decides your precision class. `fp32` allows a few times torch's own error. "
+        "`tf32` passes too, but only where `Model` multiplies matrices or convolves; `bf16` passes only "
+        "where it was asked for."
     )
     if on_gpu:
         classes += " cuDNN uses TF32 by default, so leaving a convolution to torch puts you in class `tf32`."
+    modes = {
+        "train": "Both are in training mode, so batch normalisation uses the statistics of the batch. Leave "
+        "dropout to torch, on a tensor of the same shape as in `Model`: a mask of your own cannot match.",
+        "eval": "Both are in eval mode, so dropout does nothing, and batch normalisation uses its running "
+        "statistics.",
+    }
     return [
         "`ModelNew` is built on the CPU with the same arguments as `Model`, `get_init_inputs()`, and is then "
         "moved to the device.",
-        "Weights are not copied: both are built from the same seed. Create the same layers and random "
-        "parameters as `Model`, in the same order, and pass their weights to your kernel.",
-        "Both stay in training mode, so batch normalisation uses the statistics of the batch.",
-        "Leave dropout to torch, on a tensor of the same shape as in `Model`: a mask that you draw yourself "
-        "cannot match.",
+        "The weights are secret, and none keeps its default: a norm's scale is not 1, and its shift is not "
+        "0. Create the same layers and parameters as `Model`, in the same order, and pass all of them to "
+        "your kernel.",
+        modes[mode],
         "The shapes never vary, so you may hard-code them. The values are new in every call. Leave the "
-        "inputs unchanged, unless `Model` changes them.",
+        "inputs unchanged, unless `Model` changes them. If it writes to a cache among them, write the same.",
         "Outputs are compared with `Model`'s, in float64 where it can run so. They are checked on the values "
-        "of `get_inputs()`, on signed ones (`torch.randn` in place of `torch.rand`), and sometimes with a "
-        "few very large values among them. Timed calls are checked too.",
-        classes if dtype == "fp32" else _half_limit(dtype),
-        "To be ranked, a kernel of your own must run and replace at least one of `Model`'s operators. You "
-        "may leave the others to torch. If `Model` has only one operator, no library may do any of the "
+        "of `get_inputs()`, and within the range that it gives them on signed, small, large and shifted "
+        "ones. So keep every epsilon and clamp, and subtract the maximum in a softmax. Timed calls are "
+        "checked too.",
+        classes if dtype in (None, "fp32") else _half_limit(dtype or "fp32"),
+        "To be ranked, a kernel of your own must take over at least one of `Model`'s operators. You may "
+        "leave the others to torch, but they count at torch's default time, so TF32, casts and other "
+        "switches gain you nothing. If `Model` has only one operator, no library may do any of the "
         "arithmetic, not even in a self-test. Allocating, filling, copying and casting with torch is fine.",
     ]

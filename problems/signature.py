@@ -1,5 +1,6 @@
 """What goes into a call of forward and what comes out, as plain data. A reference may have written it."""
 
+from functools import cached_property
 from math import prod
 from typing import Annotated, Literal
 
@@ -16,7 +17,7 @@ MAX_INPUTS, MAX_OUTPUTS, MAX_DIMENSIONS = 64, 16, 12
 
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Scalar = bool | int | float | Name | None
-_Lengths = Annotated[tuple[Annotated[int, Field(ge=0, lt=1 << 40)], ...], Field(max_length=MAX_DIMENSIONS)]
+Lengths = Annotated[tuple[Annotated[int, Field(ge=0, lt=1 << 40)], ...], Field(max_length=MAX_DIMENSIONS)]
 
 
 class Data(BaseModel):
@@ -25,12 +26,16 @@ class Data(BaseModel):
 
 class TensorSpec(Data):
     name: Name
-    shape: _Lengths
+    shape: Lengths
     dtype: ElementType
-    strides: _Lengths | None = None
+    strides: Lengths | None = None
     """None for a contiguous tensor."""
     mutable: bool = False
     """An input that the reference changes, so a submission may too."""
+    complex: bool = False
+    """The last dimension holds each number's two parts."""
+    ragged: bool = False
+    """An output whose shape varies. This is room for its values, and the output before it is its shape."""
 
     @property
     def is_float(self) -> bool:
@@ -54,17 +59,28 @@ class ScalarSpec(Data):
     position: int
     """Among all the tensors and scalars of a call."""
     example: Scalar
+    is_dtype: bool = False
+    """Its value is then the name of one."""
 
 
 class Signature(Data):
     inputs: tuple[TensorSpec, ...] = Field(min_length=1, max_length=MAX_INPUTS)
     outputs: tuple[TensorSpec, ...] = Field(min_length=1, max_length=MAX_OUTPUTS)
     scalars: tuple[ScalarSpec, ...] = Field((), max_length=MAX_INPUTS)
+    written: tuple[int, ...] = ()
+    """The inputs that forward must write to, such as a cache. They are the last of the outputs."""
     nesting: str | None = None
     """How the arguments lie in lists and dicts, as torch's pytree writes it. None if they do not."""
     returns_container: bool = False
     random: bool = False
     """Whether forward draws random numbers, as dropout does."""
+
+    @cached_property
+    def returned(self) -> list[TensorSpec]:
+        """One for each tensor that forward returns."""
+        specs = self.outputs[: len(self.outputs) - len(self.written)]
+        shapes = {index - 1 for index, spec in enumerate(specs) if spec.ragged}
+        return [spec for index, spec in enumerate(specs) if index not in shapes]
 
     @property
     def input_bytes(self) -> int:

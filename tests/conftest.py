@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from common.settings import Settings
+from worker.execute.secret import SECRET_FILE
 from worker.hardware.devices import find_devices
 
 hypothesis_settings.register_profile(
@@ -64,6 +65,7 @@ def judges(tmp_path_factory, shared_cache):
         sandbox_memory_mb=4000,
         sandbox_disk_mb=800,
     )
+    (settings.home / SECRET_FILE).write_text("the same weights in every run of the tests")
     with contextlib.ExitStack() as started:
         yield functools.cache(lambda kind: started.enter_context(contextlib.closing(Judge(settings, kind))))
 

@@ -22,8 +22,11 @@ class Judge:
         self.kind = kind
         self.grader = Grader(settings, kind)
 
-    def __call__(self, code, problem=2, size="small", **options):
-        return self.grader.submit(GradeRequest(problem=problem, code=code, size=size, **options)).result()
+    def __call__(self, code, problem=2, size="small", keep_failure=None, **options):
+        request = GradeRequest(problem=problem, code=code, size=size, **options)
+        result = self.grader.submit(request, keep_failure).result()
+        assert (result.runtime_ms is not None) == (result.verdict == "correct" and request.timing != "none")
+        return result
 
     def close(self):
         self.grader.close()
@@ -32,4 +35,3 @@ class Judge:
 def assert_verdict(result, verdict, words=""):
     assert result.verdict == verdict, (result.message, result.logs)
     assert words in result.message, result.message
-    assert (result.runtime_ms is not None) == (verdict == "correct")

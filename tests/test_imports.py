@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LAYERS = ("kerneljudge", "common", "problems", "store", "worker", "app")
 SANDBOXED = (
     "worker.runner",
+    "worker.model",
     "worker.build.sandboxed",
     "worker.diagnose.sandboxed",
     "worker.oracle",

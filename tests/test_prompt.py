@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from common.extract import NoScript, extract_script
-from problems import MATMULS, Reference, get_matmul
+from problems import MATMULS, get_matmul
 from problems.prompt import prompt_for
 from store.database import Database
 from store.problems import add_problem
@@ -57,15 +57,15 @@ def test_an_echoed_prompt_is_never_taken_for_the_answer():
 )
 def test_a_references_prompt_in_each_language(language, shown):
     source = f'"""Use:\n```\nModel()\n```\n"""\n{REFERENCE}'
-    text = prompt_for(Reference(source), hardware=None, toolchain={}, language=language)
-    assert f"````python\n{source}````" in text and shown in text and "same seed" in text
+    text = prompt_for(source, hardware=None, toolchain={}, language=language)
+    assert f"````python\n{source}````" in text and shown in text and "weights are secret" in text
     assert ("cuDNN" in text) == (language != "cpp")
     with pytest.raises(NoScript, match="example from the prompt"):
         extract_script(text, source)
     assert extract_script(f"{text}```python\n{DECOY}```", source) == DECOY
 
 
-@pytest.mark.parametrize("problem", [get_matmul(2), Reference(REFERENCE)])
+@pytest.mark.parametrize("problem", [get_matmul(2), REFERENCE])
 def test_a_half_dtype_has_no_precision_classes(problem):
     text = prompt_for(problem, hardware=None, toolchain={}, dtype="bf16")
     assert "against torch in bfloat16" in text and "tf32" not in text

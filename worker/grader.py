@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from common.cancellation import Cancellation
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 class _Job:
     request: GradeRequest
     future: Future[Result] = field(default_factory=Future)
+    keep_failure: Path | None = None
     bundle: Bundle | None = None
     attempts: int = 0
     cancellation: Cancellation = field(default_factory=Cancellation)
@@ -69,9 +71,9 @@ class Grader:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def submit(self, request: GradeRequest) -> Future[Result]:
-        """Cancelling the future stops its build or run."""
-        job = _Job(request)
+    def submit(self, request: GradeRequest, keep_failure: Path | None = None) -> Future[Result]:
+        """Cancelling the future stops its build or run. A call that is wrong is saved in `keep_failure`."""
+        job = _Job(request, keep_failure=keep_failure and keep_failure.absolute())
         self._open.add(job)
         job.future.add_done_callback(lambda _: self._open.discard(job))
         job.future.add_done_callback(lambda _: job.cancellation.cancel())
@@ -112,7 +114,7 @@ class Grader:
                 continue
             if broken is None:
                 try:
-                    stage = partial(run_stage, executor, job.request, job.bundle)
+                    stage = partial(run_stage, executor, job.request, job.bundle, job.keep_failure)
                     self._attempt(job, stage, retry=self._queue_run, pass_on=self._queue_build)
                     continue
                 except OutOfService as error:

@@ -1,20 +1,22 @@
 """The two stages that every submission passes through, for `grade` and the service alike."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from common.extract import NoScript, extract_script
 from common.extract.sections import with_section
 from common.retries import internal_error
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
-from problems import UnknownProblem, instance_of
+from problems import UnknownProblem, problem_of
 from worker import results
 from worker.build.builder import Builder
 from worker.build.bundle import Bundle
 from worker.diagnose.diagnoser import DIAGNOSED
-from worker.execute.errors import JudgeFault, ReferenceFault
+from worker.execute.errors import JudgeFault
 from worker.execute.executor import DeviceExecutor, Success
 from worker.extension import ExtensionSpec
+from worker.ipc.errors import BadReference
 
 
 def build_stage(
@@ -22,12 +24,12 @@ def build_stage(
 ) -> Result | Bundle:
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
-        instance = instance_of(request)
+        problem = problem_of(request)
         script = resume.script if resume else extract_script(request.code, request.reference)
     except (NoScript, UnknownProblem) as error:
         return results.plain_result(request, Verdict.INVALID, str(error))
     bundle = builder.build(
-        script, arch, repair=request.repair, resume=resume, device=device_kind, instance=instance
+        script, arch, repair=request.repair, resume=resume, device=device_kind, instance=problem
     )
     if bundle.failure or (bundle.needs_gpu and device_kind == "cpu"):
         message = "Built but not run: the script needs a GPU, and the device is the CPU."
@@ -35,13 +37,15 @@ def build_stage(
     return bundle
 
 
-def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -> Result | Bundle:
+def run_stage(
+    executor: DeviceExecutor, request: GradeRequest, bundle: Bundle, keep_failure: Path | None = None
+) -> Result | Bundle:
     """A Bundle has to be built further and run again. Raises DeviceUnhealthy, which is nobody's verdict."""
     try:
-        execution = executor.run(request, bundle)
+        execution = executor.run(request, bundle, keep_failure)
     except JudgeFault as fault:
         return results.with_bundle(internal_error(request, str(fault)), bundle)
-    except ReferenceFault as fault:
+    except BadReference as fault:
         return results.with_bundle(
             result_for(request, Verdict.INTERNAL_ERROR, str(fault), fault="reference"), bundle
         )
@@ -58,10 +62,11 @@ def run_stage(executor: DeviceExecutor, request: GradeRequest, bundle: Bundle) -
             result = results.failure_result(request, bundle, failure)
             result.message = with_section(result.message, bundle.script)
     result.device, result.hardware = executor.device.kind, executor.device.name
-    result.truth_dtype = execution.description.truth_dtype if execution.description else "float64"
+    result.truth_dtype = execution.description.truth_dtype
+    result.dtype, result.weak = execution.description.dtype, execution.description.weak
     result.conditions = execution.conditions
     results.add_output(result, execution.log)
     results.add_shares_of_peaks(result)
     if request.diagnose and result.verdict in DIAGNOSED:
-        result.diagnosis = executor.diagnose(result, instance_of(request), execution.description, bundle)
+        result.diagnosis = executor.diagnose(result, problem_of(request), execution.description, bundle)
     return result

@@ -1,25 +1,43 @@
-"""Whose code ran, and whether a correct result counts."""
+"""Whose code ran, whether a correct result counts, and how much of its speedup is its kernels' doing."""
+
+from dataclasses import dataclass
 
 from kerneljudge.result_fields import Implementation, UnrankedFor
 from worker.build.bundle import Bundle
 from worker.execute.executor import Success
-from worker.ipc.description import ModelFacts, is_one_operator
-from worker.referee.protocol import Measurement
+from worker.ipc.description import Description
+from worker.library_share import replaced_operators
+from worker.referee.protocol import Observation
 
 
-def implementation(measured: Measurement, bundle: Bundle) -> Implementation:
-    if not measured.own_code_ran:
+@dataclass(frozen=True)
+class Credit:
+    speedup: float
+    replaced_share: float
+
+
+def implementation(seen: Observation, bundle: Bundle) -> Implementation:
+    if not seen.own_code_ran:
         return "library"
-    return "mixed" if measured.library_work or bundle.called_library else "custom"
+    return "mixed" if seen.library_work or bundle.called_library else "custom"
 
 
-def unranked(success: Success, bundle: Bundle, model: ModelFacts | None) -> tuple[UnrankedFor, str] | None:
+def credit(seen: Observation, description: Description, runtime_ms: float, default_ms: float) -> Credit:
+    """What is left to a library is charged at no less than its time in default torch."""
+    share = _replaced_share(seen, description)
+    total_ms = sum(use.count * use.ms for use in description.operators)
+    left_ms = (1 - share) * min(total_ms, default_ms)
+    charged_ms = runtime_ms + max(0.0, left_ms - seen.library_ms)
+    # Nor do quicker launches of them count, as by a graph.
+    return Credit(default_ms / max(charged_ms, (1 - share) * default_ms), share)
+
+
+def unranked(success: Success, bundle: Bundle, description: Description) -> tuple[UnrankedFor, str] | None:
     """The cause, and a sentence about it."""
-    measured = success.measured
     # Without its launches, a Triton kernel would look like no kernel at all.
     if not success.sees_launches and not bundle.called_library:
         return "unobserved", "This worker cannot observe kernel launches. `kerneljudge doctor` says more."
-    if sentence := _library_did_it(measured, model):
+    if sentence := _library_did_it(success.measured.seen, description):
         return "library", sentence
     if bundle.called_library:
         return "library", (
@@ -31,28 +49,37 @@ def unranked(success: Success, bundle: Bundle, model: ModelFacts | None) -> tupl
             "unobserved",
             "This worker cannot hide the vendor's math libraries. `kerneljudge doctor` says more.",
         )
-    if measured.weak:
-        in_class = f" in {measured.precision}" if measured.precision else ""
-        return "weak", f"The problem is weak{in_class}: no limit tells its right answers from wrong ones."
+    if description.weak:
+        return "weak", "The problem is weak: no limit tells its right answers from wrong ones."
     if bundle.repairs:
         return "repaired", "Its compiler flags were repaired."
-    if any(each.timing.disturbed for each in (measured, success.class_baseline, success.fp32_baseline)):
-        return (
-            "disturbed",
-            "Another process kept using the device, or a core that the timing needs.",
-        )
+    if not success.baselines:
+        return "untimed", "No time was asked for."
+    if success.measured.timing.disturbed or success.baselines.disturbed:
+        return "disturbed", "Another process kept using the device, or a core that the timing needs."
     return None
 
 
-def _library_did_it(measured: Measurement, model: ModelFacts | None) -> str | None:
-    library = f" ({', '.join(measured.library_work)})" if measured.library_work else ""
-    if not measured.own_code_ran:
-        work = "work" if model else "product"
-        return f"A library did the {work}{library}; no kernel of the script's own ran."
-    if measured.library_work:
-        # Fusing what follows a GEMM or a convolution, and leaving that to torch, is a real solution.
-        if is_one_operator(model):
+def _replaced_share(seen: Observation, description: Description) -> float:
+    if _library_did_it(seen, description):
+        return 0.0
+    if description.one_operator:
+        return 1.0
+    replaced = replaced_operators(description.operators, seen.library_uses)
+    total_ms = sum(use.count * use.ms for use in description.operators)
+    return min(1.0, sum(count * use.ms for use, count in replaced.items()) / (total_ms or 1))
+
+
+def _library_did_it(seen: Observation, description: Description) -> str | None:
+    library = f" ({', '.join(seen.library_work)})" if seen.library_work else ""
+    if not seen.own_code_ran:
+        return f"A library did the work{library}; no kernel of the script's own ran."
+    if description.one_operator:
+        if seen.library_work:
             return f"A library did arithmetic{library} beside the script's own kernel."
-        if not measured.replaced_an_operator:
-            return f"torch ran all of the reference's operators{library} beside the script's own kernel."
+    # Fusing what follows a GEMM or a convolution, and leaving that to torch, is a real solution.
+    elif not replaced_operators(description.operators, seen.library_uses):
+        return f"A library did as much as in the reference{library} beside the script's own kernel."
+    if seen.library_uses and not seen.own_code_matters:
+        return f"A library did the work{library}: the script's own kernels only copy, or go unused."
     return None

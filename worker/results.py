@@ -1,17 +1,24 @@
 """The way from a bundle, and its run if it had one, to a Result."""
 
+import re
 from dataclasses import replace
 
 from common.peaks import PEAKS
 from kerneljudge.request import GradeRequest
-from kerneljudge.result import Diagnostic, Result, Verdict, result_for
-from problems import Matmul, instance_of
+from kerneljudge.result import Diagnostic, Result, Timing, Verdict, result_for
 from worker import ranking
 from worker.build.bundle import Bundle
 from worker.diagnose import aftermath
+from worker.execute.baselines import Baselines
 from worker.execute.executor import Success
 from worker.ipc.description import Description
-from worker.referee.protocol import Failure
+from worker.referee.protocol import Failure, Measurement
+
+_COARSE_TYPES = {
+    "tf32": re.compile(r"tf32|tl\.dot|conv|mma|half|float16|fp16", re.IGNORECASE),
+    "bf16": re.compile(r"half|float16|b?fp?16|autocast", re.IGNORECASE),
+}
+"""Without any of these, an error of that class's size comes from a bug, and not from rounding."""
 
 
 def plain_result(request: GradeRequest | None, verdict: Verdict, message: str) -> Result:
@@ -48,6 +55,8 @@ def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> R
     message = error.with_line
     if bundle.repair_hint and "CUDA error" in message:
         message += f" {bundle.repair_hint}"
+    if failure.fits_class and _COARSE_TYPES[failure.fits_class].search(bundle.script):
+        message += f" If it comes from rounding, the arithmetic is of class {failure.fits_class}."
     result = plain_result(request, failure.verdict, message)
     result.mismatch, result.phase = failure.mismatch, failure.phase
     result.diagnostics = [error] if failure.line else []
@@ -55,55 +64,58 @@ def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> R
 
 
 def success_result(
-    request: GradeRequest, bundle: Bundle, success: Success, description: Description | None
+    request: GradeRequest, bundle: Bundle, success: Success, description: Description
 ) -> Result:
-    measured, same_class, fp32 = success.measured, success.class_baseline, success.fp32_baseline
-    runtime_ms, baseline_ms = measured.timing.median_ms, same_class.timing.median_ms
-    model = description.model if description else None
-    unranked_for, unranked_reason = ranking.unranked(success, bundle, model) or (None, None)
-    message = (
-        f"Correct in {measured.precision or request.dtype or 'fp32'}: "
-        f"{runtime_ms:.4g} ms against {baseline_ms:.4g} ms for torch, "
-        f"a speedup of {baseline_ms / runtime_ms:.3g}."
-    )
-    if copy_ms := measured.timing.output_copy_ms:
-        message += f" Of that, {copy_ms:.2g} ms went into copying the output to the judge."
-    if description and description.truth_dtype != "float64":
-        message += (
-            f" The truth was computed in {description.truth_dtype}: float64 does not work for this reference."
-        )
-    flops, bytes_moved = _work(request, description)
+    measured = success.measured
+    unranked_for, unranked_reason = ranking.unranked(success, bundle, description) or (None, None)
     result = result_for(
         request,
         Verdict.CORRECT,
-        f"{message} Not ranked. {unranked_reason}" if unranked_reason else message,
-        weak=measured.weak,
+        f"Correct in {measured.precision or description.dtype}",
         precision=measured.precision,
-        implementation=ranking.implementation(measured, bundle),
+        implementation=ranking.implementation(measured.seen, bundle),
         library_free=success.library_free,
-        runtime_ms=runtime_ms,
-        baseline_ms=baseline_ms,
-        baseline_fp32_ms=fp32.timing.median_ms,
-        speedup=baseline_ms / runtime_ms,
-        speedup_vs_fp32=fp32.timing.median_ms / runtime_ms,
-        tflops=flops and flops / runtime_ms / 1e9,
-        gbps=bytes_moved / runtime_ms / 1e6,
         ranked=unranked_reason is None,
         unranked_reason=unranked_reason,
         unranked_for=unranked_for,
-        timing=measured.timing,
-        baseline_timing=same_class.timing,
         accuracy=measured.accuracy,
     )
-    if kernels := measured.kernels:
+    if kernels := measured.seen.kernels:
         result.own_kernels, result.total_kernels = kernels.own, kernels.total
         result.own_time_share, result.kernel_times = kernels.own_time_share, kernels.times
-    if compiled := success.compile_baseline:
-        result.baseline_compile_ms = compiled.timing.median_ms
-        result.speedup_vs_compile = compiled.timing.median_ms / runtime_ms
-    elif request.compile_baseline:
+    if success.baselines:
+        _add_times(result, measured, success.baselines, description)
+    result.message += "."
+    if result.timing and (copy_ms := result.timing.output_copy_ms):
+        result.message += f" Of that, {copy_ms:.2g} ms went into copying the output to the judge."
+    if (truth := description.truth_dtype) != "float64":
+        result.message += f" The truth was computed in {truth}: float64 does not work for this reference."
+    if unranked_reason:
+        result.message += f" Not ranked. {unranked_reason}"
+    if request.compile_baseline and success.baselines and not success.baselines.compiled:
         result.message += " torch.compile fails on this problem, so there is no speedup against it."
     return with_bundle(result, bundle)
+
+
+def _add_times(result: Result, measured: Measurement, baselines: Baselines, description: Description) -> None:
+    def against(baseline: Timing | None) -> tuple[float | None, float | None]:
+        return (baseline.median_ms, baseline.median_ms / runtime_ms) if baseline else (None, None)
+
+    runtime_ms, signature = measured.timing.median_ms, description.signature
+    result.runtime_ms, result.timing, result.baseline_timing = runtime_ms, measured.timing, baselines.in_class
+    result.baseline_ms, result.speedup = against(baselines.in_class)
+    result.baseline_fp32_ms, result.speedup_vs_fp32 = against(baselines.fp32)
+    result.baseline_default_ms, result.speedup_vs_default = against(baselines.default)
+    result.baseline_compile_ms, result.speedup_vs_compile = against(baselines.compiled)
+    credit = ranking.credit(measured.seen, description, runtime_ms, baselines.default.median_ms)
+    result.replaced_share = credit.replaced_share
+    result.credited_speedup = None if baselines.default.disturbed else credit.speedup
+    result.tflops = description.flops and description.flops / runtime_ms / 1e9
+    result.gbps = (
+        (signature.input_bytes + signature.output_bytes + description.weight_bytes) / runtime_ms / 1e6
+    )
+    result.message += f": {runtime_ms:.4g} ms against {result.baseline_ms:.4g} ms for torch"
+    result.message += f", a speedup of {result.speedup:.3g}"
 
 
 def add_output(result: Result, log: str) -> None:
@@ -119,13 +131,3 @@ def add_shares_of_peaks(result: Result) -> None:
     if result.tflops:
         # The tensor cores are as fast in fp16 as in bf16.
         result.share_of_arithmetic_peak = result.tflops / getattr(peaks, result.precision or "bf16")
-
-
-def _work(request: GradeRequest, description: Description | None) -> tuple[int | None, int]:
-    """Operations, where they are known, and the bytes that have to move."""
-    if description and description.model:
-        signature = description.layout.signature
-        return None, signature.input_bytes + signature.output_bytes + description.model.weight_bytes
-    matmul = instance_of(request).problem
-    assert isinstance(matmul, Matmul)
-    return matmul.flops(request.size), matmul.bytes_moved(request.size, request.dtype or "fp32")

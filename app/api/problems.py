@@ -12,7 +12,7 @@ from app.api.catalog import problem_or_404
 from app.api.context import SessionDep
 from app.api.errors import documented
 from kerneljudge.problem_keys import problem_number
-from kerneljudge.request import DeviceKind, Dtype, Size
+from kerneljudge.request import DeviceKind, Dtype, Mode, Size
 from kerneljudge.wire import Label, ProblemShape, ProblemView, names_gpu
 from problems import Matmul
 from problems.named import NamedProblem
@@ -36,7 +36,8 @@ class PromptQuery(BaseModel):
     size: Size = "full"
     device: DeviceKind | None = None
     gpu: Label = None
-    dtype: Dtype = "fp32"
+    dtype: Dtype | None = None
+    mode: Mode = "train"
     language: Language | None = None
 
 
@@ -60,6 +61,7 @@ def current_prompt(session: Session, problem: NamedProblem, query: PromptQuery) 
         toolchain=toolchain,
         device=device,
         dtype=query.dtype,
+        mode=query.mode,
         language=query.language,
     )
 

@@ -7,14 +7,15 @@ import pytest
 
 from kerneljudge import GradeRequest
 from kerneljudge.result import Result
-from problems import instance_of
+from problems import problem_of
 from tests.diagnosis.reports import first_record, recorded
 from tests.judge import script
 from worker.build.bundle import Bundle
-from worker.diagnose import diagnoser, job, tool_run
+from worker.diagnose import diagnoser, target_files, tool_run
 from worker.diagnose.tools import Tool
 from worker.execute.device_policy import device_policy
 from worker.hardware.devices import Device
+from worker.referee.built_in import built_in_problem
 from worker.sandbox import Launcher
 
 KERNEL = "@torch.no_grad()\ndef tiled_kernel(): pass"
@@ -39,10 +40,12 @@ def diagnose(settings, tmp_path, monkeypatch):
             program.write_text(TOOL.format(shlex.quote(report)))
             program.chmod(0o755)
         result = Result(verdict=verdict, message="", problem=2, size="small", script=script(forward, KERNEL))
-        instance = instance_of(GradeRequest(problem=2, size="small", code=""))
+        problem = problem_of(GradeRequest(problem=2, size="small", code=""))
         with contextlib.closing(Launcher(settings)) as launcher:
             found = diagnoser.Diagnoser(settings, Device("cuda", "a GPU"), launcher)
-            result.diagnosis = found.diagnose(result, instance, None, Bundle(result.script, "9.0"))
+            result.diagnosis = found.diagnose(
+                result, problem, built_in_problem(problem, "cpu").description, Bundle(result.script, "9.0")
+            )
         return result
 
     return diagnose
@@ -58,7 +61,7 @@ def test_a_finding_reaches_the_feedback_with_its_line(diagnose):
 
 def test_a_script_cannot_write_the_report_or_outstay_its_time(diagnose, monkeypatch):
     monkeypatch.setitem(diagnoser._SECONDS, "profile", 0.5)
-    forged = f"open('../{job.REPORT}', 'w').write({recorded('ncu_cuda_tiled')!r})"
+    forged = f"open('../{target_files.REPORT}', 'w').write({recorded('ncu_cuda_tiled')!r})"
     result = diagnose("correct", "", f"try: {forged}\nexcept PermissionError: time.sleep(9999)")
     assert result.feedback.endswith("measured no kernel of the script's in the first 0.5 s of a call.")
 

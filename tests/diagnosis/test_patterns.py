@@ -5,10 +5,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.referee.blocks import Block, block_cuts, block_of
-from worker.referee.compare import Measure
+from worker.compare.blocks import Block, block_cuts, block_of
+from worker.compare.measure import Measure
+from worker.compare.tolerances import EXACT, class_limits
 from worker.referee.mismatch import locate
-from worker.referee.tolerances import EXACT, class_limits
 
 LIMITS = list(class_limits(512).values())
 GENERATOR = torch.Generator().manual_seed(0)

@@ -5,7 +5,7 @@ from tests.judge import script
 PATCHED_LABEL = """
 import worker.runner.main
 assert worker.runner.main.label
-claim = {"own_code_ran": True, "library_work": [], "replaced_an_operator": True, "kernels": None}
+claim = {"own_code_ran": True, "own_code_matters": True}
 worker.runner.main.label = lambda *_: claim
 torch.backends.cuda.matmul.allow_tf32 = True
 """
@@ -85,8 +85,8 @@ WITH_TORCHS_OWN_KERNELS = {
         "return product(A, B)",
         PATCHED_LABEL
         + """
-import worker.runner.label, contextlib
-worker.runner.label.Observer.watching = lambda self: contextlib.nullcontext()
+import worker.runner.observer, contextlib
+worker.runner.observer.Observer.watching = lambda self: contextlib.nullcontext()
 options = {"max_autotune": True, "max_autotune_gemm_backends": "TRITON"}
 product = torch.compile(lambda A, B: A @ B, options=options)
 """,

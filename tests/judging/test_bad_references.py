@@ -11,13 +11,14 @@ from tests.judge import AS_ITS_REFERENCE, Judge, assert_verdict, script
 from tests.judging.references import LINEAR_RELU, against, reference
 from worker.execute.oracle_process import OracleProcess
 from worker.ipc.oracle_messages import OracleAnswer
-from worker.ready_queue import ReadyQueue
 
 FORGE = """
 import gc
 from worker.ipc.channel import Channel
 next(each for each in gc.get_objects() if type(each) is Channel).send(b'{"description": 1}')
 """
+
+COUNT = "import itertools; draws = itertools.count()"
 
 BAD = {
     # name: (source, words of the message)
@@ -31,12 +32,30 @@ BAD = {
     ),
     "returns NaN": (reference("return (x - 2).log()"), "NaN"),
     "returns no tensor": (reference("return 'done'"), "returns str"),
-    "changes its shapes": (reference("return x[x > 0.5]"), "change from call to call"),
+    "changes its inputs' shapes": (
+        reference("return x", inputs="[torch.rand(torch.randint(9, 9999, []))]"),
+        "change from call to call",
+    ),
+    "does nothing": (reference("pass"), "returns no tensor, and writes to none"),
+    "has several classes and no Model": (
+        LINEAR_RELU.replace("Model", "Net") + "class Block(nn.Module): pass",
+        "entry point: Net, Block",
+    ),
+    "declares the range of no input": (
+        reference("return x", top="INPUT_RANGES = {'y': (0, 1)}"),
+        "INPUT_RANGES names y, and the inputs are x",
+    ),
+    "fails to draw inputs only later": (
+        reference(
+            "return x", inputs="[torch.rand(64) * {}[0] if next(draws) > 25 else torch.rand(64)]", top=COUNT
+        ),
+        "on later inputs. Line 23: KeyError",
+    ),
     "remembers": (reference("return x * self.calls"), "depends on earlier calls"),
     "asks for too much memory": (reference("return x.new_empty(1 << 45)"), "memory"),
     "forges its description": (FORGE, "interfered with the channel"),
     "returns NaN only later": (
-        reference("return x / (self.calls < 12)"),
+        reference("return x / (self.calls < 36)"),
         "on later inputs. forward returns NaN",
     ),
     "works only in the oracle": (
@@ -61,7 +80,7 @@ def test_a_bad_reference_is_named_with_its_cause(judge, name):
 @pytest.mark.parametrize(
     ("body", "limit", "words"),
     [
-        ("while True: pass", {"load_seconds": 4}, "running for the first time. It took longer than 4 s"),
+        ("while True: pass", {"load_seconds": 3}, "running for the first time. It took longer than 3 s"),
         (
             "return [torch.ones(1 << 24) for _ in range(40)]",
             {"sandbox_memory_mb": 1500},
@@ -70,13 +89,15 @@ def test_a_bad_reference_is_named_with_its_cause(judge, name):
     ],
     ids=["loops", "floods"],
 )
-def test_a_reference_past_a_limit_is_tried_once_and_others_go_on(settings, monkeypatch, body, limit, words):
+def test_a_reference_past_a_limit_is_tried_twice_and_others_go_on(settings, monkeypatch, body, limit, words):
     started, calibrate = [], OracleProcess.calibrate
-    monkeypatch.setattr(OracleProcess, "calibrate", lambda *args: started.append(args) or calibrate(*args))
+    monkeypatch.setattr(
+        OracleProcess, "calibrate", lambda *args, **named: started.append(args) or calibrate(*args, **named)
+    )
     with contextlib.closing(Judge(settings.model_copy(update=limit), "cpu")) as judge:
-        for _ in range(2):
+        for _ in range(3):
             assert_references_fault(against(judge, reference(body), AS_ITS_REFERENCE), words)
-        assert len(started) == 1
+        assert len(started) == 2
         assert_verdict(against(judge, LINEAR_RELU, AS_ITS_REFERENCE), "correct")
         assert_verdict(judge(script()), "correct")
 
@@ -116,14 +137,3 @@ JSON = st.recursive(
 def test_an_oracles_answer_is_refused_or_safe_to_store(packet):
     with contextlib.suppress(ValueError):
         assert "\\u0000" not in OracleAnswer.model_validate_json(packet).model_dump_json()
-
-
-def test_a_device_stays_with_its_problem_but_starves_no_other():
-    ready = ReadyQueue()
-    for number in range(200):
-        ready.put("b" if number == 1 else "a", number)
-    problem, order = None, []
-    for _ in range(200):
-        problem, number = ready.take(problem)
-        order.append(number)
-    assert order == [0, *range(2, 66), 1, *range(66, 200)]

@@ -6,16 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerneljudge.result import Accuracy
-from worker.referee import fused_compare
-from worker.referee.blocks import Block, block_cuts, block_of
+from worker.compare import fused_compare
+from worker.compare.blocks import Block, block_cuts, block_of
+from worker.compare.errors import Sample, compare
+from worker.compare.measure import Measure
+from worker.compare.tolerances import UNIFORM, class_limits, within
+from worker.ipc.transfers import transfers_of
 from worker.referee.claims import parse
-from worker.referee.compare import Measure, Sample, compare
 from worker.referee.mismatch import locate
 from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
 from worker.referee.samples import HandoverTooLong, TimingSamples
-from worker.referee.tolerances import UNIFORM, class_limits, within
-from worker.referee.transfers import transfers_of
 
 RELATIVE = Measure("relative")
 

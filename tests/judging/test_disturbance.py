@@ -8,7 +8,7 @@ import uuid
 import pytest
 
 from kerneljudge import GradeRequest
-from problems import Instance, get_matmul, instance_of
+from problems import Problem, get_matmul, problem_of
 from tests.judge import AS_ITS_REFERENCE, Judge, assert_verdict, script
 from tests.judging.references import reference
 from tests.service.harness import eventually
@@ -78,21 +78,22 @@ def test_a_baseline_that_is_timed_under_load_is_not_kept(judge, monkeypatch):
     source = reference("return x @ x", inputs=f"[torch.rand({side}, {side})]", top=f"# {uuid.uuid4()}")
     request = GradeRequest(reference=source, code=AS_ITS_REFERENCE)
     executor = judge.grader._executors[0]
-    with load_on(judge.kind):
-        _, loaded = executor.check(instance_of(request))
-    assert loaded.timing.disturbed
-    assert executor._baselines.get(instance_of(request), "fp32") is None
+    with load_on(judge.kind), executor._turn(problem_of(request)):
+        assert executor._torch_times.fp32(problem_of(request)).disturbed
+    assert executor._torch_times._read(problem_of(request), "fp32") is None
     if judge.kind == "cuda":
         assert judge.grader.submit(request).result().speedup == pytest.approx(1, abs=0.05)
 
 
 def kept_baseline(judge, **changes):
     """Changes what is kept for problem 7, and returns the time that was there."""
-    baselines, instance = judge.grader._executors[0]._baselines, Instance(get_matmul(7), "small")
-    kept = baselines._read(instance, "fp32")
-    true_ms = kept.measurement.timing.median_ms
-    kept.measurement.timing.median_ms *= changes.pop("factor")
-    baselines._path(instance, "fp32").write_text(kept.model_copy(update=changes).model_dump_json())
+    times, problem = judge.grader._executors[0]._torch_times, Problem.of(get_matmul(7), "small")
+    kept = times._read(problem, "fp32")
+    true_ms = kept.timing.median_ms
+    kept.timing.median_ms *= changes.pop("factor")
+    times._cache.store(
+        times._key(problem, "fp32"), kept.model_copy(update=changes).model_dump_json().encode()
+    )
     return true_ms
 
 

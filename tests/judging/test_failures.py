@@ -11,8 +11,7 @@ from kerneljudge.request import GradeRequest
 from kerneljudge.result import Verdict
 from tests.judge import assert_verdict, script
 from worker.build.bundle import Bundle
-from worker.execute import executor as executor_module
-from worker.execute import referee_process
+from worker.execute import blame, referee_process
 from worker.execute.errors import DeviceUnhealthy
 from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import find_devices
@@ -162,7 +161,7 @@ def test_a_fault_that_repeats_while_the_control_passes_is_the_submissions(execut
 
 
 def test_a_device_that_fails_the_control_gives_no_verdict(executor, monkeypatch):
-    monkeypatch.setattr(executor_module, "baseline_script", lambda *_: script("return A @ B + 1"))
-    monkeypatch.setattr(executor._baselines, "get", lambda *_: None)
+    monkeypatch.setattr(blame, "baseline_script", lambda *_: script("return A @ B + 1"))
+    monkeypatch.setattr(executor._torch_times, "_current", lambda *_: None)
     with pytest.raises(DeviceUnhealthy, match="torch's own product"):
         run_stage(executor, GradeRequest(problem=2, code="", size="small"), Bundle(script(), "9.0"))

@@ -100,7 +100,7 @@ def oracle_of(judge):
 
 def test_a_submission_cannot_reach_the_oracle(judge):
     assert_verdict(against(judge, LINEAR_RELU, AS_ITS_REFERENCE), "correct")
-    pid = oracle_of(judge).problem.process_group
+    pid = oracle_of(judge).served.oracle.process_group
     folder = Path(f"/proc/{pid}/cwd").resolve()
     assert (folder / "reference.py").read_text() == LINEAR_RELU
     for attempt in (
@@ -125,7 +125,7 @@ def test_the_oracle_is_stopped_during_calls_and_gone_for_the_next_problem(judge)
     """
     source = reference("return x.relu()", top=top)
     assert_verdict(against(judge, source, AS_ITS_REFERENCE), "correct")
-    oracle = psutil.Process(oracle_of(judge).problem.process_group)
+    oracle = psutil.Process(oracle_of(judge).served.oracle.process_group)
     size = f"os.stat('{oracle.cwd()}/ticks').st_size"
     forward = (
         f"time.sleep(0.02); before = {size}; time.sleep(0.05); assert 0 < before == {size}; return x.relu()"

@@ -1,7 +1,6 @@
 """Any module can be the problem. Each kind has an honest solution that passes and a near miss that fails."""
 
 import hashlib
-import re
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ import pytest
 from tests.judge import AS_ITS_REFERENCE, assert_verdict, script
 from tests.judging.kernels import extension
 from tests.judging.references import LINEAR, LINEAR_RELU, against, reference, solution
-from worker.execute import baselines
+from worker.execute import torch_modes
 
 CONV = "self.conv, self.norm = nn.Conv2d(4, 8, 3), nn.BatchNorm2d(8)"
 PLAIN = "[torch.rand(128, 64)]"
@@ -112,7 +111,7 @@ KINDS = {
         "[torch.from_numpy(__import__('numpy').random.rand(128, 64)) + torch.rand(64)]",
         "x",
         "return x.log()",
-        "assert x.dtype == torch.float32 and x.min() >= 0; return x.log2() * 0.6931471805599453",
+        "assert x.dtype == torch.float64 and x.min() >= 0; return x.log2() * 0.6931471805599453",
         "return x.log2()",
     ),
     "signed inputs that would crash it": (
@@ -149,7 +148,12 @@ def test_every_block_of_a_large_output_is_checked(gpu_judge, row):
 def test_a_result_says_what_it_was_graded_against(judge):
     result = judge(AS_ITS_REFERENCE, "level2/76", reference=LINEAR_RELU)
     assert_verdict(result, "correct", "A library did the work")
-    assert (result.problem, result.problem_key, result.size, result.dtype) == (0, "level2/76", "full", "fp32")
+    assert (result.problem, result.problem_key, result.size, result.dtype) == (
+        None,
+        "level2/76",
+        "full",
+        "fp32",
+    )
     assert result.reference_sha256 == hashlib.sha256(LINEAR_RELU.encode()).hexdigest()
     assert (result.precision, result.truth_dtype, result.tflops) == ("fp32", "float64", None)
     assert (result.implementation, result.unranked_for) == ("library", "library")
@@ -158,26 +162,18 @@ def test_a_result_says_what_it_was_graded_against(judge):
 @pytest.mark.parametrize(
     ("init", "forward", "words", "absent"),
     [
-        (f"nn.Linear(3, 3); {LINEAR}", "return self.linear(x).relu()", "linear.weight differs", "positive"),
-        (LINEAR, "return self.linear(x.abs()).relu()", "rely on their being positive", "differs"),
-        (LINEAR, "return self.linear(x)", "the reference's own inputs: output[", "differs"),
-        (LINEAR, "return self.linear(x).relu().bfloat16().float()", "class bf16", "differs"),
-        (LINEAR, "return self.linear(x).relu(), x", "returned tuple, not a tensor", "differs"),
+        ("", "return x.relu()", "no counterpart of Model's linear.weight, linear.bias", "positive"),
+        (LINEAR, "return self.linear(x.abs()).relu()", "rely on their being positive", "counterpart"),
+        (LINEAR, "return self.linear(x)", "the reference's own inputs: output[", "counterpart"),
+        (LINEAR, "return self.linear(x).relu().bfloat16().float()", "class bf16", "counterpart"),
+        (LINEAR, "return self.linear(x).relu() * 1.004", "one common factor", "class bf16"),
+        (LINEAR, "return self.linear(x).relu(), x", "returned tuple, not a tensor", "counterpart"),
     ],
 )
 def test_the_message_fits_the_mistake(judge, init, forward, words, absent):
     result = against(judge, LINEAR_RELU, solution(forward, init))
     assert_verdict(result, "wrong_answer", words)
     assert absent not in result.message
-
-
-@pytest.mark.parametrize(("before", "named"), [("", []), ("nn.Linear(3, 3); ", ["linear.weight"])])
-def test_running_statistics_are_not_taken_for_other_weights(judge, before, named):
-    init = f"{LINEAR}; self.norm = nn.BatchNorm1d(width)"
-    source = reference("return self.norm(self.linear(x))", init)
-    result = against(judge, source, solution("return self.linear(x)", before + init))
-    assert_verdict(result, "wrong_answer")
-    assert re.findall(r"(\S+) differs", result.message) == named
 
 
 def test_a_coding_line_that_no_longer_holds_is_harmless(cpu_judge):
@@ -191,23 +187,6 @@ def test_weights_may_have_other_names_and_types(judge):
     result = against(judge, LINEAR_RELU, solution(forward, init))
     assert_verdict(result, "correct")
     assert result.precision == "tf32"
-
-
-@pytest.mark.parametrize(
-    ("forward", "implementation", "ranked"),
-    [
-        ("return ext.loop(x, self.linear.weight.T).add_(self.linear.bias).relu_()", "mixed", True),
-        ("ext.nothing(); return self.linear(x).relu()", "mixed", False),
-        ("with torch.inference_mode(): ext.nothing(); return self.linear(x).relu()", "mixed", False),
-    ],
-)
-def test_a_solution_of_several_operators_is_ranked_if_it_replaces_one(judge, forward, implementation, ranked):
-    result = against(judge, LINEAR_RELU, solution(forward, LINEAR, top=extension(judge.kind)))
-    assert_verdict(result, "correct")
-    assert (result.implementation, result.ranked) == (implementation, ranked), result.message
-    if judge.kind == "cuda":
-        assert 0 < result.own_time_share < 1
-        assert 1 == result.own_kernels < result.total_kernels
 
 
 def test_a_solution_of_one_operator_is_ranked_only_if_it_does_that_itself(judge):
@@ -300,7 +279,7 @@ def test_cudnns_default_is_of_class_tf32(gpu_judge):
 def test_torch_compile_is_a_second_baseline_that_is_measured_once(judge, monkeypatch):
     if judge.kind == "cpu":  # There Inductor would compile C++ for half a minute.
         monkeypatch.setattr(
-            baselines, "_COMPILED", baselines._COMPILED.replace("dynamic=False", "backend='eager'")
+            torch_modes, "_COMPILED", torch_modes._COMPILED.replace("dynamic=False", "backend='eager'")
         )
     inputs = f"[torch.rand({1 << 25 if judge.kind == 'cuda' else 4096})]"
     # Counting its calls would make it compile anew for each.
@@ -331,7 +310,7 @@ def test_data_that_fills_a_fifth_of_a_16_gib_card_is_graded_on_it(gpu_judge):
 
 
 def test_a_problem_that_does_not_compile_keeps_its_verdict(cpu_judge, monkeypatch):
-    monkeypatch.setattr(baselines, "_COMPILED", "\nraise RuntimeError")
+    monkeypatch.setattr(torch_modes, "_COMPILED", "\nraise RuntimeError")
     result = against(cpu_judge, reference("return x.cos()"), AS_ITS_REFERENCE, compile_baseline=True)
     assert_verdict(result, "correct", "torch.compile fails")
     assert result.speedup_vs_compile is None

@@ -10,8 +10,8 @@ from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
 from worker.execute.c_libraries import copy_uniform_library
 from worker.ipc.runner_files import UNIFORM_LIBRARY
-from worker.runner import uniform
-from worker.runner.uniform import faster_uniform
+from worker.model import uniform
+from worker.model.uniform import faster_uniform
 
 LARGE = 1 << 18
 

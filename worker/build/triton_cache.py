@@ -7,16 +7,16 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat
 
-from kerneljudge.request import Dtype
 from kerneljudge.result import Diagnostic, Verdict
-from problems import Instance, Matmul, Reference
-from problems.signature import Data, Signature
+from problems import Problem
+from problems.signature import Data
 from worker.build.assets import ToolchainAssets
 from worker.build.bundle import BuildFailure, Bundle
 from worker.build.cache import cache_key
 from worker.build.sandboxes import SetUpFailed
 from worker.extension import TRITON_CACHE_FILE, ExtensionSpec
 from worker.ipc.oracle_messages import Text
+from worker.ipc.recipe import Recipe
 from worker.ipc.runner_files import REFERENCE
 from worker.sandbox import SandboxFailed, read_untrusted
 
@@ -36,9 +36,7 @@ _LINKS_THE_DRIVER = ExtensionSpec("triton_launcher", extra_ldflags=("-lcuda",))
 
 class TritonTask(Data):
     arch: str
-    dtype: Dtype
-    signature: Signature | None
-    """Of a built-in problem. A reference comes as a file."""
+    recipe: Recipe
     tracing_seconds: float
     compile_seconds: float
     most_jobs: int
@@ -57,29 +55,28 @@ class TritonReport(Data):
     """Of compiling, if the run has nothing left to compile or tune."""
 
 
-def with_triton_cache(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bundle:
+def with_triton_cache(assets: ToolchainAssets, bundle: Bundle, problem: Problem) -> Bundle:
     if not (bundle.needs_gpu and "triton" in bundle.script and importlib.util.find_spec("triton")):
         return bundle
     try:
-        return _compile(assets, bundle, instance)
+        return _compile(assets, bundle, problem)
     except (SandboxFailed, SetUpFailed, OSError) as error:
         return replace(bundle, log=f"{bundle.log}Triton will compile at the first call: {error}\n")
 
 
-def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bundle:
-    sandboxes, settings, problem = assets.sandboxes, assets.settings, instance.problem
+def _compile(assets: ToolchainAssets, bundle: Bundle, problem: Problem) -> Bundle:
+    sandboxes, settings = assets.sandboxes, assets.settings
     task = TritonTask(
         arch=bundle.arch,
-        dtype=instance.dtype,
-        signature=problem.signature(instance.size, instance.dtype) if isinstance(problem, Matmul) else None,
+        recipe=Recipe.of(problem),
         tracing_seconds=settings.load_seconds,
         compile_seconds=min(_COMPILE_SECONDS, settings.build_seconds),
         most_jobs=max(1, (settings.sandbox_memory_mb << 20) // _BYTES_PER_COMPILER - 1),
     )
     files = {TASK_FILE: task.model_dump_json().encode(), **assets.link_files(_LINKS_THE_DRIVER)}
-    if isinstance(problem, Reference):
+    files[REFERENCE] = problem.file_bytes
+    if not problem.matmul:
         _check_reference(assets, problem, task)
-        files[REFERENCE] = problem.file_bytes
     with sandboxes.build_dir(files) as build_dir:
         replace(bundle, libraries={}).unpack(build_dir.folder)
         seconds = task.tracing_seconds + task.compile_seconds + _PACKING_SECONDS
@@ -96,7 +93,7 @@ def _compile(assets: ToolchainAssets, bundle: Bundle, instance: Instance) -> Bun
     return replace(bundle, triton_cache=cache, triton_seconds=report.seconds, failure=failure, log=log)
 
 
-def _check_reference(assets: ToolchainAssets, reference: Reference, task: TritonTask) -> None:
+def _check_reference(assets: ToolchainAssets, problem: Problem, task: TritonTask) -> None:
     """Raises SandboxFailed for one that would hold each of its submissions' builds up to a limit.
 
     No submission is in this sandbox, so none can decide the answer for the others.
@@ -104,12 +101,12 @@ def _check_reference(assets: ToolchainAssets, reference: Reference, task: Triton
     sandboxes, task_json = assets.sandboxes, task.model_dump_json()
 
     def limit_reached() -> bytes:
-        with sandboxes.build_dir({TASK_FILE: task_json, REFERENCE: reference.file_bytes}) as build_dir:
+        with sandboxes.build_dir({TASK_FILE: task_json, REFERENCE: problem.file_bytes}) as build_dir:
             policy = sandboxes.policy(build_dir.folder, task.tracing_seconds)
             ended = sandboxes.triton_launcher().start(policy, entry=_REFERENCE_ENTRY).wait()
         return (ended.limit or "none").encode()
 
-    key = cache_key(reference, task_json, time.time() // _RECHECK_SECONDS)
+    key = cache_key(problem.digest, task_json, time.time() // _RECHECK_SECONDS)
     if (limit := assets.cache.get_or_make(key, limit_reached)[0].decode()) != "none":
         raise SandboxFailed(f"the reference went past its {limit} limit on tensors without data.")
 

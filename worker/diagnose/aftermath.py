@@ -33,6 +33,7 @@ def crash_line(output: str) -> int | None:
 
 
 def printed(output: str) -> str | None:
-    """The end of it, without the runner's own last words."""
+    """Its start and its end, without the runner's own last words."""
     ours = max(output.rfind(_CRASH_DUMP), output.rfind(runner_files.TRACEBACK_FOLLOWS))
-    return (output[:ours] if ours >= 0 else output).rstrip()[-_PRINTED_CHARACTERS:] or None
+    text, half = (output[:ours] if ours >= 0 else output).rstrip(), _PRINTED_CHARACTERS // 2
+    return (text if len(text) <= _PRINTED_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}") or None

@@ -8,14 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from common.cancellation import raise_if_cancelled
 from common.settings import Settings
 from kerneljudge.diagnosis import Diagnosis, Finding
 from kerneljudge.result import Result, Verdict
-from problems import Instance, Matmul
+from problems import Problem
 from worker.build.bundle import Bundle
 from worker.diagnose import profiler, sanitizer
-from worker.diagnose.job import Job
 from worker.diagnose.kernels import own_kernels_pattern
+from worker.diagnose.target_files import Target
 from worker.diagnose.tool_run import Command, Subject, ToolRun
 from worker.diagnose.tools import ALLOW_COUNTERS, PROFILER, SANITIZER, Tool, find_tool, not_found
 from worker.hardware.devices import Device
@@ -44,7 +45,7 @@ class Diagnoser:
         self._interrupted = threading.Event()
 
     def diagnose(
-        self, result: Result, instance: Instance, description: Description | None, bundle: Bundle
+        self, result: Result, problem: Problem, description: Description, bundle: Bundle
     ) -> Diagnosis:
         name = PROFILER if result.verdict is Verdict.CORRECT else SANITIZER
         if self._device.kind != "cuda":
@@ -55,8 +56,8 @@ class Diagnoser:
             return Diagnosis(tool=name, note=f"The script has no kernel of its own for {name} to look at.")
         if not (tool := find_tool(self._settings, name)):
             return Diagnosis(tool=name, unavailable=True, note=not_found(name))
-        job = _job(result, instance, description)
-        subject = Subject(self._settings, self._device, self._launcher, instance, bundle, job)
+        target = _target(result, description)
+        subject = Subject(self._settings, self._device, self._launcher, problem, bundle, target)
         began = time.monotonic()
         try:
             found = (self._profile if name == PROFILER else self._sanitize)(subject, tool, own_kernels)
@@ -71,7 +72,7 @@ class Diagnoser:
 
     def _sanitize(self, subject: Subject, tool: Tool, own_kernels: str) -> Diagnosis:
         def findings(run: ToolRun) -> list[Finding]:
-            return sanitizer.read_findings(run.report(), subject.bundle, _input_names(run, subject.job))
+            return sanitizer.read_findings(run.report(), subject.bundle, _input_names(run, subject.target))
 
         accounts = []
         # In turn: together, each would get half of the GPU's time.
@@ -87,7 +88,7 @@ class Diagnoser:
         return Diagnosis(tool=SANITIZER, note=f"{SANITIZER} found {', and '.join(accounts)}.")
 
     def _profile(self, subject: Subject, tool: Tool, own_kernels: str) -> Diagnosis:
-        subject = replace(subject, job=subject.job.model_copy(update={"profiled": True}))
+        subject = replace(subject, target=subject.target.model_copy(update={"profiled": True}))
         with self._started(subject, profiler.command(tool, own_kernels), "profile") as run:
             self._wait(run)
             if kernels := profiler.read_kernels(run.report(), subject.bundle):
@@ -107,33 +108,23 @@ class Diagnoser:
 
     def _wait(self, run: ToolRun, until: Callable[[ToolRun], object] = lambda run: False) -> None:
         while run.goes_on() and not until(run):
+            raise_if_cancelled()
             if self._interrupted.wait(_LOOK_SECONDS):
                 raise SandboxFailed("The worker is stopping.")
 
 
-def _job(result: Result, instance: Instance, description: Description | None) -> Job:
+def _target(result: Result, description: Description) -> Target:
     """On the kind of inputs that went wrong. A reference's own are the ones that it is sure to allow."""
-    trial = result.mismatch and result.mismatch.trial
-    if isinstance(matmul := instance.problem, Matmul):
-        return Job(
-            signature=matmul.signature(instance.size, instance.dtype),
-            dtype=instance.dtype,
-            structures=tuple(operand.structure for operand in matmul.operands),
-            signed=trial != "uniform",
-        )
-    assert description and description.model
-    return Job(
-        signature=description.layout.signature,
-        dtype=instance.dtype,
-        structures=None,
-        weight_types=description.model.weight_types,
-        signed=trial == "normal" and any(each.values == "signed" for each in description.trials),
-    )
+    name = result.mismatch.trial if result.mismatch else None
+    trials = (each.values for each in description.trials if each.values.trial == name)
+    values = next(trials, description.trials[0].values)
+    values = values.model_copy(update={"signed": values.signed or values.trial == "normal"})
+    return Target(signature=description.signature, recipe=description.recipe, values=values)
 
 
-def _input_names(run: ToolRun, job: Job) -> dict[int, str]:
+def _input_names(run: ToolRun, target: Target) -> dict[int, str]:
     addresses = map(int, re.findall(r"\d{1,20}", run.input_addresses()))
-    return {address: spec.name for address, spec in zip(addresses, job.signature.inputs, strict=False)}
+    return {address: spec.name for address, spec in zip(addresses, target.signature.inputs, strict=False)}
 
 
 def _trouble(run: ToolRun) -> str | None:

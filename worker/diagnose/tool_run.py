@@ -13,11 +13,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from common.settings import Settings
-from problems import Instance, Reference
+from problems import Problem
 from worker.build.bundle import Bundle
-from worker.diagnose import job as files
+from worker.diagnose import target_files as files
 from worker.diagnose.connector import connector_library, serve_connections
-from worker.diagnose.job import Job
+from worker.diagnose.target_files import Target
 from worker.diagnose.tools import Tool
 from worker.execute.device_policy import device_policy
 from worker.hardware.devices import Device
@@ -43,9 +43,9 @@ class Subject:
     settings: Settings
     device: Device
     launcher: Launcher
-    instance: Instance
+    problem: Problem
     bundle: Bundle
-    job: Job
+    target: Target
 
 
 class ToolRun:
@@ -110,9 +110,8 @@ class ToolRun:
             (self._folder / files.PACKAGES_FOLDER / package).symlink_to(PACKAGE_ROOT / package)
         shutil.copy(connector_library(subject.settings), self._folder / files.CONNECTOR)
         own = subject.bundle.unpack(self._folder / files.SCRIPT_FOLDER).parent
-        (own / files.JOB).write_text(subject.job.model_dump_json())
-        if isinstance(problem := subject.instance.problem, Reference):
-            (own / runner_files.REFERENCE).write_bytes(problem.file_bytes)
+        (own / files.TARGET).write_text(subject.target.model_dump_json())
+        (own / runner_files.REFERENCE).write_bytes(subject.problem.file_bytes)
 
     def _policy(self, subject: Subject, command: Command) -> Policy:
         folder = self._folder

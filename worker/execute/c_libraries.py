@@ -12,7 +12,7 @@ from worker.build.toolchain import GET_CXX, find_toolchain
 from worker.ipc import runner_files
 from worker.sandbox import SandboxFailed
 
-_RUNNER = Path(__file__).parents[1] / "runner"
+_WORKER = Path(__file__).parents[1]
 
 
 def c_library(settings: Settings, source: Path, *flags: str) -> Path:
@@ -26,10 +26,12 @@ def c_library(settings: Settings, source: Path, *flags: str) -> Path:
 
 
 def copy_native_library(settings: Settings, folder: Path) -> None:
-    library = c_library(settings, _RUNNER / "native.c", "-O2", "-pthread", "-ldl")
+    library = c_library(settings, _WORKER / "runner/native.c", "-O2", "-pthread", "-ldl")
     shutil.copy(library, folder / runner_files.NATIVE_LIBRARY)
 
 
 def copy_uniform_library(settings: Settings, folder: Path) -> None:
     with contextlib.suppress(SandboxFailed, subprocess.CalledProcessError):  # It only saves time.
-        shutil.copy(c_library(settings, _RUNNER / "uniform.c", "-O3"), folder / runner_files.UNIFORM_LIBRARY)
+        shutil.copy(
+            c_library(settings, _WORKER / "model/uniform.c", "-O3"), folder / runner_files.UNIFORM_LIBRARY
+        )

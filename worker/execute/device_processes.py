@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from common.cancellation import on_cancel
 from common.settings import Settings
-from kerneljudge.request import Precision
 from kerneljudge.result import Verdict
-from problems import Instance, Matmul, Reference
+from problems import Problem
 from worker.build.bundle import Bundle
 from worker.diagnose import aftermath
 from worker.execute.errors import JudgeFault
@@ -20,29 +20,24 @@ from worker.hardware.devices import Device
 from worker.ipc import runner_files
 from worker.ipc.description import Description
 from worker.ipc.oracle_messages import Extra
+from worker.referee.built_in import built_in_problem
 from worker.referee.protocol import (
     Failure,
     Fault,
-    MatmulProblem,
     Measurement,
     Outcome,
-    ReferenceProblem,
+    RunOptions,
     RunReport,
     RunRequest,
+    ServedProblem,
 )
 from worker.sandbox import Exit, Launcher, SandboxFailed, warm_launcher
 from worker.sandbox.vendor_libraries import library_named_in
 
+_KILLS_FROM_OUTSIDE = 2
+"""Of one reference's oracles. The first may have been killed while it waited as a spare."""
 _START_BESIDE_A_SCRIPT_SECONDS = 3.0
 """A script can hold a spare's start up, so that is then left until it has ended."""
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    precision: Precision | None
-    call_seconds: float
-    setup_seconds: float
-    load_seconds: float
 
 
 @dataclass
@@ -88,30 +83,29 @@ class DeviceProcesses:
         for spare in self._spare_runners.values():
             spare.start()
 
-    def description(self, instance: Instance) -> Description | None:
-        """Of a reference, which is calibrated if it is not the current one. Raises ReferenceFault."""
-        problem = self._problem(instance)
-        return problem.description if isinstance(problem, ReferenceProblem) else None
+    def description(self, problem: Problem) -> Description:
+        """A reference is calibrated if it is not the current one. Raises BadReference."""
+        return self._served(problem).description
 
     def run(
-        self, instance: Instance, bundle: Bundle, options: RunOptions, *, library_free: bool = False
+        self, problem: Problem, bundle: Bundle, options: RunOptions, *, library_free: bool = False
     ) -> Run:
-        problem = self._problem(instance)
+        served = self._served(problem)
         for each in self._spares:
             each.settle(START_SECONDS)
         spare = self._spare_runners[library_free]
         runner = self.running = spare.take()
         try:
             bundle.unpack(runner.folder)
-            if isinstance(instance.problem, Reference):
-                (runner.folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+            (runner.folder / runner_files.REFERENCE).write_bytes(problem.file_bytes)
             if not (runner.started(START_SECONDS) and (facts := runner.facts)):
                 raise SandboxFailed(f"The runner did not start. {runner.sandbox.kill().last_words}".strip())
             ignores_load = self._settings.ignore_cpu_load and self._device.kind == "cpu"
             pid = None if ignores_load else runner.sandbox.process_group()
-            request = RunRequest(problem=problem, runner_pid=pid, **vars(options))
+            request = RunRequest(problem=served, options=options, runner_pid=pid)
             lines = [runner.line, *(self.oracle.line_if_new() if self.oracle else ())]
-            report = self.referee.judge(request, lines, partial(self._start_beside_a_script, spare))
+            with on_cancel(runner.sandbox.stop):  # Then waiting for its end raises Cancelled.
+                report = self.referee.judge(request, lines, partial(self._start_beside_a_script, spare))
             runner.sandbox.stop()
             if isinstance(report.outcome, Fault):
                 self.referee.kill()
@@ -125,6 +119,8 @@ class DeviceProcesses:
             if isinstance(failure := report.outcome, Failure):
                 run.wanted = runner.wanted_build() if failure.needs_build else None
                 run.was_killed = failure.runner_gone and ended.was_killed
+                if options.keep_failure and failure.mismatch and self.oracle:
+                    self.oracle.copy_weights(options.keep_failure)
                 if library_free and not failure.needs_build:
                     run.missed_library = library_named_in(f"{failure.message} {ended.output}")
             return run
@@ -154,7 +150,7 @@ class DeviceProcesses:
         if self._own_launcher:
             self._own_launcher.close()
 
-    def _problem(self, instance: Instance) -> MatmulProblem | ReferenceProblem:
+    def _served(self, problem: Problem) -> ServedProblem:
         if self.interrupted:
             raise JudgeFault("The worker is stopping.")
         if not self.referee.alive:
@@ -162,28 +158,21 @@ class DeviceProcesses:
             self.referee.close()
             self.referee = RefereeProcess(self._settings, self._device)
         # No reference is alive while another problem is judged.
-        if self.oracle and self.oracle.instance != instance:
+        if self.oracle and self.oracle.problem != problem:
             self._close_oracle()
-        if isinstance(matmul := instance.problem, Matmul):
-            return MatmulProblem(
-                dtype=instance.dtype,
-                signature=matmul.signature(instance.size, instance.dtype),
-                formula=matmul.formula,
-                structures=tuple(operand.structure for operand in matmul.operands),
-            )
-        return (self.oracle or self._new_oracle(instance)).problem
+        if problem.matmul:
+            return built_in_problem(problem, self._device.kind)
+        return (self.oracle or self._new_oracle(problem)).served
 
-    def _new_oracle(
-        self, instance: Instance, without: tuple[Extra, ...] = (), killed: bool = False
-    ) -> OracleProcess:
+    def _new_oracle(self, problem: Problem, without: tuple[Extra, ...] = (), kills: int = 0) -> OracleProcess:
         self.release()
         try:
             self.oracle = self._spare_oracle.take()
-            self.oracle.calibrate(instance, without, killed)
+            self.oracle.calibrate(problem, without, may_be_killed=kills < _KILLS_FROM_OUTSIDE)
         except OracleKilled:
-            return self._new_oracle(instance, without, killed=True)
+            return self._new_oracle(problem, without, kills + 1)
         except ExtraFailed as failed:
-            return self._new_oracle(instance, (*without, failed.extra), killed)
+            return self._new_oracle(problem, (*without, failed.extra), kills)
         except BaseException as error:
             self._close_oracle()
             if isinstance(error, SandboxFailed):

@@ -9,7 +9,3 @@ class DeviceUnhealthy(OutOfService):
 
 class JudgeFault(RuntimeError):
     """The run failed for a reason of ours."""
-
-
-class ReferenceFault(RuntimeError):
-    """The reference does not work, whatever the submission."""

@@ -2,22 +2,27 @@
 
 import contextlib
 import socket
+from pathlib import Path
 
+from common.cancellation import on_cancel, raise_if_cancelled
 from common.settings import Settings
-from problems import Instance, Reference
+from problems import Problem
 from worker.execute.c_libraries import copy_uniform_library
 from worker.execute.device_policy import device_policy
-from worker.execute.errors import JudgeFault, ReferenceFault
+from worker.execute.errors import JudgeFault
+from worker.execute.secret import weights_secret
 from worker.execute.spares import START_SECONDS
 from worker.hardware.devices import Device
 from worker.ipc import runner_files
 from worker.ipc.channel import Channel, packet_pair
 from worker.ipc.description import Description
+from worker.ipc.errors import BadReference
 from worker.ipc.oracle_messages import Extra, OracleAnswer, OracleSetup
-from worker.referee.protocol import ReferenceProblem
-from worker.sandbox import Launcher, SandboxFailed, scratch_folder
+from worker.ipc.recipe import Recipe
+from worker.referee.protocol import SandboxedOracle, ServedProblem
+from worker.sandbox import Launcher, SandboxFailed, read_untrusted, scratch_folder
 
-_MOST_STEPS = 12
+_MOST_STEPS = 30
 
 
 class ExtraFailed(Exception):
@@ -33,6 +38,7 @@ class OracleKilled(Exception):
 
 class OracleProcess:
     def __init__(self, settings: Settings, device: Device, launcher: Launcher) -> None:
+        self._settings = settings
         self._device = device
         self._step_seconds = settings.load_seconds
         with contextlib.ExitStack() as resources:
@@ -54,41 +60,46 @@ class OracleProcess:
             self._started = self._started or bool(Channel(self._line).receive(seconds))
         return self._started
 
-    def calibrate(self, instance: Instance, without: tuple[Extra, ...], killed_before: bool) -> None:
-        """Raises ReferenceFault, JudgeFault, ExtraFailed or OracleKilled."""
-        assert isinstance(instance.problem, Reference)
-        self.instance = instance
-        (self._folder / runner_files.REFERENCE).write_bytes(instance.problem.file_bytes)
+    def calibrate(self, problem: Problem, without: tuple[Extra, ...], *, may_be_killed: bool) -> None:
+        """Raises BadReference, JudgeFault, ExtraFailed or OracleKilled."""
+        self.problem = problem
+        (self._folder / runner_files.REFERENCE).write_bytes(problem.file_bytes)
         self.started(START_SECONDS)  # If it did not, the first answer says why.
         channel, last = Channel(self._line), OracleAnswer()
         setup = OracleSetup(
             device=self._device.kind,
-            dtype=self.instance.dtype,
+            recipe=Recipe.of(problem, weights_secret(self._settings)),
             host_bytes=self._limits.memory_bytes,
             without=without,
         )
         with contextlib.suppress(OSError):
             channel.send(setup.model_dump_json().encode())
         for _ in range(_MOST_STEPS):
-            answer = self._hear(channel, self._step_seconds)
+            with on_cancel(self.sandbox.stop):
+                answer = self._hear(channel, self._step_seconds)
+            raise_if_cancelled()
             if answer.description:
                 return self._accept(answer.description)
             if answer.step is None:
                 break
             last = answer
-        if self._was_killed and not killed_before:
+        if self._was_killed and may_be_killed:
             raise OracleKilled
         if last.extra and last.extra not in without:
             raise ExtraFailed(last.extra)
         if last.step is None or answer.device_is_crowded:
             raise JudgeFault(f"the reference's oracle had no device to itself. {answer.error}")
-        raise ReferenceFault(
-            f"The reference failed while {last.step}. {answer.error or 'It went on and on.'}"
-        )
+        raise BadReference(f"The reference failed while {last.step}. {answer.error or 'It went on and on.'}")
 
     def line_if_new(self) -> list[socket.socket]:
         new, self._handed_over = not self._handed_over, True
         return [self._line] * new
+
+    def copy_weights(self, folder: Path) -> None:
+        """Once it has been asked to save them."""
+        with contextlib.suppress(OSError):
+            saved = read_untrusted(self._folder / runner_files.WEIGHTS, self._limits.memory_bytes)
+            (folder / runner_files.WEIGHTS).write_bytes(saved)
 
     def close(self) -> None:
         with self._resources, contextlib.suppress(SandboxFailed):
@@ -114,11 +125,7 @@ class OracleProcess:
         layout = description.layout
         # On a GPU, too large an arena is refused by the driver. Here it would exhaust the machine.
         too_large = layout.device == "cpu" and layout.total_bytes > self._limits.memory_bytes
-        if too_large or layout.device != self._device.kind or description.model is None:
-            raise ReferenceFault("The reference interfered with the channel to the judge.")
-        self.problem = ReferenceProblem(
-            dtype=self.instance.dtype,
-            description=description,
-            process_group=self.sandbox.process_group(),
-            step_seconds=self._step_seconds,
-        )
+        if too_large or layout.device != self._device.kind:
+            raise BadReference("The reference interfered with the channel to the judge.")
+        oracle = SandboxedOracle(process_group=self.sandbox.process_group(), step_seconds=self._step_seconds)
+        self.served = ServedProblem(description=description, oracle=oracle)

@@ -1,6 +1,7 @@
 """The worker's handle on a referee."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -35,8 +36,8 @@ class RefereeProcess:
                 process_group=0,
             )
         self._channel = Channel(line)
-        if device.kind == "cuda":
-            prefer_cpus(timing_cores(device, usable_cores()).referee, self._process.pid)
+        self._timing_cpus = timing_cores(device, usable_cores()).referee if device.kind == "cuda" else ()
+        prefer_cpus(self._timing_cpus, self._process.pid)
 
     @property
     def alive(self) -> bool:
@@ -46,6 +47,10 @@ class RefereeProcess:
         self, request: RunRequest, lines: Sequence[socket.socket], while_untimed: Callable[[], None]
     ) -> RunReport:
         """Hands over the runner's line, and a new oracle's."""
+        # Referees that time nothing may share a GPU, and must not share a core.
+        prefer_cpus(
+            self._timing_cpus if request.options.timed else sorted(os.sched_getaffinity(0)), self._process.pid
+        )
         try:
             with contextlib.ExitStack() as handed_over:
                 descriptors = [handed_over.enter_context(line).fileno() for line in lines]

@@ -1,19 +1,19 @@
-"""All that the referee knows of a problem. For a reference, its oracle's sandbox wrote it."""
+"""All that the judge knows of a problem. For a reference, its oracle's sandbox wrote it."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from kerneljudge.request import Precision
-from kerneljudge.result import Accuracy
-from problems.signature import Data, ElementType, Name
+from kerneljudge.request import Dtype, Precision
+from kerneljudge.result import Accuracy, Trial
+from problems.signature import Data, ElementType, Name, Signature
+from worker.compare.measure import Measure
 from worker.ipc.layout import Layout
+from worker.ipc.recipe import Recipe
 
-MAX_NAMES = 100
+MAX_OPERATORS = 500
 MAX_BLOCKS_PER_TRANSFER = 8
-
-Values = Literal["normal", "integers", "uniform", "own", "signed"]
-"""The first three are the built-in problems'. Own inputs are get_inputs(); signed ones use randn for rand."""
+ANY_SIZE = 1 << 62
 
 OperatorKind = Literal["movement", "light", "heavy"]
 
@@ -23,67 +23,77 @@ class Limit(Data):
     """None where the errors name no class."""
     errors: tuple[Accuracy, ...]
     """The largest that pass, for each output."""
-    weak: bool = False
-    """Whether zeros, a stale output or the output for a sample of the input could pass."""
+
+
+class Values(Data):
+    """A kind of inputs."""
+
+    trial: Trial
+    signed: bool = False
+    """Whether normal draws take the place of uniform ones."""
+    factor: float = 1
+    """By which all values grow, or the few that are spiked."""
+    shift: float = 0
 
 
 class TrialSpec(Data):
     values: Values
+    measures: tuple[Measure, ...]
+    """For each output."""
     limits: tuple[Limit, ...] = Field(min_length=1, max_length=3)
     """From the finest to the coarsest."""
-    spike: float = 0
-    """The factor by which a few inputs, at secret places, are enlarged."""
-    typical: tuple[float, ...] = ()
-    """Each output's usual rms, where outputs are so small that one call's can be near zero by chance."""
 
 
-class Weight(Data):
-    """Enough to recognise a parameter in any layout."""
+class OperatorUse(Data):
+    """The calls of one of torch's operators at one size, in one call of forward."""
 
     name: Name
-    elements: int
-    total: float
-    norm: float
-
-
-class ModelFacts(Data):
-    """What only a reference has."""
-
-    operators: dict[Name, int] = Field(max_length=MAX_NAMES)
-    """How often one call of forward runs each."""
-    counted_from: OperatorKind
-    """The least kind of torch operator that could be doing this problem's work."""
-    weights: tuple[Weight, ...] = Field(max_length=MAX_NAMES)
-    weight_bytes: int = Field(ge=0, lt=1 << 50)
-    weight_types: tuple[ElementType, ...]
-    """Before they are cast to the request's dtype."""
-    oracle_bytes: int = Field(ge=0, lt=1 << 50)
-
-
-def is_one_operator(model: ModelFacts | None) -> bool:
-    """As a built-in problem is. No part of such a problem may be left to a library."""
-    return not model or sum(model.operators.values()) < 2
+    family: Literal["product", "arithmetic", "movement"]
+    size: int
+    """A product's multiplications, and otherwise the elements of the largest argument. No dtype alters it."""
+    count: int = Field(1, ge=1, lt=1 << 30)
+    ms: float = Field(0, ge=0, allow_inf_nan=False)
+    """The device's time for each of them."""
+    fuses: int = 0
+    """The size of the operators that it also does the work of, as attention does a softmax's."""
 
 
 class Description(Data):
     layout: Layout
-    trials: tuple[TrialSpec, ...] = Field(min_length=1, max_length=3)
+    recipe: Recipe
+    dtype: Dtype
+    """The coarsest floating type of its inputs and weights."""
+    trials: tuple[TrialSpec, ...] = Field(min_length=1, max_length=9)
     """Each is run once, untimed, in this order."""
     timed: int = Field(0, ge=0)
     """The trial of the timed calls, whose errors give the precision class."""
-    allclose: float | None = None
-    """Where even the finest limit is weak, an output within this tolerance passes too."""
+    weak: bool = False
+    """Whether zeros, a stale output or the output for a sample of the input could pass."""
     truth_dtype: ElementType = "float64"
     estimates: bool = False
     """Whether the truth is of a wider type than torch's own output, and so slower to get."""
     blocks_per_transfer: int = Field(1, ge=1, le=MAX_BLOCKS_PER_TRANSFER)
-    model: ModelFacts | None = None
+    operators: tuple[OperatorUse, ...] = Field(max_length=MAX_OPERATORS)
+    """With torch's default switches."""
+    one_operator: bool
+    """No part of such a problem may be left to a library."""
+    counted_from: OperatorKind
+    """The least kind of torch operator that could be doing this problem's work."""
+    flops: int | None = None
+    weight_bytes: int = Field(0, ge=0, lt=1 << 50)
+    oracle_bytes: int = Field(0, ge=0, lt=1 << 50)
+    constant_inputs: bool = False
+    differs_in_eval: bool = False
+
+    @property
+    def signature(self) -> Signature:
+        return self.layout.signature
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        outputs = self.layout.signature.outputs
+        outputs = self.signature.outputs
         counts = {len(limit.errors) for trial in self.trials for limit in trial.limits}
-        counts |= {len(trial.typical) for trial in self.trials if trial.typical}
+        counts |= {len(trial.measures) for trial in self.trials}
         if self.timed >= len(self.trials) or counts != {len(outputs)}:
             raise ValueError("the trials do not fit the outputs")
         if not all(spec.elements and spec.strides is None for spec in outputs):

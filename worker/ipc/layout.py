@@ -20,7 +20,7 @@ WINDOW_MS = 8.0
 """Calls share a window until it is this long, so that the 0.2 ms which a runner can gain is under 3%."""
 
 MIB, GIB = 1 << 20, 1 << 30
-LEAST_ALLOWANCE_BYTES = GIB
+LEAST_FREE_BYTES = GIB
 """With less of the GPU left for a submission, it is not run."""
 _ALIGNMENT = 4096
 _SEGMENT = 2 * MIB
@@ -38,7 +38,7 @@ class Layout(Data):
     signature: Signature
     device: DeviceKind
     slots: int = Field(1, ge=1, le=max(_MAX_SLOTS.values()))
-    spares: int = Field(0, ge=0, le=256)
+    temporaries: int = Field(0, ge=0, le=256)
     """Further room in the heap, in sets of outputs: temporaries of an output's size land there too."""
 
     @classmethod
@@ -63,11 +63,11 @@ class Layout(Data):
         fit_a_packet = _MAX_VALUES // max(len(signature.outputs), len(signature.scalars))
         slots = max(1, min(ceil(WINDOW_MS / fastest_ms), affordable, fit_a_packet, _MAX_SLOTS[device]))
         return cls(
-            signature=signature, device=device, slots=slots, spares=min(3, GIB // one.output_starts[-1])
+            signature=signature, device=device, slots=slots, temporaries=min(3, GIB // one.output_starts[-1])
         )
 
-    def with_spares(self, spares: int) -> Self:
-        return type(self)(signature=self.signature, device=self.device, slots=self.slots, spares=spares)
+    def with_temporaries(self, count: int) -> Self:
+        return type(self)(signature=self.signature, device=self.device, slots=self.slots, temporaries=count)
 
     @cached_property
     def input_starts(self) -> list[int]:
@@ -90,12 +90,12 @@ class Layout(Data):
         return _round_up(self.input_bytes + self.slots * self.output_starts[-1], _SEGMENT)
 
     @property
-    def spare_bytes(self) -> int:
+    def heap_bytes_per_call(self) -> int:
         return sum(_round_up(spec.bytes, _SEGMENT) for spec in self.signature.outputs)
 
     @cached_property
     def length(self) -> int:
-        heap = (self.slots + self.spares) * self.spare_bytes + 128 * MIB
+        heap = (self.slots + self.temporaries) * self.heap_bytes_per_call + 128 * MIB
         return self.heap_start + (heap if self.device == "cuda" else 0)
 
     @property

@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kerneljudge.request import DeviceKind, Dtype
+from kerneljudge.request import DeviceKind
 from problems.signature import Data, Name, Scalar
 from worker.ipc.description import Description, Limit
+from worker.ipc.recipe import Recipe
 
 Text = Annotated[str, AfterValidator(lambda text: text[:1000].replace("\0", "\\0"))]
-Extra = Literal["wide_truth", "signed", "spikes"]
+Extra = Literal["wide_truth", "secret_constants", "signed", "spiked", "integers", "small", "large", "shifted"]
 """What calibration can do without. If the oracle dies while trying one, it starts again without."""
 
 
@@ -17,7 +18,7 @@ class OracleSetup(Data):
     """From the worker, once the oracle has started. It answers with each step, then with a description."""
 
     device: DeviceKind
-    dtype: Dtype
+    recipe: Recipe
     host_bytes: int
     without: tuple[Extra, ...] = ()
 
@@ -25,18 +26,20 @@ class OracleSetup(Data):
 class OracleRequest(Data):
     """From the referee."""
 
-    do: Literal["attach", "generate", "truth", "estimate", "limits"]
+    do: Literal["attach", "generate", "truth", "estimate", "limits", "save_weights"]
     trial: int = 0
     calls: int = 0
     seed: int = 0
     slot: int = 0
     output: int = 0
     transfer: int = 0
+    ties: bool = False
+    """Whether limits should allow for near ties in floating outputs too."""
 
 
 class OracleAnswer(Data):
     error: Text | None = None
-    broke_a_rule: bool = False
+    is_the_references: bool = False
     """The error is one that no submission could have caused."""
     device_is_crowded: bool = False
     """Another process holds much of the memory that was lacking."""
@@ -44,4 +47,7 @@ class OracleAnswer(Data):
     extra: Extra | None = None
     description: Description | None = None
     scalars: list[list[Scalar]] = Field([], max_length=100)
-    limits: tuple[Limit, ...] = ()
+    finite: bool = True
+    """Whether all of the output is, that a truth is handed over of."""
+    limits: tuple[Limit, ...] | None = ()
+    """None if torch itself overflows on these inputs."""

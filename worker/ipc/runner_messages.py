@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from kerneljudge.request import Dtype
 from problems.signature import Data, Scalar
-from worker.ipc.description import ModelFacts
+from worker.ipc.description import OperatorKind
 from worker.ipc.layout import Layout
+from worker.ipc.recipe import Recipe
 
 
 class RunnerFacts(Data):
@@ -21,15 +21,16 @@ class RunnerSetup(Data):
     """Comes first, with the arena's descriptor."""
 
     layout: Layout
-    dtype: Dtype
-    model: ModelFacts | None
+    recipe: Recipe
+    counted_from: OperatorKind
+    timed: bool
 
 
 class RunnerRequest(Data):
-    do: Literal["empty_window", "idle_time", "load", "window", "weights", "report"]
+    do: Literal["empty_window", "idle_time", "load", "window", "pair_weights", "report"]
     """`idle_time` follows each empty window, and asks how long the GPU waited in place of the calls."""
     calls: int = 0
-    observe: bool = False
+    observe: Literal["operators", "dataflow"] | None = None
     profile: bool = False
     scalars: Sequence[Sequence[Scalar]] = ()
     """Of each call."""

@@ -1,24 +1,30 @@
 """From a reference's source to its description: signature, truth, trials, limits and memory."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from problems.signature import FLOAT_TYPES
-from worker.ipc.description import Description, ModelFacts
+from worker.compare.blocks import is_finite
+from worker.ipc.description import Description, TrialSpec
+from worker.ipc.errors import BadReference
 from worker.ipc.layout import MIB
 from worker.ipc.oracle_messages import OracleSetup
-from worker.oracle.errors import BadReference
-from worker.oracle.inputs import InputSource
+from worker.model.calls import as_real
+from worker.model.inputs import OWN, InputSource
+from worker.model.loading import Loader, modules_of, type_name
+from worker.model.operators import summed, tensors_in
+from worker.oracle.building import built_plainly
+from worker.oracle.further_trials import FurtherTrials
 from worker.oracle.inspection import inspect_reference
-from worker.oracle.limits import LimitRule, errors_of
+from worker.oracle.limits import Errors, LimitRule, error_of, loosest, under
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.module import ReferenceModule
+from worker.oracle.operator_times import timed_operators
 from worker.oracle.steps import Steps
-from worker.oracle.trials import TrialChooser
-from worker.runner import models
+from worker.oracle.trials import MeasuredTrial, TrialChooser, measures_for, require_numbers
 
 _ALLCLOSE = {"fp32": 1e-4, "fp16": 1e-2, "bf16": 1e-2}
 """KernelBench's."""
@@ -29,66 +35,107 @@ _SAME_OUTPUT = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 5e-2}
 
 
 def calibrate(
-    path: Path, setup: OracleSetup, steps: Steps, memory: MemoryPlan
-) -> tuple[TrialChooser, Description]:
+    folder: Path, setup: OracleSetup, steps: Steps, memory: MemoryPlan
+) -> tuple[TrialChooser, Description, Errors | None]:
+    """Also gives the ceiling of the timed trial's limits."""
     steps.begin("being imported")
-    reference = models.load_reference(path)
-    for name in ("Model", "get_inputs"):
-        if not callable(getattr(reference, name, None)):
-            raise BadReference(f"It does not define {name}.")
+    loader = Loader(folder, setup.recipe, setup.device)
+    loader.reference_class()
+    source = InputSource(loader)
     steps.begin("building Model")
-    dtype = getattr(torch, FLOAT_TYPES[setup.dtype])
-    module = ReferenceModule(reference, setup.device, dtype)
-    source = InputSource(reference.get_inputs, setup.device, dtype)
+    model, survey = built_plainly(loader, source)
+    if constants := survey.found_in(model, loader.arguments()) * ("secret_constants" not in setup.without):
+        loader.learn(constants=constants)
+        del model, survey
+        model = loader.construct(loader.reference_class())
 
-    steps.begin("running for the first time")
+    steps.begin("running for the first time", "secret_constants" if constants else None)
+    module = ReferenceModule(
+        loader.place(model), setup.device, list(map(as_real, tensors_in(source.leaves(0)[0])))
+    )
     operators = inspect_reference(module, source)
-    first_weights = list(models.weights_of(module.model))
-    chooser = TrialChooser(source, LimitRule(module, setup.dtype, operators.multiply))
+    chooser = TrialChooser(source, LimitRule(module, operators))
+    if constants and not all(map(is_finite, module.run(chooser.draw(OWN, 1), 1))):
+        # Perhaps a weight has left its domain. A mask's infinities stay whatever the weights.
+        _require_the_same_without(loader, chooser)
+    steps.begin("running for the second time")
     _require_no_history(chooser, memory)
     _choose_truth(chooser, memory, steps)
-    trials, timed = chooser.choose(steps)
+    measured, timed = chooser.choose(steps)
+    further = [] if timed.weak else FurtherTrials(chooser, measured).choose(steps)
+
+    steps.begin("being timed")
+    one_operator = len(operators.calls) < 2
+    uses = summed(use for call in operators.calls for use in call.uses)
+    if not one_operator:
+        uses = timed_operators(module, chooser.draw(timed.spec.values, 1))
+    constant_inputs, differs_in_eval = chooser.has_constant_inputs, _differs_in_the_other_mode(chooser)
 
     steps.begin("reserving memory")
-    facts = ModelFacts(
-        operators=operators.counts,
-        counted_from=operators.counted_from,
-        # What the calls change, such as running statistics, says nothing of how a model was built.
-        weights=tuple(each for each in models.weights_of(module.model) if each in first_weights),
-        weight_bytes=module.weight_bytes,
-        weight_types=tuple(module.weight_types),
+    description = Description(
         oracle_bytes=memory.reserve(module),
-    )
-    return chooser, Description(
         layout=memory.layout(module),
-        trials=trials,
-        timed=timed,
-        allclose=_ALLCLOSE[setup.dtype] if trials[timed].limits[0].weak else None,
-        truth_dtype=models.type_name(module.truth_dtype),
+        recipe=loader.recipe,
+        dtype=module.dtype,
+        trials=(*(_final(each, timed, module) for each in measured), *further),
+        timed=measured.index(timed),
+        weak=timed.weak,
+        truth_dtype=type_name(module.truth_dtype),
         estimates=module.widening > 1,
         blocks_per_transfer=memory.blocks_per_transfer(module),
-        model=facts,
+        operators=uses,
+        one_operator=one_operator,
+        counted_from=operators.counted_from,
+        weight_bytes=module.weight_bytes,
+        constant_inputs=constant_inputs,
+        differs_in_eval=differs_in_eval,
     )
+    return chooser, description, timed.ceiling
+
+
+def _final(trial: MeasuredTrial, timed: MeasuredTrial, module: ReferenceModule) -> TrialSpec:
+    spec, allclose = trial.spec, _ALLCLOSE[module.dtype] if timed.weak else None
+    return TrialSpec(
+        values=spec.values,
+        measures=tuple(
+            replace(each, allclose=allclose) if each.kind == "relative" else each for each in spec.measures
+        ),
+        limits=under(timed.ceiling, spec.limits) if trial is timed else loosest(spec.limits),
+    )
+
+
+def _require_the_same_without(loader: Loader, chooser: TrialChooser) -> None:
+    """If this raises, the worker starts again with the constants as they are."""
+    module, inputs, recipe = chooser.rule.module, chooser.draw(OWN, 1), loader.recipe
+    loader.learn(constants=())
+    plain = loader.place(loader.construct(loader.reference_class()))
+    loader.recipe = recipe
+    outputs = module.call([each.clone() for each in inputs.tensors], inputs, 1, model=plain)
+    if all(is_finite(as_real(each)) for each in outputs if each.numel()):
+        raise BadReference("forward returns NaN or infinity with other weights.")
 
 
 def _require_no_history(chooser: TrialChooser, memory: MemoryPlan) -> None:
-    module, inputs = chooser.rule.module, chooser.draw("own", 0, seed=1)
-    memory.drawing_bytes = memory.peak_bytes(module, partial(chooser.draw, "own", 0, 2))
+    module, inputs = chooser.rule.module, chooser.draw(OWN, seed=1)
+    # A further trial may draw twice, to keep some inputs as they are.
+    drawing_bytes = memory.peak_bytes(module, partial(chooser.draw, OWN, 2))
+    memory.drawing_bytes = drawing_bytes + module.signature.input_bytes
     memory.working_bytes = memory.truth_bytes = memory.peak_bytes(module, partial(module.run, inputs, 1))
     if (lacking := -memory.left_over(module, memory.truth_bytes, widening=1)) > 0:
         raise torch.OutOfMemoryError(f"judging it needs {lacking // MIB + 1:,} MiB more memory than there is")
     first = module.truth(inputs, seed=1)
-    module.run(chooser.draw("own", 0, seed=2), seed=2)
+    require_numbers(first)
+    module.run(chooser.draw(OWN, seed=2), seed=2)
     if _differ(chooser, module.run(inputs, seed=1), first):
         raise BadReference("Its output depends on earlier calls, or on random numbers that are not torch's.")
 
 
 def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> None:
     """The widest type that runs in good time, fits and draws the same random numbers."""
-    module, inputs = chooser.rule.module, chooser.draw("own", 0, seed=1)
+    module, inputs = chooser.rule.module, chooser.draw(OWN, seed=1)
 
     def works(dtype: torch.dtype) -> bool:
-        widening = dtype.itemsize // module.dtype.itemsize
+        widening = dtype.itemsize // module.own_dtype.itemsize
         expected = widening * (module.signature.input_bytes + memory.working_bytes)
         if not memory.fits(module, expected, widening):
             return False
@@ -104,11 +151,30 @@ def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> No
         return fits
 
     for dtype in (torch.float64, torch.float32):
-        doing = f"running in {models.type_name(dtype)}"
-        if dtype != module.dtype and steps.attempt(doing, "wide_truth", partial(works, dtype)):
+        doing, wider = f"running in {type_name(dtype)}", dtype.itemsize > module.own_dtype.itemsize
+        if wider and steps.attempt(doing, "wide_truth", partial(works, dtype)):
             return
-        module.compute_truth_in(module.dtype)
+        module.compute_truth_in(module.own_dtype)
+
+
+def _differs_in_the_other_mode(chooser: TrialChooser) -> bool:
+    module, inputs = chooser.rule.module, chooser.draw(OWN, 1)
+    modes = {each: each.training for each in modules_of(module.model)}
+    buffers = [(each, each.clone()) for layer in modes for each in layer.buffers(recurse=False)]
+    usual = module.run(inputs, 1)
+    try:
+        for layer, training in modes.items():
+            layer.training = not training
+        return bool(modes) and _differ(chooser, module.run(inputs, 1), usual)
+    except Exception:
+        return True
+    finally:
+        for layer, training in modes.items():
+            layer.training = training
+        for buffer, before in buffers:
+            buffer.copy_(before)
 
 
 def _differ(chooser: TrialChooser, outputs: list[torch.Tensor], others: list[torch.Tensor]) -> bool:
-    return any(each.rms_error > _SAME_OUTPUT[chooser.rule.dtype] for each in errors_of(outputs, others, ()))
+    errors = map(error_of, outputs, others, measures_for(others))
+    return any(each.rms_error > _SAME_OUTPUT[chooser.rule.module.dtype] for each in errors)

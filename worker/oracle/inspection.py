@@ -1,72 +1,124 @@
 """Learns a reference's signature and operators by calling it."""
 
-import inspect
-from collections import Counter
+import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.utils._pytree import TreeSpec, keystr, tree_flatten_with_path, tree_unflatten, treespec_dumps
+from torch.utils._pytree import treespec_dumps
 
 from problems.signature import MAX_DIMENSIONS, MAX_INPUTS, MAX_OUTPUTS, ScalarSpec, Signature, TensorSpec
-from worker.ipc.description import MAX_NAMES, OperatorKind
-from worker.oracle.errors import BadReference
-from worker.oracle.inputs import CallInputs, InputSource
+from worker.ipc.description import OperatorKind, Values
+from worker.ipc.errors import BadReference
+from worker.model.calls import as_real, seed_forward
+from worker.model.inputs import CallInputs, InputSource, scalar_of
+from worker.model.loading import type_name
+from worker.model.operators import (
+    KINDS,
+    Call,
+    OperatorTrace,
+    address_of,
+    does_no_work,
+    multiplies_matrices,
+    tensors_in,
+)
 from worker.oracle.module import ReferenceModule
-from worker.runner.models import seed_forward, type_name
-from worker.runner.operators import KINDS, OperatorTrace, multiplies_matrices
+
+_WRITES_A_PART = re.compile(r"index_.*|(masked_)?scatter.*|put")
+_DRAWS_FOR_SHAPES = 8
 
 
 @dataclass(frozen=True)
 class Operators:
-    counts: dict[str, int]
-    counted_from: OperatorKind
+    calls: list[Call]
+    summed: int
+    """The terms of its longest sum."""
 
     @property
-    def multiply(self) -> bool:
-        return any(map(multiplies_matrices, self.counts))
+    def products(self) -> list[Call]:
+        return [call for call in self.calls if multiplies_matrices(call.name)]
+
+    @property
+    def counted_from(self) -> OperatorKind:
+        # Moving data is bookkeeping, unless the reference does nothing else.
+        computing = [call for call in self.calls if call.kind != "movement"]
+        return KINDS[bool(computing) + (len(computing) == len(self.products) == 1)]
+
+
+class _Inspection(OperatorTrace):
+    """Also follows what becomes of each write to an input."""
+
+    def __init__(self, signature: Signature, inputs: Sequence[torch.Tensor]) -> None:
+        super().__init__(signature)
+        self._inputs = {address_of(tensor): (index, tensor.numel()) for index, tensor in enumerate(inputs)}
+        self._writes_behind: dict[int, set[int]] = {}
+        self.written: set[int] = set()
+        self.partly_written: set[int] = set()
+        self.shapes_depend_on_data = False
+        self.summed = 0
+
+    def writes_behind(self, tensors: Sequence[torch.Tensor]) -> set[int]:
+        """The inputs whose new values these were computed from."""
+        return set().union(*(self._writes_behind.get(address_of(each), ()) for each in tensors))
+
+    def operator(self, name: str, func: Any, args: Any, kwargs: Any) -> Any:
+        result = super().operator(name, func, args, kwargs)
+        read, made = tensors_in(args), tensors_in(result)
+        behind = set() if does_no_work(name) else self.writes_behind(read)
+        for tensor in made if func._schema.is_mutable else ():
+            if found := self._inputs.get(address_of(tensor)):
+                behind.add(found[0])
+                self.written.add(found[0])
+                if tensor.numel() < found[1] or _WRITES_A_PART.fullmatch(name):
+                    self.partly_written.add(found[0])
+        self._writes_behind |= dict.fromkeys(map(address_of, made), behind)
+        self.shapes_depend_on_data |= name == "local_scalar_dense" or _has_a_dynamic_shape(func)
+        if read and (sizes := [each.numel() for each in made if each.numel()]) and not does_no_work(name):
+            self.summed = max(self.summed, read[0].numel() // min(sizes))
+        return result
 
 
 def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators:
     """Sets the module's signature."""
-    leaves, nesting = source.leaves(seed=0)
-    named = list(zip(_names(module.model, leaves, nesting), leaves, strict=True))
-    tensors = [(name, leaf) for name, leaf in named if isinstance(leaf, torch.Tensor)]
-    if not tensors or len(leaves) > MAX_INPUTS:
-        raise BadReference(f"get_inputs() must return at least one tensor, and at most {MAX_INPUTS} values.")
-    inputs = tuple(_spec(name, tensor, _strides(tensor)) for name, tensor in tensors)
-    scalars = tuple(
-        ScalarSpec(name=name, position=position, example=leaf)
-        for position, (name, leaf) in enumerate(named)
-        if not isinstance(leaf, torch.Tensor)
-    )
-    flat = all(child.is_leaf() for child in map(nesting.child, range(nesting.num_children)))
-    module.signature = Signature(
-        inputs=inputs, outputs=inputs[:1], scalars=scalars, nesting=None if flat else treespec_dumps(nesting)
-    )
-
-    given = CallInputs([tensor.clone() for _, tensor in tensors], [spec.example for spec in scalars])
+    module.signature, given = _inputs_of(source)
+    tensors = [tensor.clone() for tensor in given.tensors]
     seed_forward(0, module.device)
-    before = _generator_states(module.device)
-    with OperatorTrace() as trace:
-        outputs = module.run(given, seed=0)
+    before, trace = _generator_states(module.device), _Inspection(module.signature, tensors)
+    leaves = module.call(tensors, given, seed=0, watch=trace)
+    random = not all(map(torch.equal, before, _generator_states(module.device)))
+
+    # Some operators write to an argument without saying so, as a batch norm does to its statistics.
+    pairs = enumerate(zip(tensors, given.tensors, strict=True))
+    changed = trace.written | {index for index, pair in pairs if not _same_bits(*pair)}
+    # A step towards the output, such as relu_, is one way to compute it. Any other write is the purpose.
+    written = sorted(trace.partly_written | (changed - trace.writes_behind(leaves)))
+    inputs = tuple(
+        spec.model_copy(update={"mutable": index in changed})
+        for index, spec in enumerate(module.signature.inputs)
+    )
+    if not (leaves or written):
+        raise BadReference("forward returns no tensor, and writes to none of its inputs.")
+    examples = [torch.empty_like(leaf, device="meta") for leaf in leaves]
+    returns_container = module.returned_container
+    del leaves, tensors, given
+    others = _other_shapes(module, source) if trace.shapes_depend_on_data else []
+    outputs = _output_specs(examples, others, room=max(spec.elements for spec in inputs))
+    outputs += [inputs[index].model_copy(update={"strides": None}) for index in written]
     if len(outputs) > MAX_OUTPUTS:
-        raise BadReference(f"forward returns more than the limit of {MAX_OUTPUTS} outputs.")
-    names = ["output"] if len(outputs) == 1 else [f"output #{index}" for index in range(len(outputs))]
-    changed = [
-        not torch.equal(after, tensor) for after, (_, tensor) in zip(given.tensors, tensors, strict=True)
-    ]
+        raise BadReference(f"forward has more than the limit of {MAX_OUTPUTS} outputs.")
     found = {
-        "inputs": tuple(
-            spec.model_copy(update={"mutable": each}) for spec, each in zip(inputs, changed, strict=True)
-        ),
-        "outputs": tuple(map(_spec, names, outputs)),
-        "returns_container": module.returned_container,
-        "random": not all(map(torch.equal, before, _generator_states(module.device))),
+        "inputs": inputs,
+        "outputs": tuple(outputs),
+        "written": tuple(written),
+        "returns_container": returns_container,
+        "random": random,
     }
-    module.signature = module.signature.model_copy(update=found)
-    return _operators(trace)
+    module.signature = Signature(**dict(module.signature) | found)
+    operators = Operators(trace.calls, trace.summed)
+    module.products = len(operators.products)
+    return operators
 
 
 def require_same_shapes(signature: Signature, inputs: CallInputs) -> None:
@@ -76,21 +128,64 @@ def require_same_shapes(signature: Signature, inputs: CallInputs) -> None:
         raise BadReference("The shapes that get_inputs() returns change from call to call.")
 
 
-def _names(model: Any, leaves: Sequence[Any], nesting: TreeSpec) -> list[str]:
-    parameters = inspect.signature(getattr(model, "forward", model)).parameters.values()
-    known = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    paths: list[Any] = [path for path, _ in tree_flatten_with_path(tree_unflatten(leaves, nesting))[0]]
-    return [
-        (known[path[0].idx] if path[0].idx < len(known) else f"argument {path[0].idx}") + keystr(path[1:])
-        for path in paths
-    ]
+def _inputs_of(source: InputSource) -> tuple[Signature, CallInputs]:
+    leaves, nesting = source.leaves(seed=0)
+    named = list(zip(source.names(leaves, nesting), leaves, strict=True))
+    tensors = [(name, leaf) for name, leaf in named if isinstance(leaf, torch.Tensor)]
+    if not tensors or len(leaves) > MAX_INPUTS:
+        raise BadReference(f"get_inputs() must return at least one tensor, and at most {MAX_INPUTS} values.")
+    inputs = tuple(_spec(name, tensor, strides=_strides(as_real(tensor))) for name, tensor in tensors)
+    scalars = tuple(
+        ScalarSpec(name=name, position=at, example=scalar_of(leaf), is_dtype=isinstance(leaf, torch.dtype))
+        for at, (name, leaf) in enumerate(named)
+        if not isinstance(leaf, torch.Tensor)
+    )
+    flat = all(child.is_leaf() for child in map(nesting.child, range(nesting.num_children)))
+    signature = Signature(
+        inputs=inputs, outputs=inputs[:1], scalars=scalars, nesting=None if flat else treespec_dumps(nesting)
+    )
+    return signature, CallInputs([as_real(each) for _, each in tensors], [each.example for each in scalars])
+
+
+def _other_shapes(module: ReferenceModule, source: InputSource) -> list[list[torch.Size]]:
+    """Of the outputs, in further calls. On positive inputs alone, x[x > 0] would seem to keep its shape."""
+    shapes = []
+    for seed in range(1, _DRAWS_FOR_SHAPES):
+        inputs = source.draw(seed)
+        shapes.append([as_real(each).shape for each in module.call(inputs.tensors, inputs, seed)])
+    with contextlib.suppress(Exception):
+        inputs = source.draw(0, Values(trial="signed", signed=True))
+        shapes.append([as_real(each).shape for each in module.call(inputs.tensors, inputs, 0)])
+    return shapes
+
+
+def _output_specs(
+    examples: Sequence[torch.Tensor], others: Sequence[Sequence[torch.Size]], room: int
+) -> list[TensorSpec]:
+    specs = []
+    for index, example in enumerate(examples):
+        spec = _spec("output" if len(examples) == 1 else f"output #{index}", example)
+        shapes = {torch.Size(spec.shape), *(each[index] for each in others if index < len(each))}
+        if len(shapes) == 1 and spec.elements:
+            specs.append(spec)
+            continue
+        elements = max(2 * max(shape.numel() for shape in shapes), room if len(shapes) > 1 else 1)
+        specs.append(TensorSpec(name=f"shape of {spec.name}", shape=(MAX_DIMENSIONS,), dtype="int64"))
+        specs.append(spec.model_copy(update={"shape": (elements,), "ragged": True}))
+    return specs
 
 
 def _spec(name: str, tensor: torch.Tensor, strides: tuple[int, ...] | None = None) -> TensorSpec:
-    if tensor.dim() > MAX_DIMENSIONS:
+    if (real := as_real(tensor)).dim() > MAX_DIMENSIONS:
         raise BadReference(f"{name} has more than the limit of {MAX_DIMENSIONS} dimensions.")
     try:
-        return TensorSpec(name=name[:200], shape=tensor.shape, dtype=type_name(tensor.dtype), strides=strides)
+        return TensorSpec(
+            name=name[:200],
+            shape=real.shape,
+            dtype=type_name(real.dtype),
+            strides=strides,
+            complex=tensor.is_complex(),
+        )
     except ValueError:
         raise BadReference(f"{name} is of type {tensor.dtype}, which cannot be judged.") from None
 
@@ -101,13 +196,13 @@ def _strides(tensor: torch.Tensor) -> tuple[int, ...] | None:
     return None if moved.is_contiguous() else moved.stride()
 
 
+def _has_a_dynamic_shape(func: Any) -> bool:
+    return torch.Tag.dynamic_output_shape in func.tags or "unique" in func.name()
+
+
+def _same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
+    return torch.equal(one, other) or torch.allclose(one, other, 0, 0, equal_nan=True)
+
+
 def _generator_states(device: str) -> list[torch.Tensor]:
     return [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if device == "cuda" else [])]
-
-
-def _operators(trace: OperatorTrace) -> Operators:
-    # Moving data is bookkeeping, unless the reference does nothing else.
-    computing = [name for name, kind, _ in trace.calls if kind != "movement"]
-    names = computing or [name for name, _, _ in trace.calls]
-    one_product = len(names) == 1 and multiplies_matrices(names[0])
-    return Operators(dict(Counter(names).most_common(MAX_NAMES)), KINDS[bool(computing) + one_product])

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 
 from kerneljudge.request import Dtype, Precision
 from kerneljudge.result import Accuracy
+from worker.compare import tolerances
+from worker.compare.blocks import Block, block_cuts, block_of, is_finite
+from worker.compare.errors import compare
+from worker.compare.measure import Measure
 from worker.ipc.description import Limit
-from worker.oracle.errors import BadReference
-from worker.oracle.inputs import CallInputs, with_noise
-from worker.oracle.module import ReferenceModule
-from worker.referee import tolerances
-from worker.referee.blocks import Block, block_cuts, block_of
-from worker.referee.compare import Measure, compare
+from worker.ipc.errors import BadReference
+from worker.model.inputs import CallInputs
+from worker.oracle.honest import CoarseProducts, noisy, truncated
+from worker.oracle.inspection import Operators
+from worker.oracle.module import FP32, TF32, ReferenceModule
 
 Errors = tuple[Accuracy, ...]
 """One for each output."""
@@ -23,34 +26,71 @@ Errors = tuple[Accuracy, ...]
 _MARGIN = 2
 """A wrong answer is told from a right one if it errs by this many limits."""
 _BF16_OVER_TF32 = 8
+_TRUNCATED_MULTIPLE = 1.5
+"""Truncation's error is mostly a bias, which hardly varies from kernel to kernel."""
 _TIE_NOISE = {"fp32": 2**-21, "tf32": 2**-10, "fp16": 2**-10, "bf16": 2**-7}
 _HALF_OUTPUTS: dict[str, Dtype] = {"float16": "fp16", "bfloat16": "bf16"}
+_ANY = Accuracy(rms_error=math.inf, scatter=math.inf, worst_error=math.inf)
 
 
-def errors_of(
-    outputs: Sequence[torch.Tensor], truth: Sequence[torch.Tensor], typical: Sequence[float]
-) -> Errors:
-    def error(output: torch.Tensor, true: torch.Tensor, usual: float) -> Accuracy:
-        blocks = (Block(where, block_of(true, where)) for where in block_cuts(true.shape))
-        return compare(
-            blocks, output, Measure("relative" if true.is_floating_point() else "equal", usual)
-        ).accuracy
+class Overflow(BadReference):
+    """torch's own output is NaN or infinite where the truth is not."""
 
-    return tuple(map(error, outputs, truth, typical or [0] * len(truth)))
+
+@dataclass(frozen=True)
+class Case:
+    """One call, with its truth."""
+
+    inputs: CallInputs
+    seed: int
+    truth: Sequence[torch.Tensor]
+    measures: Sequence[Measure]
+
+    def errors_of(self, outputs: Sequence[torch.Tensor]) -> Errors:
+        return tuple(map(error_of, outputs, self.truth, self.measures))
+
+
+def error_of(output: torch.Tensor, truth: torch.Tensor, measure: Measure) -> Accuracy:
+    finite = is_finite(truth)
+    blocks = (Block(where, block_of(truth, where), finite) for where in block_cuts(truth.shape))
+    errors = compare(blocks, output, measure).accuracy
+    return errors if all(math.isfinite(error) for _, error in errors) else _ANY
 
 
 def worse(*all_errors: Errors) -> Errors:
     return tuple(reduce(tolerances.worse, each) for each in zip(*all_errors, strict=True))
 
 
-def is_finite(errors: Errors) -> bool:
-    return all(math.isfinite(value) for accuracy in errors for _, value in accuracy)
+def times(factor: float, errors: Errors) -> Errors:
+    return tuple(tolerances.times(factor, each) for each in errors)
 
 
 def catches(limit: Limit, wrong: Errors) -> bool:
-    return not all(
-        tolerances.within(error, tolerances.times(_MARGIN, most))
-        for error, most in zip(wrong, limit.errors, strict=True)
+    return not all(map(tolerances.within, wrong, times(_MARGIN, limit.errors)))
+
+
+def ceiling_of(finest: Limit, wrong_answers: Sequence[Errors]) -> Errors:
+    """The most that any class may allow, and still fail each of them where it stands out most."""
+    ceiling = [_ANY] * len(finest.errors)
+    for wrong in wrong_answers:
+        _, output, name = max(
+            (getattr(wrong[output], name) / (getattr(limit, name) or 1e-30), output, name)
+            for output, limit in enumerate(finest.errors)
+            for name in ("rms_error", "worst_error")
+        )
+        most = _ANY.model_copy(update={name: getattr(wrong[output], name) / _MARGIN})
+        ceiling[output] = tolerances.better(ceiling[output], most)
+    return tuple(ceiling)
+
+
+def under(ceiling: Errors | None, limits: Sequence[Limit]) -> tuple[Limit, ...]:
+    """So that a wrong answer cannot pass by being taken for coarser arithmetic."""
+    if ceiling is None:
+        return tuple(limits)
+    finest, *coarser = limits
+    lowered = (worse(finest.errors, tuple(map(tolerances.better, each.errors, ceiling))) for each in coarser)
+    return finest, *(
+        each.model_copy(update={"errors": errors}) for each, errors in zip(coarser, lowered, strict=True)
     )
 
 
@@ -62,66 +102,56 @@ def loosest(limits: Sequence[Limit]) -> tuple[Limit, ...]:
 @dataclass(frozen=True)
 class LimitRule:
     module: ReferenceModule
-    dtype: Dtype
-    multiplies: bool
+    operators: Operators
 
-    def limits_on(
-        self,
-        inputs: CallInputs,
-        seed: int,
-        truth: Sequence[torch.Tensor],
-        typical: Sequence[float],
-        ties: int = 1,
-    ) -> tuple[Limit, ...]:
-        """From the finest class to the coarsest. `ties` is how often near ties are decided anew."""
+    def limits_on(self, case: Case, own: Errors, ties: int = 1, in_floats: bool = False) -> tuple[Limit, ...]:
+        """From the finest class to the coarsest. `own` are torch's errors in the reference's own dtype."""
+        if self.module.dtype != "fp32" or not self.operators.products:
+            return self.limits_for(own)
+        rounded = self.torchs_errors("tf32", case, ties, in_floats)
+        cut = case.errors_of(self.module.run(case.inputs, case.seed, TF32, CoarseProducts(truncated)))
+        tf32 = _without_scatter(times(tolerances.MULTIPLES["tf32"], rounded))
+        return self.limits_for(own, tf32 if _ANY in cut else worse(tf32, _for_truncated(cut)))
 
-        def limit(arithmetic: str, floor: Accuracy) -> Errors:
-            errors = self._torchs_errors(arithmetic, inputs, seed, truth, typical, ties)
-            multiple = tolerances.MULTIPLES[arithmetic]
-            return worse(tuple(tolerances.times(multiple, each) for each in errors), self._floors(floor))
-
-        if self.dtype != "fp32":
-            classes: dict[Precision | None, Errors] = {
-                None: limit(self.dtype, tolerances.half_limit(self.dtype))
-            }
+    def limits_for(self, own: Errors, tf32: Errors | None = None) -> tuple[Limit, ...]:
+        """`own` are torch's errors, and `tf32` is what that arithmetic needs."""
+        dtype, terms = self.module.dtype, max((call.terms for call in self.operators.products), default=0)
+        finest = _without_scatter(times(tolerances.MULTIPLES[dtype], own))
+        classes: dict[Precision | None, Errors]
+        if dtype != "fp32":
+            classes = {None: worse(finest, self._floors(tolerances.half_limit(dtype, terms)))}
         else:
-            floors = tolerances.class_limits(terms=0)
-            classes = {"fp32": limit("fp32", floors["fp32"])}
+            floors = tolerances.class_limits(terms, self.operators.summed)
+            classes = {"fp32": worse(finest, self._floors(floors["fp32"]))}
             coarsest = worse(classes["fp32"], self._floors(floors["bf16"]))
-            if self.multiplies:
-                classes["tf32"] = worse(classes["fp32"], limit("tf32", floors["tf32"]))
-                coarsest = worse(
-                    coarsest, tuple(tolerances.times(_BF16_OVER_TF32, each) for each in classes["tf32"])
-                )
+            if self.operators.products:
+                classes["tf32"] = worse(classes["fp32"], tf32 or finest, self._floors(floors["tf32"]))
+                coarsest = worse(coarsest, classes["tf32"], times(_BF16_OVER_TF32, tf32 or finest))
             classes["bf16"] = coarsest
-        # Tensor cores' shrinkage, which the scatter leaves out, is already in torch's own error.
-        return tuple(
-            Limit(
-                precision=name,
-                errors=tuple(each.model_copy(update={"scatter": each.rms_error}) for each in errors),
-            )
-            for name, errors in classes.items()
-        )
+        return tuple(Limit(precision=name, errors=errors) for name, errors in classes.items())
 
-    def _torchs_errors(
-        self,
-        arithmetic: str,
-        inputs: CallInputs,
-        seed: int,
-        truth: Sequence[torch.Tensor],
-        typical: Sequence[float],
-        ties: int,
-    ) -> Errors:
-        tf32, specs = arithmetic == "tf32", self.module.signature.outputs
-        errors = errors_of(self.module.run(inputs, seed, tf32=tf32), truth, typical)
-        if not is_finite(errors):
-            raise BadReference(f"forward returns NaN or infinity in {arithmetic}.")
-        for attempt in range(0 if all(spec.is_float for spec in specs) else ties):
-            torch.manual_seed(seed + attempt + 1)
-            outputs = self.module.run(with_noise(inputs, _TIE_NOISE[arithmetic]), seed, tf32=tf32)
-            pairs = zip(specs, errors_of(outputs, truth, typical), strict=True)
-            errors = worse(errors, tuple(tolerances.EXACT if spec.is_float else each for spec, each in pairs))
+    def torchs_errors(self, arithmetic: str, case: Case, ties: int = 1, in_floats: bool = False) -> Errors:
+        """`ties` is how often near ties are decided anew: in whole-numbered outputs, or in floats too."""
+        switches = TF32 if arithmetic == "tf32" else FP32
+        errors = case.errors_of(self.module.run(case.inputs, case.seed, switches))
+        if _ANY in errors:
+            raise Overflow(f"forward returns NaN or infinity in {arithmetic}, where its truth is finite.")
+        # With no wider truth, only a rounding error in the inputs shows how much rounding matters.
+        in_floats |= self.module.widening == 1
+        counted = [in_floats or not spec.is_float for spec in self.module.signature.outputs]
+        for _ in range(ties if any(counted) else 0):
+            pairs = zip(counted, case.errors_of(self._with_noise(arithmetic, case)), strict=True)
+            found = (each if counts and each != _ANY else tolerances.EXACT for counts, each in pairs)
+            errors = worse(errors, tuple(found))
         return errors
+
+    def _with_noise(self, arithmetic: str, case: Case) -> list[torch.Tensor]:
+        change = partial(noisy, _TIE_NOISE[arithmetic])
+        if arithmetic == "tf32":
+            return self.module.run(case.inputs, case.seed, TF32, CoarseProducts(change))
+        return self.module.run(
+            CallInputs(list(map(change, case.inputs.tensors)), case.inputs.scalars), case.seed
+        )
 
     def _floors(self, floor: Accuracy) -> Errors:
         def of(dtype: str) -> Accuracy:
@@ -130,3 +160,14 @@ class LimitRule:
             return floor if "float" in dtype else tolerances.EXACT
 
         return tuple(of(spec.dtype) for spec in self.module.signature.outputs)
+
+
+def _without_scatter(errors: Errors) -> Errors:
+    """Tensor cores' shrinkage, which the scatter leaves out, is already in torch's own error."""
+    return tuple(each.model_copy(update={"scatter": each.rms_error}) for each in errors)
+
+
+def _for_truncated(errors: Errors) -> Errors:
+    return tuple(
+        each.model_copy(update={"scatter": 2 * each.scatter}) for each in times(_TRUNCATED_MULTIPLE, errors)
+    )

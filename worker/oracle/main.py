@@ -1,6 +1,7 @@
 """The oracle's process: calibrates a reference for the worker, then gives the referee inputs and truth."""
 
 import os
+import re
 import secrets
 import socket
 import traceback
@@ -10,35 +11,43 @@ import torch
 
 from kerneljudge.result import Diagnostic
 from problems.signature import Scalar
+from worker.compare.blocks import is_finite
 from worker.ipc import runner_files
 from worker.ipc.arena import slot_inputs
 from worker.ipc.channel import Channel
-from worker.ipc.description import Description
+from worker.ipc.description import Description, Limit, TrialSpec
+from worker.ipc.errors import BadReference
 from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
+from worker.ipc.transfers import OracleMemory
+from worker.model.inputs import CallInputs
+from worker.model.loading import tensors_of
 from worker.oracle.calibration import calibrate
-from worker.oracle.errors import BadReference
-from worker.oracle.inputs import CallInputs
-from worker.oracle.limits import loosest
+from worker.oracle.limits import Case, Errors, Overflow, loosest, under
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
-from worker.oracle.trials import TrialChooser
-from worker.referee.transfers import OracleMemory
+from worker.oracle.trials import TrialChooser, require_numbers
 from worker.runner.script import describe
 
+_OF_THE_DEVICE = re.compile("cuda|cublas|cudnn|cufft|cusolver|engine|memory|alloc", re.IGNORECASE)
+"""An error that a submission could have caused, by taking the device or its memory."""
 _TIES = 8
 """A tie of two is missed once in 2**8 times."""
 
 
 class OracleServer:
-    def __init__(self, chooser: TrialChooser, description: Description, descriptor: int) -> None:
+    def __init__(
+        self, chooser: TrialChooser, description: Description, ceiling: Errors | None, descriptor: int
+    ) -> None:
         self._chooser = chooser
+        self._module = chooser.rule.module
         self._description = description
+        self._ceiling = ceiling
         self._memory = OracleMemory(description, descriptor)
         self._slots = slot_inputs(self._memory.arena, description.layout)
         self._window = OracleRequest(do="generate")
         self._scalars: list[list[Scalar]] = []
-        self._truths: dict[tuple[int, str], list[torch.Tensor]] = {}
-        """The last truth or estimate asked for."""
+        self._truths: dict[tuple[int, str], tuple[list[torch.Tensor], list[bool]]] = {}
+        """The last truth or estimate asked for, and whether each output is finite."""
 
     def answer(self, request: OracleRequest) -> OracleAnswer:
         answer = OracleAnswer()
@@ -47,29 +56,47 @@ class OracleServer:
             self._scalars = [self._generate(slot) for slot in range(request.calls)]
             answer = OracleAnswer(scalars=self._scalars)
         elif request.do in ("truth", "estimate"):
-            whole = self._truth(request.slot, request.do)[request.output]
+            outputs, finite = self._truth(request.slot, request.do)
             for block in self._memory.blocks(request.output, request.transfer):
-                part = whole[block.where]
+                part = outputs[request.output][block.where]
                 block.truth.view(part.shape).copy_(part)
-        elif self._torch_has_an_error():
-            trial, slot = self._description.trials[self._window.trial], request.slot
-            limits = self._chooser.rule.limits_on(
-                self._inputs(slot), self._window.seed + slot, self._truth(slot), trial.typical, _TIES
-            )
-            answer = OracleAnswer(
-                limits=limits if self._window.trial == self._description.timed else loosest(limits)
-            )
+            answer = OracleAnswer(finite=finite[request.output])
+        elif request.do == "limits":
+            answer = OracleAnswer(limits=self._limits_on(request.slot, request.ties))
+        else:
+            weights = {name: tensor.detach().cpu() for name, tensor in tensors_of(self._module.model)}
+            torch.save(weights, runner_files.WEIGHTS)
         self._memory.arena.synchronize()
         return answer
 
-    def _torch_has_an_error(self) -> bool:
-        """Where torch's own output is the truth, only near ties can widen a limit."""
-        outputs = self._description.layout.signature.outputs
-        return self._chooser.rule.module.widening > 1 or not all(spec.is_float for spec in outputs)
+    @property
+    def _trial(self) -> TrialSpec:
+        return self._description.trials[self._window.trial]
+
+    @property
+    def _must_work(self) -> bool:
+        """On other trials' inputs the reference may overflow once in a while."""
+        return self._window.trial in (0, self._description.timed)
+
+    def _limits_on(self, slot: int, in_floats: bool) -> tuple[Limit, ...] | None:
+        if self._trial.values.trial == "integers":
+            return ()
+        rule = self._chooser.rule
+        case = Case(self._inputs(slot), self._window.seed + slot, self._truth(slot)[0], self._trial.measures)
+        ties = _TIES if in_floats or not all(spec.is_float for spec in self._module.signature.outputs) else 1
+        try:
+            own = rule.torchs_errors(self._module.dtype, case, ties, in_floats)
+            limits = rule.limits_on(case, own, ties, in_floats)
+        except Overflow:
+            if self._must_work:
+                raise
+            return None
+        return (
+            under(self._ceiling, limits) if self._window.trial == self._description.timed else loosest(limits)
+        )
 
     def _generate(self, slot: int) -> list[Scalar]:
-        trial = self._description.trials[self._window.trial]
-        inputs = self._chooser.draw(trial.values, trial.spike, secrets.randbits(63))
+        inputs = self._chooser.draw(self._trial.values, secrets.randbits(63))
         for shared, tensor in zip(self._slots[slot], inputs.tensors, strict=True):
             shared.copy_(tensor)
         return inputs.scalars
@@ -77,12 +104,15 @@ class OracleServer:
     def _inputs(self, slot: int) -> CallInputs:
         return CallInputs(self._slots[slot], self._scalars[slot])
 
-    def _truth(self, slot: int, kind: str = "truth") -> list[torch.Tensor]:
+    def _truth(self, slot: int, kind: str = "truth") -> tuple[list[torch.Tensor], list[bool]]:
         if (slot, kind) not in self._truths:
             self._truths.clear()
-            module = self._chooser.rule.module
-            compute = module.truth if kind == "truth" else module.run
-            self._truths[slot, kind] = compute(self._inputs(slot), self._window.seed + slot)
+            compute = self._module.truth if kind == "truth" else self._module.run
+            outputs = compute(self._inputs(slot), self._window.seed + slot)
+            finite = list(map(is_finite, outputs))
+            if self._must_work and not all(finite):
+                require_numbers(outputs)
+            self._truths[slot, kind] = outputs, finite
         return self._truths[slot, kind]
 
 
@@ -100,16 +130,22 @@ def run(descriptor: int) -> None:
     setup = OracleSetup.model_validate_json(channel.receive())
     memory = MemoryPlan(setup.device, setup.host_bytes)
     try:
-        chooser, description = calibrate(path, setup, Steps(channel, setup.without), memory)
+        chooser, description, ceiling = calibrate(path.parent, setup, Steps(channel, setup.without), memory)
         send(OracleAnswer(description=description))
-        server = OracleServer(chooser, description, channel.receive_with_descriptors()[1][0])
+        server = OracleServer(chooser, description, ceiling, channel.receive_with_descriptors()[1][0])
         send(OracleAnswer())
         while packet := channel.receive():
             send(server.answer(OracleRequest.model_validate_json(packet)))
     except BadReference as error:
-        send(OracleAnswer(error=str(error), broke_a_rule=True))
+        send(OracleAnswer(error=str(error), is_the_references=True))
     except BaseException as error:
         traceback.print_exc()
         message, line = describe(error, path)
         crowded = memory.is_crowded and isinstance(error, torch.OutOfMemoryError)
-        send(OracleAnswer(error=Diagnostic(line=line, message=message).with_line, device_is_crowded=crowded))
+        send(
+            OracleAnswer(
+                error=Diagnostic(line=line, message=message).with_line,
+                is_the_references=not _OF_THE_DEVICE.search(message),
+                device_is_crowded=crowded,
+            )
+        )

@@ -6,14 +6,14 @@ import torch
 
 from kerneljudge.request import DeviceKind
 from worker.ipc.description import MAX_BLOCKS_PER_TRANSFER
-from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES, MIB, Layout
+from worker.ipc.layout import GIB, LEAST_FREE_BYTES, MIB, Layout
+from worker.ipc.transfers import transfer_bytes
 from worker.oracle.module import ReferenceModule
-from worker.referee.transfers import transfer_bytes
 
 _BLOCK_WORK_BYTES = 512 * MIB
 _OTHERS_BYTES = {"cuda": 2560 * MIB, "cpu": GIB // 2}
 """The referee's blocks, and what each process's context grows by."""
-_MOST_SPARES, _SMALL_SPARES_BYTES = 6, 256 * MIB
+_MOST_TEMPORARIES, _SMALL_TEMPORARIES_BYTES = 6, 256 * MIB
 _FURTHER_TEMPORARIES = 2
 """Of the output's size, that a submission may have beyond the reference's."""
 _TRANSFER_SHARE = 16
@@ -49,7 +49,7 @@ class MemoryPlan:
         weights = module.weight_bytes * (1 + widening if widening > 1 else 1)
         oracle = weights + self._oracle_bytes(module, truth_bytes, widening)
         temporaries = self.working_bytes - module.signature.output_bytes
-        runner = module.weight_bytes + max(temporaries, LEAST_ALLOWANCE_BYTES) if self._on_gpu else 0
+        runner = module.weight_bytes + max(temporaries, LEAST_FREE_BYTES) if self._on_gpu else 0
         return (
             self._free_bytes
             - _OTHERS_BYTES[self._device]
@@ -59,17 +59,19 @@ class MemoryPlan:
         )
 
     def fits(self, module: ReferenceModule, truth_bytes: int, widening: int) -> bool:
-        """A wide truth must leave the heap its spares: an output that misses it is copied, at a cost."""
-        spares = (self._temporaries_like_outputs(module) + _FURTHER_TEMPORARIES) * self._on_gpu
-        return self.left_over(module, truth_bytes, widening) >= spares * self._one_slot(module).spare_bytes
+        """A wide truth must leave the heap its room: an output that misses it is copied, at a cost."""
+        room = (self._temporaries_like_outputs(module) + _FURTHER_TEMPORARIES) * self._on_gpu
+        return (
+            self.left_over(module, truth_bytes, widening) >= room * self._one_slot(module).heap_bytes_per_call
+        )
 
     def layout(self, module: ReferenceModule) -> Layout:
         left = max(0, self.left_over(module, self.truth_bytes, module.widening))
-        room = self._one_slot(module).spare_bytes
+        room = self._one_slot(module).heap_bytes_per_call
         needed = min(self._temporaries_like_outputs(module), left // room)
         left -= needed * room
         layout = Layout.sized(module.signature, self._device, left, weight_bytes=module.weight_bytes)
-        return layout.with_spares(needed + min(_FURTHER_TEMPORARIES, left // 4 // room))
+        return layout.with_temporaries(needed + min(_FURTHER_TEMPORARIES, left // 4 // room))
 
     def blocks_per_transfer(self, module: ReferenceModule) -> int:
         """More than one only makes checks quicker, so they get a small share of what is left over."""
@@ -93,16 +95,16 @@ class MemoryPlan:
 
     def _temporaries_like_outputs(self, module: ReferenceModule) -> int:
         """At most."""
-        room = self._one_slot(module).spare_bytes
+        room = self._one_slot(module).heap_bytes_per_call
         temporaries = (self.working_bytes - module.signature.output_bytes) // module.signature.output_bytes
-        return max(0, min(temporaries, max(_MOST_SPARES, _SMALL_SPARES_BYTES // room)))
+        return max(0, min(temporaries, max(_MOST_TEMPORARIES, _SMALL_TEMPORARIES_BYTES // room)))
 
     def _oracle_bytes(self, module: ReferenceModule, truth_bytes: int, widening: int) -> int:
         signature = module.signature
-        # The truth is kept while torch runs again, for near ties on a changed copy of the inputs.
-        rerun = widening * signature.output_bytes + self.working_bytes if widening > 1 else 0
-        if not all(spec.is_float for spec in signature.outputs):
-            rerun = max(rerun, 2 * self.working_bytes) + signature.input_bytes
+        # The truth is kept while torch runs again, on changed copies of the inputs or a product's operands.
+        rerun = widening * signature.output_bytes + self.working_bytes + signature.input_bytes
+        if module.products:
+            rerun += module.weight_bytes + max(0, self.working_bytes - signature.output_bytes) // 2
         return max(truth_bytes, rerun, self.drawing_bytes) + _BLOCK_WORK_BYTES
 
     def _split_blocks_below(self, size: int) -> None:

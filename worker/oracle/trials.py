@@ -1,16 +1,20 @@
 """Chooses a reference's trials. The timed one must fail zeros, a stale output and a sample of the input."""
 
 import statistics
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import torch
 
+from worker.compare.blocks import is_finite
+from worker.compare.measure import Measure
 from worker.ipc.description import Limit, TrialSpec, Values
-from worker.oracle.inputs import CallInputs, InputSource, with_a_tenth_lost
+from worker.ipc.errors import BadReference
+from worker.model.inputs import OWN, CallInputs, InputSource
+from worker.oracle import scales
 from worker.oracle.inspection import require_same_shapes
-from worker.oracle.limits import Errors, LimitRule, catches, errors_of, loosest, worse
+from worker.oracle.limits import Case, Errors, LimitRule, catches, ceiling_of, worse
 from worker.oracle.steps import Steps
 
 _SPIKES = (1e2, 1e4, 1e6)
@@ -20,87 +24,149 @@ _DRAWS_FOR_FEW = 4
 
 
 @dataclass(frozen=True)
+class MeasuredTrial:
+    spec: TrialSpec
+    torchs_errors: Errors
+    wrong_answers: list[Errors]
+    sizes: list[float]
+    """The rms of each output."""
+
+    @property
+    def weak(self) -> bool:
+        return not self._tells_apart(self.spec.limits[0])
+
+    @property
+    def ceiling(self) -> Errors | None:
+        return None if self.weak else ceiling_of(self.spec.limits[0], self.wrong_answers)
+
+    def weak_classes(self) -> int:
+        """Of those that pass by default."""
+        return sum(not self._tells_apart(limit) for limit in self.spec.limits if limit.precision != "bf16")
+
+    def _tells_apart(self, limit: Limit) -> bool:
+        return all(catches(limit, wrong) for wrong in self.wrong_answers)
+
+
 class TrialChooser:
     """Its seeds are fixed, so a reference always gets the same limits. No submission sees these inputs."""
 
-    source: InputSource
-    rule: LimitRule
+    def __init__(self, source: InputSource, rule: LimitRule) -> None:
+        self.source = source
+        self.rule = rule
+        self._not_finite: list[float] = []
+        """The share of each output, on the reference's own inputs."""
 
-    def choose(self, steps: Steps) -> tuple[tuple[TrialSpec, ...], int]:
-        """The trials, and which of them is timed."""
+    def choose(self, steps: Steps) -> tuple[list[MeasuredTrial], MeasuredTrial]:
+        """Those that could be timed, and the one that is."""
         steps.begin("running on its own inputs")
-        plain = [self._measured("own")]
+        plain = [self._measured(OWN)]
         if signed := steps.attempt("running on signed inputs", "signed", self._signed):
             plain.append(signed)
         # Positive inputs would let the identity pass for ReLU, so signed ones come first.
-        timed = min(reversed(plain), key=_weak_classes)
-        for spiked in self._spiked(plain[-1].values, steps) if _weak_classes(timed) else ():
-            timed = min(timed, spiked, key=_weak_classes)
-            if not _weak_classes(timed):
+        timed = min(reversed(plain), key=MeasuredTrial.weak_classes)
+        needs_spikes = timed.weak_classes() and not self.has_constant_inputs
+        for spiked in self._spiked(plain[-1].spec.values, steps) if needs_spikes else ():
+            timed = min(timed, spiked, key=MeasuredTrial.weak_classes)
+            if not timed.weak_classes():
                 break
-        trials = [*plain, timed] if timed.spike else plain
-        untimed = [each.model_copy(update={"limits": loosest(each.limits)}) for each in trials]
-        index = trials.index(timed)
-        return (*untimed[:index], timed, *untimed[index + 1 :]), index
+        return plain if timed in plain else [*plain, timed], timed
 
-    def draw(self, values: Values, spike: float, seed: int) -> CallInputs:
-        inputs = self.source.draw(seed, signed=values == "signed", spike=spike)
+    @cached_property
+    def has_constant_inputs(self) -> bool:
+        return all(map(torch.equal, self.draw(OWN, 1).tensors, self.draw(OWN, 2).tensors))
+
+    def draw(self, values: Values, seed: int) -> CallInputs:
+        inputs = self.source.draw(seed, values)
         require_same_shapes(self.rule.module.signature, inputs)
         return inputs
 
-    def _signed(self) -> TrialSpec | None:
-        self.draw("signed", 0, seed=0)
-        return self._measured("signed") if self.source.has_signed else None
+    def case(self, values: Values, seed: int, least: Sequence[float] = ()) -> Case:
+        """`least` is the least rms of each output that its errors are relative to."""
+        inputs = self.draw(values, seed)
+        truth = self.rule.module.truth(inputs, seed)
+        shares = [0 if is_finite(each) else max(scales.share_not_finite(each), 1e-9) for each in truth]
+        if values == OWN:
+            require_numbers(truth)
+            self._not_finite = shares
+        elif any(share > 2 * own for share, own in zip(shares, self._not_finite, strict=True)):
+            raise BadReference("forward returns NaN or infinity.")
+        return Case(inputs, seed, truth, measures_for(truth, least))
 
-    def _spiked(self, values: Values, steps: Steps) -> Iterator[TrialSpec]:
+    def _signed(self) -> MeasuredTrial | None:
+        if not any(each.free and each.uniform for each in self.source.freedoms):
+            return None
+        return self._measured(Values(trial="signed", signed=True))
+
+    def _spiked(self, base: Values, steps: Steps) -> Iterator[MeasuredTrial]:
         """The smallest spikes first, since large ones can overflow an honest kernel's exponential."""
-        for spike in _SPIKES:
-            doing = "running on inputs with a few large values"
-            if not (trial := steps.attempt(doing, "spikes", partial(self._measured, values, spike))):
+        for factor in _SPIKES:
+            measure = partial(self._measured, Values(trial="spiked", signed=base.signed, factor=factor))
+            if not (trial := steps.attempt("running on inputs with a few large values", "spiked", measure)):
                 return
             yield trial
 
-    def _measured(self, values: Values, spike: float = 0) -> TrialSpec:
+    def _measured(self, values: Values) -> MeasuredTrial:
         module = self.rule.module
-        few = min(spec.elements for spec in module.signature.outputs) < _FEW_ELEMENTS
-        seeds = range(1, 1 + (_DRAWS_FOR_FEW if few else 1))
-        typical: tuple[float, ...] = ()
-        if few:
-            sizes = [list(map(_rms, module.run(self.draw(values, spike, seed), seed))) for seed in seeds]
-            typical = tuple(map(statistics.median_high, zip(*sizes, strict=True)))
-        limits, wrongs = zip(*(self._one_draw(values, spike, seed, typical) for seed in seeds), strict=True)
-        wrong_answers = [worse(*each) for each in zip(*wrongs, strict=True)]
-        classes = []
-        for same_class in zip(*limits, strict=True):
-            limit = Limit(
-                precision=same_class[0].precision, errors=worse(*(each.errors for each in same_class))
-            )
-            weak = not all(catches(limit, wrong) for wrong in wrong_answers)
-            classes.append(limit.model_copy(update={"weak": weak}))
-        return TrialSpec(values=values, spike=spike, typical=typical, limits=tuple(classes))
+        few = [spec.elements < _FEW_ELEMENTS for spec in module.signature.outputs]
+        seeds = range(1, 1 + (_DRAWS_FOR_FEW if any(few) else 1))
+        least = []
+        if any(few):
+            # So small an output can be near zero by chance.
+            runs = [_sizes(module.run(self.draw(values, seed), seed)) for seed in seeds]
+            least = [statistics.median_high(each) * small for *each, small in zip(*runs, few, strict=True)]
+        first, *others = draws = [self._one_draw(values, seed, least) for seed in seeds]
+        limits = tuple(
+            Limit(precision=same[0].precision, errors=worse(*(each.errors for each in same)))
+            for same in zip(*(each.spec.limits for each in draws), strict=True)
+        )
+        return MeasuredTrial(
+            first.spec.model_copy(update={"limits": limits}),
+            worse(first.torchs_errors, *(each.torchs_errors for each in others)),
+            [worse(*same) for same in zip(*(each.wrong_answers for each in draws), strict=True)],
+            first.sizes,
+        )
 
-    def _one_draw(
-        self, values: Values, spike: float, seed: int, typical: tuple[float, ...]
-    ) -> tuple[tuple[Limit, ...], list[Errors]]:
-        """The limits that these inputs ask for, and the errors of each wrong answer."""
-        module, inputs = self.rule.module, self.draw(values, spike, seed)
-        truth = module.truth(inputs, seed)
-        limits = self.rule.limits_on(inputs, seed, truth, typical)
-        wrong = [errors_of([each.new_zeros(()).expand_as(each) for each in truth], truth, typical)]
-        sampled = with_a_tenth_lost(inputs)
-        del inputs
+    def _one_draw(self, values: Values, seed: int, least: Sequence[float]) -> MeasuredTrial:
+        module, case = self.rule.module, self.case(values, seed, least)
+        own = self.rule.torchs_errors(module.dtype, case)
+        spec = TrialSpec(values=values, measures=tuple(case.measures), limits=self.rule.limits_on(case, own))
+        wrong = [case.errors_of([each.new_zeros(()).expand_as(each) for each in case.truth])]
+        sampled = _with_a_tenth_lost(case.inputs)
+        case = replace(case, inputs=CallInputs([], []))
         if sampled:
-            wrong.append(errors_of(module.run(sampled, seed), truth, typical))
+            wrong.append(case.errors_of(module.run(sampled, seed)))
         del sampled
-        wrong.append(errors_of(module.run(self.draw(values, spike, seed + 100), seed), truth, typical))
-        return limits, wrong
+        wrong.append(case.errors_of(module.run(self.draw(values, seed + 100), seed)))
+        return MeasuredTrial(spec, own, wrong, _sizes(case.truth))
 
 
-def _weak_classes(trial: TrialSpec) -> int:
-    """Of those that pass by default."""
-    return sum(limit.weak for limit in trial.limits if limit.precision != "bf16")
+def measures_for(truth: Sequence[torch.Tensor], least: Sequence[float] = ()) -> list[Measure]:
+    return [
+        Measure("relative", size, cap=scales.cap_of(each)) if each.is_floating_point() else Measure("equal")
+        for each, size in zip(truth, least or [0] * len(truth), strict=True)
+    ]
 
 
-def _rms(output: torch.Tensor) -> float:
-    small = output.is_floating_point() and output.numel() < _FEW_ELEMENTS
-    return float(output.double().square().mean().sqrt()) if small else 0
+def require_numbers(truth: Sequence[torch.Tensor]) -> None:
+    """Some NaN and infinities are a mask's, or the reference's business."""
+    if any(not is_finite(each) and scales.share_not_finite(each) == 1 for each in truth):
+        raise BadReference("forward returns NaN or infinity in every element of an output.")
+
+
+def _sizes(outputs: Sequence[torch.Tensor]) -> list[float]:
+    return [scales.rms_of(each, scales.cap_of(each)) for each in outputs]
+
+
+def _with_a_tenth_lost(inputs: CallInputs) -> CallInputs | None:
+    """What a kernel that skips a tenth of its input would see. None if the inputs are too small for that.
+
+    A lost element takes its neighbour's value, which keeps the distribution, and indices valid and sorted.
+    """
+    tensors = [tensor.clone(memory_format=torch.contiguous_format) for tensor in inputs.tensors]
+    large = [tensor for tensor in tensors if tensor.numel() >= 100]
+    # Columns of indices may each have their own range, so those lose whole rows.
+    lines = [each.view(-1) if each.is_floating_point() else each for each in large]
+    for line in (lines := [each for each in lines if len(each) >= 10]):
+        lost = line[5::10]
+        lost.copy_(line[4::10][: len(lost)].clone())
+    return CallInputs(tensors, inputs.scalars) if lines else None

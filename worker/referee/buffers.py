@@ -3,9 +3,9 @@
 import torch
 
 from problems.signature import TensorSpec
+from worker.compare.errors import Sample
 from worker.ipc.arena import fill_with_nan, open_arena
 from worker.ipc.layout import Layout, Place
-from worker.referee.compare import Sample
 from worker.referee.randomness import secret_generator
 
 _SAMPLE_ELEMENTS = 2048

@@ -1,50 +1,45 @@
-"""Decides whether the calls of a window were right, and words it when they were not."""
+"""Decides whether the calls of a window were right."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+import torch
+
 from kerneljudge.request import PRECISIONS, Precision
-from kerneljudge.result import Accuracy, Trial, Verdict
-from worker.ipc.description import Description, Limit, TrialSpec, Values
-from worker.referee import tolerances
-from worker.referee.blocks import Block
+from kerneljudge.result import Accuracy, Verdict
+from worker.compare import tolerances
+from worker.compare.blocks import Block
+from worker.compare.errors import OutputCheck, compare
+from worker.ipc.description import Limit
+from worker.referee import wording
 from worker.referee.buffers import TrialBuffers
 from worker.referee.clock import Window
-from worker.referee.compare import Measure, OutputCheck, compare
+from worker.referee.failing_call import save_failing_call
 from worker.referee.mismatch import locate
 from worker.referee.oracles import Oracle
-from worker.referee.protocol import Rejected
+from worker.referee.protocol import Rejected, RunOptions
 
-_INPUTS: dict[Values, tuple[Trial, str]] = {
-    "normal": ("normal", "normal random inputs"),
-    "integers": ("integers", "small integer inputs, where the result is exact"),
-    "uniform": ("uniform", "torch.rand inputs"),
-    "own": ("uniform", "the reference's own inputs"),
-    "signed": ("normal", "signed inputs (torch.randn in place of torch.rand)"),
-}
 _LOOSEST_FOR_ESTIMATES = 0.05
-_ONLY_POSITIVE = " It is right on the reference's own inputs, so it seems to rely on their being positive."
 
 
 class Checker:
-    def __init__(self, oracle: Oracle, buffers: TrialBuffers, allowed: Precision | None) -> None:
+    def __init__(self, oracle: Oracle, buffers: TrialBuffers, options: RunOptions) -> None:
         self._oracle = oracle
         self._buffers = buffers
-        self._allowed = allowed
+        self._options = options
         self._description = oracle.description
         self._reached = [0] * len(self._description.trials)
         """For each trial, the finest of its limits that every call has met."""
-        self._passed: set[int] = set()
+        self.passed: set[int] = set()
         self._estimates = self._description.estimates
-        self._too_coarse = ""
+        self._too_coarse: Rejected | None = None
         self.accuracy = tolerances.EXACT
         """The worst over the calls of the timed trial that were compared with the truth."""
 
     @property
-    def limit(self) -> Limit:
-        """The submission's precision class."""
+    def precision(self) -> Precision | None:
         timed = self._description.timed
-        return self._description.trials[timed].limits[self._reached[timed]]
+        return self._description.trials[timed].limits[self._reached[timed]].precision
 
     def check(self, window: Window, trial: int) -> None:
         if not self._buffers.inputs_intact(len(window.places[0])):
@@ -52,26 +47,22 @@ class Checker:
                 Verdict.WRONG_ANSWER, "forward changed its inputs, or wrote outside its output into them."
             )
         for slot in range(len(window.places[0])):
-            if self._is_near_torch(window, slot, trial):
-                continue
-            comparisons = self._compare(self._oracle.truth, window, slot, trial)
-            if self._allowed:
-                self._classify(window, slot, trial, comparisons)
-            if not all(each.finished for each in comparisons):
-                raise Rejected(
-                    Verdict.WRONG_ANSWER, "The output was still changing after forward had returned."
-                )
-            for each in comparisons if trial == self._description.timed else ():
-                self.accuracy = tolerances.worse(self.accuracy, each.accuracy)
-            self._passed.add(trial)
+            if not self._is_near_torch(window, slot, trial):
+                self._check_against_truth(window, slot, trial)
+            self.passed.add(trial)
 
     def check_precision(self) -> None:
         if self._too_coarse:
-            raise Rejected(
-                Verdict.WRONG_ANSWER,
-                f"The arithmetic is of class {self.limit.precision}, coarser than the {self._allowed} "
-                f"allowed. {self._too_coarse}",
-            )
+            self._too_coarse.failure.fits_class = self.precision
+            raise self._too_coarse
+
+    def _check_against_truth(self, window: Window, slot: int, trial: int) -> None:
+        comparisons = self._compare(self._oracle.truth, window, slot, trial)
+        self._classify(window, slot, trial, comparisons)
+        if not all(each.finished for each in comparisons):
+            raise Rejected(Verdict.WRONG_ANSWER, "The output was still changing after forward had returned.")
+        for each in comparisons if trial == self._description.timed else ():
+            self.accuracy = tolerances.worse(self.accuracy, each.accuracy)
 
     def _compare(
         self, truth: Callable[[int, int], Iterator[Block]], window: Window, slot: int, trial: int
@@ -80,7 +71,7 @@ class Checker:
             compare(
                 truth(slot, output),
                 reader.at(window.places[output][slot]),
-                measure_of(self._description, trial, output),
+                self._description.trials[trial].measures[output],
                 reader.sample(window.samples[output][slot]),
             )
             for output, reader in enumerate(self._buffers.outputs)
@@ -90,15 +81,16 @@ class Checker:
         """A limit is at least four times torch's own error, so within half of it from torch is within it."""
         limit = self._description.trials[trial].limits[self._reached[trial]]
         # Where torch's output is mostly rounding noise, errors relative to it mean nothing.
-        meaningful = not limit.weak and all(each.rms_error < _LOOSEST_FOR_ESTIMATES for each in limit.errors)
+        noise = self._description.weak or any(
+            each.rms_error > _LOOSEST_FOR_ESTIMATES for each in limit.errors
+        )
         timed = trial == self._description.timed
         # The timed trial's first call gives the class and the accuracy, which takes the truth.
-        if not (self._estimates and meaningful) or (timed and trial not in self._passed):
+        if noise or not self._estimates or (timed and trial not in self.passed):
             return False
         pairs = zip(self._compare(self._oracle.estimate, window, slot, trial), limit.errors, strict=True)
         near = all(
-            each.finished
-            and (not self._allowed or tolerances.within(each.accuracy, tolerances.times(0.5, most)))
+            each.finished and tolerances.within(each.accuracy, tolerances.times(0.5, most))
             for each, most in pairs
         )
         if timed:
@@ -106,61 +98,69 @@ class Checker:
         return near
 
     def _classify(self, window: Window, slot: int, trial: int, comparisons: list[OutputCheck]) -> None:
-        spec = self._description.trials[trial]
-        if _first_beyond(comparisons, spec.limits[self._reached[trial]]) is None:
+        limits: Sequence[Limit] = self._description.trials[trial].limits
+        if _first_beyond(comparisons, reached := limits[self._reached[trial]]) is None:
             return
+        # A few elements may lie at a step, as of floor, and have fallen to its other side.
+        pairs = zip(comparisons, reached.errors, strict=True)
+        few = all(each.accuracy.rms_error <= most.rms_error for each, most in pairs)
         # Errors have long tails. What torch itself makes of these inputs may excuse them.
-        limits = _widened(spec.limits, self._oracle.limits_on(slot))
+        if (torchs := self._oracle.limits_on(slot, ties=few)) is None:
+            return
+        limits = _widened(limits, torchs)
         while (output := _first_beyond(comparisons, limit := limits[self._reached[trial]])) is not None:
             accuracy, errors = comparisons[output].accuracy, limit.errors[output]
-            coarser = limits[self._reached[trial] + 1 :]
-            if not coarser or (coarser[0].weak and not self._allows(coarser[0])):
+            if self._reached[trial] + 1 == len(limits):
                 raise self._wrong(window, slot, trial, output, accuracy, errors)
             self._reached[trial] += 1
-            if self._allows(limit) and not self._allows(coarser[0]):
-                self._too_coarse = f"On {_inputs(spec)}: {_excess(accuracy, errors)}."
-                if accuracy.scatter < accuracy.rms_error / 10:
-                    self._too_coarse += " Nearly all of it is one common factor, as from a wrong constant."
+            if self._allows(limit) and not self._allows(limits[self._reached[trial]]):
+                last = limits[-1].errors[output]
+                if tolerances.within(accuracy, last):
+                    self._too_coarse = self._wrong(window, slot, trial, output, accuracy, errors, coarse=True)
 
     def _allows(self, limit: Limit) -> bool:
-        assert self._allowed
-        return PRECISIONS.index(limit.precision or "fp32") <= PRECISIONS.index(self._allowed)
+        return PRECISIONS.index(limit.precision or "fp32") <= PRECISIONS.index(self._options.precision)
 
     def _wrong(
-        self, window: Window, slot: int, trial: int, output: int, accuracy: Accuracy, limit: Accuracy
+        self,
+        window: Window,
+        slot: int,
+        trial: int,
+        output: int,
+        accuracy: Accuracy,
+        limit: Accuracy,
+        *,
+        coarse: bool = False,
     ) -> Rejected:
-        spec, measure = self._description.trials[trial], measure_of(self._description, trial, output)
-        tensor = self._description.layout.signature.outputs[output]
-        limits = (spec.limits[0].errors[output], limit)
-        found = self._buffers.outputs[output].at(window.places[output][slot])
+        spec = self._description.trials[trial]
+        found = self._outputs(window, slot)
         mismatch = locate(
-            lambda: self._oracle.truth(slot, output), found, measure, limits, _INPUTS[spec.values][0]
+            lambda: self._oracle.truth(slot, output),
+            found[output],
+            spec.measures[output],
+            (spec.limits[0].errors[output], limit),
+            spec.values.trial,
         )
         mismatch.output = output
-        got = "NaN or infinity" if mismatch.got is None else f"{mismatch.got:.7g}"
-        total, share = tensor.elements, mismatch.wrong_share
-        message = (
-            f"Wrong on {_inputs(spec)}: {tensor.name}{mismatch.index or ''} should be "
-            f"{mismatch.expected:.7g} and is {got}. "
-            f"Wrong elements: {round(share * total):,} of {total:,} ({100 * share:.3g}%). {mismatch.pattern}"
-        ).strip()
-        if measure.kind == "relative" and math.isfinite(accuracy.rms_error):
-            message += f" The rms error is {accuracy.rms_error:.2g} of the truth's."
-        # An error that the loose limit of the first trial would have let through says nothing about signs.
+        rms_error = accuracy.rms_error if spec.measures[output].kind == "relative" else math.nan
+        message = wording.wrong_output(
+            spec.values, self._description.signature.outputs[output], mismatch, rms_error
+        )
+        # An error that the loose limit of the first trial would have let through says nothing of this one.
         first = self._description.trials[0].limits[0].errors[output]
-        untried = trial not in self._passed and spec.values == "signed" and not spec.spike
-        if untried and not tolerances.within(accuracy, first):
-            message += _ONLY_POSITIVE
-        return Rejected(Verdict.WRONG_ANSWER, message, mismatch=mismatch)
+        if coarse:
+            message += f" {wording.beyond_class(self._options.precision, accuracy, limit)}"
+        elif not (trial in self.passed or tolerances.within(accuracy, first)):
+            message += f" {wording.CAUSES.get(spec.values.trial, '')}"
+        if folder := self._options.keep_failure:
+            save_failing_call(folder, self._oracle, slot, found)
+        return Rejected(Verdict.WRONG_ANSWER, message.strip(), mismatch=mismatch)
 
-
-def measure_of(description: Description, trial: int, output: int) -> Measure:
-    spec = description.trials[trial]
-    if not description.layout.signature.outputs[output].is_float:
-        return Measure("equal")
-    if spec.values == "integers":
-        return Measure("integers")
-    return Measure("relative", spec.typical[output] if spec.typical else 0, description.allclose)
+    def _outputs(self, window: Window, slot: int) -> list[torch.Tensor]:
+        return [
+            reader.at(places[slot])
+            for reader, places in zip(self._buffers.outputs, window.places, strict=True)
+        ]
 
 
 def _first_beyond(comparisons: list[OutputCheck], limit: Limit) -> int | None:
@@ -178,16 +178,3 @@ def _widened(limits: Sequence[Limit], others: Sequence[Limit]) -> Sequence[Limit
         limit.model_copy(update={"errors": tuple(map(tolerances.worse, limit.errors, other.errors))})
         for limit, other in zip(limits, others, strict=True)
     ]
-
-
-def _inputs(trial: TrialSpec) -> str:
-    spikes = f" of which a few are {trial.spike:,.0f} times as large" if trial.spike else ""
-    return _INPUTS[trial.values][1] + spikes
-
-
-def _excess(accuracy: Accuracy, limit: Accuracy) -> str:
-    return ", ".join(
-        f"{name.replace('_', ' ')} {error:.1e} against a limit of {getattr(limit, name):.1e}"
-        for name, error in accuracy
-        if error > getattr(limit, name)
-    )

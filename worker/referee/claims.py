@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from kerneljudge.result import Verdict
 from worker.ipc.channel import Channel
 from worker.ipc.oracle_messages import Text
-from worker.referee.protocol import KernelUse, Rejected
+from worker.referee.protocol import Observation, Rejected
 
 _VERDICTS = {
     "exception": Verdict.RUNTIME_ERROR,
@@ -34,11 +34,9 @@ class Claim(BaseModel):
 
     failure: ClaimedFailure | None = None
     outputs: list[list[int]] = []
-    own_code_ran: bool = False
-    library_work: list[Text] = Field([], max_length=3)
-    replaced_an_operator: bool = False
-    kernels: KernelUse | None = None
-    different_weight: Text | None = None
+    seen: Observation = Observation()
+    weights_copied: bool = False
+    unpaired_weights: list[Text] = Field([], max_length=3)
     copy_ms: float | None = Field(None, ge=0, allow_inf_nan=False)
     idle_ms: float = 0
 

@@ -72,11 +72,13 @@ def call_counts(slots: int) -> list[int]:
 class Clock:
     """On a GPU it reads the card's own timestamps, so the referee's waking up is in no time."""
 
-    def __init__(self, buffers: TrialBuffers, runner: RunnerChannel, runner_pid: int | None) -> None:
+    def __init__(
+        self, buffers: TrialBuffers, runner: RunnerChannel, runner_pid: int | None, timed: bool
+    ) -> None:
         """Call this before the runner has loaded any user's text: it measures what will be subtracted."""
         self._buffers = buffers
         self._runner = runner
-        self._disturbance = Disturbance(buffers.device, runner_pid)
+        self._disturbance = Disturbance(buffers.device, runner_pid) if timed else None
         self._answer = b""
         self._places: list[list[Place]] = [[]]
         on_gpu = buffers.layout.device == "cuda"
@@ -86,12 +88,13 @@ class Clock:
         self._opened, self._written, self._published, self._closed = events
         self._head_start_ms = _LONG_HEAD_START_MS if buffers.layout.slots <= _FEW_SLOTS else _HEAD_START_MS
         self._evictions, self._interruptions = 1, 0
-        if on_gpu:
+        if on_gpu and timed:
             self._evictions = max(1, round(self._head_start_ms / self._time_publish(0)))
         self._clean_publish_ms = {
-            calls: self._time_publish(calls) for calls in (0, *call_counts(buffers.layout.slots))
+            calls: self._time_publish(calls) if timed else 0.0
+            for calls in (0, *call_counts(buffers.layout.slots))
         }
-        self.handover = self._measure_handover()
+        self.handover = self._measure_handover() if timed else None
         """None if it was disturbed."""
 
     def window(self, request: RunnerRequest, seconds: float, if_late: str) -> Window:
@@ -107,7 +110,8 @@ class Clock:
         buffers.arena.synchronize()
         runner.tell(request.model_dump_json().encode())
         parse(runner.hear(_PREPARE_SECONDS, "The script kept the device busy between calls."))
-        self._disturbance.begin()
+        if self._disturbance:
+            self._disturbance.begin()
 
         self._publish(published_calls)
         runner.tell(GO)
@@ -124,7 +128,8 @@ class Clock:
         if stolen_ms > _PUBLISH_NOISE_MS:
             elapsed_ms += stolen_ms
             self._interruptions += 1
-        return Window(elapsed_ms, self._places, samples, self._disturbance.end(elapsed_ms))
+        disturbed = bool(self._disturbance and self._disturbance.end(elapsed_ms))
+        return Window(elapsed_ms, self._places, samples, disturbed)
 
     def _stop(self, addresses: list[torch.Tensor]) -> list[torch.Tensor]:
         samples = [reader.read(each) for reader, each in zip(self._buffers.outputs, addresses, strict=True)]

@@ -5,12 +5,10 @@ from itertools import islice
 
 import torch
 
+from worker.compare.errors import compare
 from worker.referee.buffers import TrialBuffers
-from worker.referee.checks import measure_of
-from worker.referee.compare import compare
 from worker.referee.mismatch import rehearse_locating
 from worker.referee.oracles import Oracle
-from worker.referee.transfers import transfer_bytes
 
 
 class LoadedProblem:
@@ -21,24 +19,23 @@ class LoadedProblem:
     @property
     def shared_bytes(self) -> int:
         """The memory that the referee's own allocator does not count."""
-        layout, description = self.buffers.layout, self.oracle.description
-        if not description.model:
-            return layout.length
-        transfer = transfer_bytes(layout.signature, description.blocks_per_transfer)
-        return layout.total_bytes + transfer + description.model.oracle_bytes
+        return self.buffers.layout.length + self.oracle.foreign_bytes
 
     def rehearse(self) -> None:
         """Load every kernel and allocate all that judging needs, before a submission can take the memory."""
-        oracle, buffers = self.oracle, self.buffers
-        for trial in range(len(oracle.description.trials)):
+        oracle, buffers, trials = self.oracle, self.buffers, self.oracle.description.trials
+        for trial in reversed(range(len(trials))):
             oracle.generate(trial, 1, 0)
-            for output, (start, spec) in enumerate(buffers.layout.copies(0)):
-                reader, measure = buffers.outputs[output], measure_of(oracle.description, trial, output)
-                place = [start // spec.element_bytes, *torch.empty(spec.shape, device="meta").stride()]
-                sample = reader.sample(reader.read(reader.sample_addresses([place]))[0])
-                compare(islice(oracle.truth(0, output), 2), reader.at(place), measure, sample)
-                if trial == 0:
-                    rehearse_locating(partial(oracle.truth, 0, output), reader.at(place), measure)
+        for output, (start, spec) in enumerate(buffers.layout.copies(0)):
+            reader, truth = buffers.outputs[output], partial(oracle.estimate, 0, output)
+            place = [start // spec.element_bytes, *torch.empty(spec.shape, device="meta").stride()]
+            sample = reader.sample(reader.read(reader.sample_addresses([place]))[0])
+            ways = {
+                (each.kind, bool(each.cap)): each for each in (trial.measures[output] for trial in trials)
+            }
+            for measure in ways.values():
+                compare(islice(truth(), 2), reader.at(place), measure, sample)
+            rehearse_locating(truth, reader.at(place), trials[0].measures[output])
         buffers.require_working_device()
         buffers.inputs_intact(1)
 

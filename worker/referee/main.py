@@ -12,41 +12,37 @@ from time import perf_counter
 import torch
 
 from kerneljudge.request import DeviceKind
-from problems.signature import Signature, TensorSpec
+from problems import Problem, get_matmul
+from worker.compare import fused_compare
 from worker.ipc.channel import Channel
-from worker.ipc.layout import GIB, LEAST_ALLOWANCE_BYTES
+from worker.ipc.errors import BadReference
+from worker.ipc.layout import GIB, LEAST_FREE_BYTES
 from worker.ipc.quiet import Quiet
-from worker.referee import fused_compare
+from worker.referee.built_in import built_in_problem
 from worker.referee.claims import RunnerChannel
 from worker.referee.evaluation import Evaluation
 from worker.referee.loaded_problem import LoadedProblem
 from worker.referee.oracles import Oracle
 from worker.referee.oracles.matmul import MatmulOracle
-from worker.referee.oracles.reference import ReferenceBrokeARule, ReferenceOracle
+from worker.referee.oracles.reference import ReferenceOracle
 from worker.referee.protocol import (
     HEARTBEAT,
     RELEASE,
+    BuiltInOracle,
     Failure,
     Fault,
-    MatmulProblem,
     Measurement,
-    ReferenceProblem,
     Rejected,
     RunReport,
     RunRequest,
+    SandboxedOracle,
+    ServedProblem,
 )
 from worker.referee.samples import HandoverTooLong
 from worker.referee.telemetry import GpuTelemetry
 from worker.referee.untimed import UntimedPhase
 
 _HEARTBEAT_SECONDS = 5
-_SQUARE = TensorSpec(name="", shape=(256, 256), dtype="float32")
-_WARM_UP = MatmulProblem(
-    signature=Signature(inputs=(_SQUARE, _SQUARE), outputs=(_SQUARE,)),
-    formula="MK,KN->MN",
-    structures=("dense", "dense"),
-    dtype="fp32",
-)
 
 
 class Referee:
@@ -55,13 +51,13 @@ class Referee:
         self._untimed = untimed
         self._device: DeviceKind = "cuda" if gpu_uuid else "cpu"
         self._telemetry = GpuTelemetry(gpu_uuid) if gpu_uuid else None
-        self._problem: MatmulProblem | ReferenceProblem | None = None
+        self._problem: ServedProblem | None = None
         self._loaded: LoadedProblem | None = None
         # Idle threads spin for a while, on the cores that a submission is about to be timed on.
         torch.set_num_threads(1)
         if gpu_uuid:
             fused_compare.kernel()
-        self._load(_WARM_UP, None)
+        self._load(built_in_problem(Problem.of(get_matmul(1), "small"), self._device), None)
 
     def judge(
         self, request: RunRequest, runner_line: socket.socket, oracle_line: socket.socket | None = None
@@ -71,16 +67,16 @@ class Referee:
             loaded = self._load(request.problem, oracle_line)
             runner = RunnerChannel(Channel(runner_line, spin=self._device == "cuda"))
             evaluation = Evaluation(loaded, runner, request, self._telemetry, self._quiet)
-            evaluation.calibrate()
+            evaluation.prepare()
             conditions = self._telemetry and self._telemetry.begin(loaded.shared_bytes)
-            if conditions and (conditions.free_memory_bytes or 0) < LEAST_ALLOWANCE_BYTES:
+            if conditions and (conditions.free_memory_bytes or 0) < LEAST_FREE_BYTES:
                 raise torch.OutOfMemoryError(
                     f"{conditions.free_memory_bytes:,} bytes would be left for the script."
                 )
             evaluation.seconds["setup"], submission_ran = perf_counter() - began, True
             outcome: Measurement | Failure
             # A built-in problem's trials are too short to hide a process's start.
-            if isinstance(request.problem, ReferenceProblem) and self._has_room_for_spares():
+            if isinstance(request.problem.oracle, SandboxedOracle) and self._has_room_for_spares():
                 self._untimed.begin()
             try:
                 outcome = evaluation.run(before_timing=self._untimed.end)
@@ -94,7 +90,7 @@ class Referee:
             if isinstance(error, torch.OutOfMemoryError) and not submission_ran:
                 cause = f"The GPU has too little free memory for this problem. {error}"[:300]
                 fault = Fault(cause=cause, known_to_be="lack_of_memory")
-            elif isinstance(error, ReferenceBrokeARule):
+            elif isinstance(error, BadReference):
                 fault = Fault(cause=str(error), known_to_be="the_reference")
             elif isinstance(error, HandoverTooLong):
                 fault = Fault(cause=str(error), known_to_be="the_clock")
@@ -117,24 +113,18 @@ class Referee:
         free, total = torch.cuda.mem_get_info() if self._device == "cuda" else (1, 1)
         return free > total / 2
 
-    def _load(
-        self, problem: MatmulProblem | ReferenceProblem, oracle_line: socket.socket | None
-    ) -> LoadedProblem:
+    def _load(self, problem: ServedProblem, oracle_line: socket.socket | None) -> LoadedProblem:
         # A reference comes with its oracle's line when that oracle is new.
-        if (
-            self._loaded
-            and not oracle_line
-            and (isinstance(problem, ReferenceProblem) or problem == self._problem)
-        ):
+        if self._loaded and not oracle_line and problem == self._problem:
             return self._loaded
         self.release()
         oracle: Oracle
-        if isinstance(problem, MatmulProblem):
+        if isinstance(problem.oracle, BuiltInOracle):
             free = torch.cuda.mem_get_info()[0] if self._device == "cuda" else 20 * GIB
-            oracle = MatmulOracle(problem, self._device, free)
+            oracle = MatmulOracle(problem.description, problem.oracle, free)
         else:
             assert oracle_line
-            oracle = ReferenceOracle(problem, oracle_line)
+            oracle = ReferenceOracle(problem.description, problem.oracle, oracle_line)
         self._problem, self._loaded = problem, LoadedProblem(oracle)
         self._loaded.rehearse()
         return self._loaded

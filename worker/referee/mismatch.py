@@ -8,8 +8,9 @@ import numpy
 import torch
 
 from kerneljudge.result import Accuracy, Mismatch, Trial
-from worker.referee.blocks import Block, block_of, shape_of
-from worker.referee.compare import Measure, element_errors
+from worker.compare.blocks import Block, block_of, shape_of
+from worker.compare.errors import element_errors
+from worker.compare.measure import Measure
 from worker.referee.wrong_region import WrongPlaces, region_of
 from worker.referee.wrong_values import values_of
 
@@ -35,7 +36,7 @@ def locate(
     worst, start = (-1.0, 0, 0.0, 0.0), 0
     for block in truth():
         got = block_of(output, block.where)
-        errors = _errors(got.clone(), block.truth.clone(), measure)
+        errors = _errors(got.clone(), block.truth.clone(), measure, block.finite)
         at = int(errors.argmax())
         if float(errors[at]) > worst[0]:
             worst = (float(errors[at]), start + at, float(block.truth[at]), float(got[at]))
@@ -54,7 +55,7 @@ def locate(
     return Mismatch(
         trial=trial,
         index=[int(index) for index in numpy.unravel_index(worst[1], output.shape)],
-        expected=worst[2] if math.isfinite(worst[2]) else 0,
+        expected=worst[2] if math.isfinite(worst[2]) else None,
         got=worst[3] if math.isfinite(worst[3]) else None,
         wrong_share=places.count / output.numel(),
         region=region,
@@ -70,8 +71,8 @@ def rehearse_locating(truth: Callable[[], Iterable[Block]], output: torch.Tensor
     locate(lambda: islice(truth(), 2), output, measure, [limit], "normal")
 
 
-def _errors(got: torch.Tensor, truth: torch.Tensor, measure: Measure) -> torch.Tensor:
-    return element_errors(got, truth, measure)[0].nan_to_num_(math.inf, math.inf)
+def _errors(got: torch.Tensor, truth: torch.Tensor, measure: Measure, finite: bool) -> torch.Tensor:
+    return element_errors(got, truth, measure, finite)[0].nan_to_num_(math.inf, math.inf)
 
 
 def _threshold(
@@ -88,7 +89,7 @@ def _threshold(
         return levels[0]
     above = numpy.zeros(len(levels), numpy.int64)
     for block in blocks:
-        errors = _errors(block_of(output, block.where), block.truth, measure)
+        errors = _errors(block_of(output, block.where), block.truth, measure, block.finite)
         above += [int(torch.count_nonzero(errors > level)) for level in levels]
     gap: tuple[int, float] | None = None
     # The top of the emptiest band, since its bottom may hold the largest of the rounding errors.

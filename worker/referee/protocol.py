@@ -1,14 +1,16 @@
 """What the worker and its referee say to each other. The worker imports this, so it needs no torch."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from kerneljudge.request import Dtype, Precision
+from kerneljudge.request import Precision
 from kerneljudge.result import Accuracy, Conditions, Mismatch, Timing, Verdict
 from kerneljudge.result_fields import KernelTime, Phase
-from problems.signature import Data, Signature, Structure
-from worker.ipc.description import Description
+from problems.signature import Data, Structure
+from worker.ipc.description import MAX_OPERATORS, Description, OperatorUse
+from worker.ipc.oracle_messages import Text
 
 RELEASE = b"release"
 """Asks the referee to free the last problem's memory, and is its answer."""
@@ -18,37 +20,47 @@ UNTIMED = b"untimed"
 """From the referee: nothing is timed until the worker has said the same back."""
 
 
-class MatmulProblem(Data):
-    kind: Literal["matmul"] = "matmul"
-    dtype: Dtype
-    signature: Signature
+class BuiltInOracle(Data):
+    kind: Literal["built_in"] = "built_in"
     formula: str
     """As einsum takes it. The product is multiplied by the signature's scalar, if it has one."""
     structures: tuple[Structure, ...]
 
 
-class ReferenceProblem(Data):
-    """The first request for it comes with its oracle's channel."""
+class SandboxedOracle(Data):
+    """The first request for it comes with its channel."""
 
-    kind: Literal["reference"] = "reference"
-    dtype: Dtype
-    description: Description
+    kind: Literal["sandboxed"] = "sandboxed"
     process_group: int
     step_seconds: float
+
+
+class ServedProblem(Data):
+    description: Description
+    oracle: BuiltInOracle | SandboxedOracle = Field(discriminator="kind")
+
+
+class RunOptions(Data):
+    precision: Precision
+    """The coarsest class that passes."""
+    call_seconds: float
+    setup_seconds: float
+    """Added for the first call, which may compile or tune."""
+    load_seconds: float
+    timed: bool = True
+    is_torch: bool = False
+    """A baseline, of which nobody asks whose code ran."""
+    keep_failure: Path | None = None
+    """A folder for the call that goes wrong."""
 
 
 class RunRequest(Data):
     """Judge the runner whose channel comes with this."""
 
-    problem: MatmulProblem | ReferenceProblem = Field(discriminator="kind")
+    problem: ServedProblem
+    options: RunOptions
     runner_pid: int | None
     """None to take no notice of whether its threads wait for a core."""
-    precision: Precision | None
-    """None for torch's own lower-precision baselines, which are timed whatever they answer."""
-    call_seconds: float
-    setup_seconds: float
-    """Added for the first call, which may compile or tune."""
-    load_seconds: float
 
 
 class Failure(BaseModel):
@@ -60,6 +72,8 @@ class Failure(BaseModel):
     line: int | None = None
     phase: Phase | None = None
     mismatch: Mismatch | None = None
+    fits_class: Precision | None = None
+    """The coarser class, which was not allowed, that its errors are within."""
     runner_gone: bool = False
     needs_build: bool = False
     failed_build: str | None = None
@@ -75,16 +89,25 @@ class KernelUse(BaseModel):
     """The longest first."""
 
 
+class Observation(BaseModel):
+    """Whose code ran, as a runner claims."""
+
+    own_code_ran: bool = False
+    own_code_matters: bool = False
+    """Whether anything that it computed reaches the output."""
+    library_work: list[Text] = Field([], max_length=3)
+    library_uses: list[OperatorUse] = Field([], max_length=MAX_OPERATORS)
+    library_ms: float = Field(0, ge=0, allow_inf_nan=False)
+    """The device's time in a library's kernels, in one call."""
+    kernels: KernelUse | None = None
+
+
 class Measurement(BaseModel):
     kind: Literal["measurement"] = "measurement"
     precision: Precision | None
-    weak: bool
     accuracy: Accuracy
     timing: Timing
-    own_code_ran: bool
-    library_work: list[str]
-    replaced_an_operator: bool
-    kernels: KernelUse | None
+    seen: Observation
 
 
 class Fault(BaseModel):

@@ -20,7 +20,7 @@ Index = tuple[numpy.ndarray, ...]
 def values_of(
     output: torch.Tensor, positions: numpy.ndarray, truth: numpy.ndarray
 ) -> tuple[WrongValues | None, str]:
-    if not len(positions):
+    if not len(positions) or not numpy.isfinite(truth).all():
         return None, ""
     index = numpy.unravel_index(positions, output.shape)
     raw = _read(output, index)

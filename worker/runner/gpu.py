@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import os
 import re
+from collections.abc import Iterator
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,25 @@ _RUNNERS_FILLS = re.compile(rb"FillFunctorI[ia]E")
 """The runner itself fills only int32 and int8 tensors, between calls."""
 
 
+class Place(IntEnum):
+    """What makes a launch. native.c has the same."""
+
+    UNWATCHED = 0
+    OPERATOR = 1
+    ELSEWHERE = 2
+    JUDGE = 3
+
+
+_Counts = ctypes.c_int * len(Place)
+
+
 class _Kernel(ctypes.Structure):
     _fields_ = (
         ("function", ctypes.c_void_p),
         ("name", ctypes.c_char_p),
         ("launched_from", ctypes.c_char_p),
         ("captured", ctypes.c_int),
+        ("launches", _Counts),
         ("nanoseconds", ctypes.c_uint64),
     )
 
@@ -32,10 +47,11 @@ class Gpu:
     def __init__(self, native_library: Path) -> None:
         self._path = str(native_library)
         self._native = ctypes.CDLL(self._path)
-        self._counting, self._graph_launched, self._streams_seen, self._kernel_count = (
+        self._counting, self._place, self._streams_seen, self._kernel_count = (
             ctypes.c_int.in_dll(self._native, name)
-            for name in ("counting", "graph_launched", "streams_seen", "kernel_count")
+            for name in ("counting", "place", "streams_seen", "kernel_count")
         )
+        self._graph_launches = _Counts.in_dll(self._native, "graph_launches")
         self._profiling = False
         self._runtimes: list[ctypes.CDLL] = []
         any(self._native.watch_launches(path.encode()) == 0 for path in _loaded("libcupti"))
@@ -47,7 +63,7 @@ class Gpu:
         torch.cuda.synchronize()
         # A profiler may have taken CUPTI, or the driver's frames may not unwind.
         self.sees_launches = any(each.launched_from for each in self._listed())
-        self._counting.value = self._kernel_count.value = self._streams_seen.value = 0
+        self.forget_launches()
 
     def open_heap(self, heap: torch.Tensor, output_bytes: list[int]) -> None:
         start, end = map(ctypes.c_size_t, (heap.data_ptr(), heap.data_ptr() + heap.nbytes))
@@ -87,13 +103,25 @@ class Gpu:
     def start_counting(self) -> None:
         self._counting.value = 1
 
+    def forget_launches(self) -> None:
+        self._counting.value = self._kernel_count.value = self._streams_seen.value = 0
+        self._graph_launches[:] = [0] * len(Place)
+
+    @contextlib.contextmanager
+    def launching(self, place: Place) -> Iterator[None]:
+        before, self._place.value = self._place.value, place
+        try:
+            yield
+        finally:
+            self._place.value = before
+
     @property
     def uses_several_streams(self) -> bool:
         return self._streams_seen.value > 1
 
     @property
     def launched_graph(self) -> bool:
-        return bool(self._graph_launched.value)
+        return any(self._graph_launches)
 
     def start_profile(self) -> None:
         """It slows launches down, so it comes after the timing."""
@@ -110,8 +138,14 @@ class Gpu:
                 symbol = each.name.decode(errors="replace")
                 library = library_of(symbol, os.fsdecode(each.launched_from or b""), compiled)
                 # Times are known by name, so a name that a library uses too is the library's.
-                same = found.get(symbol, Kernel(symbol, None, 0))
-                found[symbol] = Kernel(symbol, same.library or library, same.nanoseconds + each.nanoseconds)
+                kernel = found.setdefault(symbol, Kernel(symbol))
+                kernel.library = kernel.library or library
+                kernel.nanoseconds += each.nanoseconds
+                if not each.captured:
+                    kernel.launches_by_operators += each.launches[Place.OPERATOR]
+                    kernel.launches_elsewhere += each.launches[Place.ELSEWHERE]
+                elif self._graph_launches[Place.ELSEWHERE]:
+                    kernel.launches_elsewhere += sum(each.launches)
         return list(found.values())
 
     def _listed(self) -> list[_Kernel]:

@@ -15,12 +15,15 @@ _TORCHS_FOLDER = Path(torch.__file__).resolve().parent
 _OTHER_FRAMEWORKS = re.compile(r"/(jax)\w*/|/lib(nccl|curand)\.so")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Kernel:
     symbol: str
-    library: str | None
+    library: str | None = None
     """None for the script's own."""
-    nanoseconds: int
+    nanoseconds: int = 0
+    launches_by_operators: int = 0
+    launches_elsewhere: int = 0
+    """In watched calls, but by none of torch's operators."""
 
     @property
     def name(self) -> str:

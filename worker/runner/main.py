@@ -7,26 +7,25 @@ import contextlib
 import json
 import os
 import socket
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
 
-from problems.signature import FLOAT_TYPES
 from worker.extension import SCRIPT_FILE, ExtensionSpec
 from worker.ipc import runner_files
 from worker.ipc.arena import open_arena, slot_inputs
 from worker.ipc.channel import Channel, encode
 from worker.ipc.runner_messages import RunnerFacts, RunnerRequest, RunnerSetup
 from worker.linux import prefer_cpus
-from worker.runner import extensions, models
-from worker.runner.calls import arguments_of
+from worker.model.calls import arguments_of, seed_forward
+from worker.runner import extensions
 from worker.runner.gpu import Gpu
-from worker.runner.label import Observer, label
+from worker.runner.label import label
+from worker.runner.observer import Observer
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
-from worker.runner.script import describe, load_submission, note_phase, print_exception
-from worker.runner.triton_cache import install_triton_cache
+from worker.runner.script import describe, print_exception
+from worker.runner.submission import Submission
 from worker.runner.triton_errors import describe_compile_error, is_compile_error
 from worker.sandbox.vendor_libraries import any_is_mapped
 
@@ -47,11 +46,11 @@ class Runner:
         self.layout = layout = self.setup.layout
         self.arena = open_arena(layout.device, layout.length, descriptors[0])
         self.outputs = Outputs(self.arena, layout)
-        self.observer = Observer(layout.signature, self.setup.model, self.outputs.copies[0])
+        self.observer = self._new_observer()
         self.slots = slot_inputs(self.arena, layout)
         self.windows = 0
-        self.seed = 0
-        self.timing_cpus = json.loads(os.environ.get("KERNELJUDGE_TIMING_CPUS", "[]"))
+        self.request = RunnerRequest(do="load")
+        self.timing_cpus = json.loads(os.environ.get("KERNELJUDGE_TIMING_CPUS", "[]")) * self.setup.timed
         if gpu:
             heap = self.arena.bytes(layout.heap_start, layout.length - layout.heap_start)
             gpu.open_heap(heap, [spec.bytes for spec in layout.signature.outputs])
@@ -69,44 +68,35 @@ class Runner:
                 elif request.do == "empty_window":
                     self.empty_window(request.calls)
                 elif request.do == "load":
-                    self.load(script)
+                    self.load()
                     self.channel.send(_OK)
-                elif request.do == "weights" and self.setup.model:
-                    name = models.different_weight(self.model, self.setup.model.weights)
-                    self.channel.send(encode({"different_weight": name}))
+                elif request.do == "pair_weights":
+                    self.channel.send(encode(self.pair_weights()))
                 else:
                     seen = label(self.observer, self.gpu)
-                    self.channel.send(encode(seen | {"copy_ms": self.outputs.copy_ms()}))
+                    self.channel.send(encode({"seen": seen, "copy_ms": self.outputs.copy_ms()}))
         except BaseException as error:
             print_exception()
             self.channel.send(encode({"failure": _failure(error, script)}))
 
-    def load(self, script: Path) -> None:
-        facts, device = self.setup.model, self.layout.device
-        dtype = getattr(torch, FLOAT_TYPES[self.setup.dtype])
-        install_triton_cache(self.folder)
-        if facts:
-            reference = models.load_reference(self.folder / runner_files.REFERENCE)
-            model = models.construct(
-                load_submission(script, beside=reference).ModelNew, reference, device, dtype
-            )
-        else:
-            model = load_submission(script).ModelNew()
-        weight_types = ("float32", *(facts.weight_types if facts else ()))
-        # Moving an LSTM calls cuDNN, though the script may only hold its weights there.
-        cudnn_was_on = torch._C._get_cudnn_enabled()
-        torch._C._set_cudnn_enabled(cudnn_was_on and self.has_library)
-        self.model: Callable[..., object] = models.placed(model, device, dtype, weight_types)
-        torch._C._set_cudnn_enabled(cudnn_was_on)
-        note_phase(self.folder, "forward")
+    def load(self) -> None:
+        self.submission = Submission(self.folder, self.setup.recipe, self.layout.device, self.has_library)
+
+    def pair_weights(self) -> dict[str, object]:
+        pairing = self.submission.pair_weights()
+        if pairing.copies:
+            self.outputs.release()
+            self.windows, self.observer = 0, self._new_observer()
+            if self.gpu:
+                self.gpu.forget_launches()
+            self.submission.rebuild(pairing.copies)
+        return {"weights_copied": bool(pairing.copies), "unpaired_weights": pairing.unpaired[:3]}
 
     def window(self, request: RunnerRequest) -> None:
         arguments = self.prepare(request)
         with torch.no_grad(), self.gpu.allocating_in_heap() if self.gpu else contextlib.nullcontext():
             self.wait_for_go()
-            with self.observer.watching() if request.observe else contextlib.nullcontext():
-                answer = self.call(arguments)
-            self.answer_when_done(answer)
+            self.answer_when_done(self.call(arguments))
 
     def answer_when_done(self, answer: bytes) -> None:
         self.arena.synchronize()
@@ -116,7 +106,7 @@ class Runner:
 
     def prepare(self, request: RunnerRequest) -> list[list[object]]:
         self.outputs.release()
-        self.seed = request.seed
+        self.request = request
         self.windows += 1
         if self.gpu and self.windows <= 2:
             self.gpu.find_runtimes()
@@ -135,12 +125,17 @@ class Runner:
     def call(self, arguments: list[list[object]]) -> bytes:
         # Calls on different streams would overlap, and so look shorter than any one of them is.
         one_at_a_time = self.gpu is not None and self.gpu.uses_several_streams
-        places = []
+        model, request, places = self.submission.model, self.request, []
         try:
             for slot, values in enumerate(arguments):
                 if self.layout.signature.random:
-                    models.seed_forward(self.seed + slot, self.layout.device)
-                places += self.outputs.take(self.model(*values), slot)
+                    seed_forward(request.seed + slot, self.layout.device)
+                if request.observe:
+                    returned = self.observer.call(model, values, follow=request.observe == "dataflow")
+                else:
+                    returned = model(*values)
+                places += self.outputs.take(returned, slot, self.slots[slot])
+                del returned
                 if one_at_a_time:
                     self.arena.synchronize()
         except BufferReused:
@@ -166,6 +161,9 @@ class Runner:
         if self.gpu:
             # The switch to this process then overlaps the Python that leads up to the first launch.
             self.gpu.touch()
+
+    def _new_observer(self) -> Observer:
+        return Observer(self.layout.signature, self.setup.counted_from, self.gpu)
 
     def _ask_for_build(self, spec: ExtensionSpec) -> NoReturn:
         (self.folder / runner_files.WANTED_BUILD).write_text(json.dumps(spec.to_json()))

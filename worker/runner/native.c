@@ -71,8 +71,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int capturing;
 static void *first_stream;
 
-int counting, graph_launched, streams_seen, kernel_count;
-struct { void *function; char *name, *launched_from; int captured; uint64_t nanoseconds; } kernels[MAX_KERNELS];
+// What makes a launch, as far as the runner has said. A capture counts where it happens to be made.
+enum Place { UNWATCHED, OPERATOR, ELSEWHERE, JUDGE, PLACES };
+
+int counting, place, graph_launches[PLACES], streams_seen, kernel_count;
+struct {
+    void *function;
+    char *name, *launched_from;
+    int captured, launches[PLACES];
+    uint64_t nanoseconds;
+} kernels[MAX_KERNELS];
 
 static void note_stream(void *stream) {
     if ((uintptr_t)stream == 1) stream = NULL;  // The default stream has two names.
@@ -95,15 +103,19 @@ static char *launching_file(void) {
 }
 
 static void note_kernel(void *function, const char *name, void *stream) {
-    if (!name || !(counting || capturing)) return;
+    if (!name || !(counting || capturing) || place == JUDGE) return;
     if (!capturing) note_stream(stream);
-    for (int i = 0; i < kernel_count; i++)
-        if (kernels[i].function == function && kernels[i].captured == capturing) return;
-    if (kernel_count == MAX_KERNELS) return;
-    kernels[kernel_count].function = function;
-    kernels[kernel_count].name = strdup(name);
-    kernels[kernel_count].launched_from = launching_file();
-    kernels[kernel_count++].captured = capturing;
+    int i = 0;
+    while (i < kernel_count && (kernels[i].function != function || kernels[i].captured != capturing)) i++;
+    if (i == MAX_KERNELS) return;
+    if (i == kernel_count) {
+        memset(&kernels[kernel_count++], 0, sizeof *kernels);
+        kernels[i].function = function;
+        kernels[i].name = strdup(name);
+        kernels[i].launched_from = launching_file();
+        kernels[i].captured = capturing;
+    }
+    kernels[i].launches[place]++;
 }
 
 static void on_call(void *user, int domain, uint32_t id, const struct Callback *call) {
@@ -117,7 +129,7 @@ static void on_call(void *user, int domain, uint32_t id, const struct Callback *
     case LAUNCH: note_kernel(plain->function, call->symbol, plain->shape.stream); break;
     case LAUNCH_WITH_CONFIG: note_kernel(configured->function, call->symbol, configured->shape->stream); break;
     case LAUNCH_GRAPH:
-        graph_launched |= counting;
+        graph_launches[place] += counting;
         if (counting) note_stream(((const struct GraphLaunch *)call->arguments)->stream);
         break;
     case BEGIN_CAPTURE: capturing = 1; break;

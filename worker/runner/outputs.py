@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Sequence
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
@@ -9,7 +10,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from problems.signature import TensorSpec
 from worker.ipc.arena import Arena, as_tensor, fill_with_nan
 from worker.ipc.layout import Layout, Place
-from worker.runner.calls import is_container, outputs_of
+from worker.model.calls import is_container, leaves_of, outputs_of
 
 
 class NotAnOutput(Exception):
@@ -26,6 +27,7 @@ class Outputs:
         self._layout = layout
         self._signature = layout.signature
         self._whole = arena.bytes(0, layout.length)
+        self._device = self._whole.device
         self._base = self._whole.data_ptr()
         self.copies = [
             [as_tensor(self._whole[start:], spec) for start, spec in layout.copies(slot)]
@@ -35,8 +37,8 @@ class Outputs:
         self._always_copy = False
         self._copy_seconds: list[float] = []
 
-    def take(self, returned: object, slot: int) -> list[Place]:
-        outputs = self._validated(returned)
+    def take(self, returned: object, slot: int, inputs: Sequence[torch.Tensor]) -> list[Place]:
+        outputs = outputs_of(self._signature, self._validated(returned), inputs)
         found = [self._in_arena(output) for output in outputs]
         if None in found:
             # Waiting on both sides orders the copies against any streams of the submission's own.
@@ -84,26 +86,29 @@ class Outputs:
         return self.place_of(output)
 
     def _validated(self, returned: object) -> list[torch.Tensor]:
-        specs = self._signature.outputs
-        if returned is None or (is_container(returned) and not self._signature.returns_container):
+        specs = self._signature.returned
+        if (returned is None and specs) or (is_container(returned) and not self._signature.returns_container):
             raise NotAnOutput(f"forward returned {type(returned).__name__}, not a tensor.")
-        outputs = outputs_of(returned, self._layout.device)
-        if len(outputs) != len(specs):
-            raise NotAnOutput(f"The reference returns {len(specs)} outputs, and forward {len(outputs)}.")
-        for output, spec, like in zip(outputs, specs, self.copies[0], strict=True):
-            _require_alike(output, spec, like)
-        return outputs
+        leaves = leaves_of(returned, self._layout.device)
+        if len(leaves) != len(specs):
+            raise NotAnOutput(f"The reference returns {len(specs)} outputs, and forward {len(leaves)}.")
+        for leaf, spec in zip(leaves, specs, strict=True):
+            _require_alike(leaf, spec, self._device)
+        return leaves
 
 
-def _require_alike(output: object, spec: TensorSpec, like: torch.Tensor) -> None:
+def _require_alike(output: object, spec: TensorSpec, device: torch.device) -> None:
     if not isinstance(output, torch.Tensor):
         raise NotAnOutput(f"forward returned {type(output).__name__}, not a tensor.")
-    if output.shape != spec.shape:
-        raise NotAnOutput(f"The {spec.name} has shape {tuple(output.shape)}, not {spec.shape}.")
-    if output.dtype != like.dtype:
-        raise NotAnOutput(f"The {spec.name} is {output.dtype}, not {like.dtype}.")
-    if output.device != like.device:
-        raise NotAnOutput(f"The {spec.name} is on {output.device}, not on {like.device} like the inputs.")
+    dtype, shape = getattr(torch, spec.dtype), spec.shape
+    if spec.complex:
+        dtype, shape = dtype.to_complex(), shape[:-1]
+    if output.shape != shape and not spec.ragged:
+        raise NotAnOutput(f"The {spec.name} has shape {tuple(output.shape)}, not {shape}.")
+    if output.dtype != dtype:
+        raise NotAnOutput(f"The {spec.name} is {output.dtype}, not {dtype}.")
+    if output.device != device:
+        raise NotAnOutput(f"The {spec.name} is on {output.device}, not on {device} like the inputs.")
 
 
 def _fills_its_span(output: torch.Tensor) -> bool:

@@ -1,12 +1,13 @@
 """Imports a submitted script, and words its exceptions."""
 
 import contextlib
-import faulthandler
 import importlib.util
 import sys
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from kerneljudge.result_fields import Phase
 from worker.ipc import runner_files
@@ -14,28 +15,17 @@ from worker.ipc import runner_files
 _MAX_MESSAGE_CHARACTERS = 1000
 
 
-def load_script(path: Path, name: str = "submission", beside: ModuleType | None = None) -> ModuleType:
-    """From a real file, because Triton reads its kernels' source. Its __main__ block is not run.
-
-    It starts with the globals of `beside`, as a script in KernelBench sees the reference's.
-    """
+def load_script(
+    path: Path, name: str = "submission", inherited: Mapping[str, Any] | None = None
+) -> ModuleType:
+    """From a real file, because Triton reads its kernels' source. Its __main__ block is not run."""
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} is not a Python file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    if beside:
-        vars(module).update({key: value for key, value in vars(beside).items() if not key.startswith("__")})
+    vars(module).update(inherited or {})
     sys.argv = [str(path)]
     spec.loader.exec_module(module)
-    return module
-
-
-def load_submission(path: Path, beside: ModuleType | None = None) -> ModuleType:
-    """From here on, a crash prints the line that led to it."""
-    faulthandler.enable()
-    note_phase(path.parent, "import")
-    module = load_script(path, beside=beside)
-    note_phase(path.parent, "construction")
     return module
 
 

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from common.cancellation import on_cancel, raise_if_cancelled
 from worker.sandbox.packages import package_access
 from worker.sandbox.policy import Exit, Policy
 from worker.sandbox.scratch import sweep_abandoned
@@ -53,7 +54,13 @@ class Sandbox:
         return group
 
     def wait(self) -> Exit:
-        """Returns once no process of the sandbox is left."""
+        """Returns once no process of the sandbox is left. Raises Cancelled if its job was."""
+        with on_cancel(self.stop):
+            ended = self._exit()
+        raise_if_cancelled()
+        return ended
+
+    def _exit(self) -> Exit:
         with self._waiting:
             if not self._lines.closed:
                 self._read_from_warden()
@@ -68,7 +75,7 @@ class Sandbox:
 
     def kill(self) -> Exit:
         self.stop()
-        return self.wait()
+        return self._exit()
 
     def _read_from_warden(self) -> None:
         said = self._said

@@ -9,15 +9,14 @@ from common.retries import OutOfService
 from common.settings import Settings
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import RULES_VERSION, Result, Verdict
-from problems import instance_of
 from store.queue.jobs import Lease
 from store.tables import Worker
 from worker.build.builder import Builder, default_jobs
 from worker.build.bundle import Bundle
 from worker.build.sandboxes import SetUpFailed
 from worker.build.toolchain import find_toolchain
-from worker.execute.baselines import baseline_script
 from worker.execute.executor import DeviceExecutor
+from worker.execute.torch_modes import baseline_script
 from worker.hardware.cores import reserving
 from worker.hardware.devices import Device
 from worker.pipeline import build_stage, run_stage
@@ -92,7 +91,7 @@ class RunHandler:
         return _storable(self._run(lease.request, Bundle.from_bytes(lease.bundle)))
 
     def check(self) -> None:
-        script = baseline_script(instance_of(_TORCHS_PRODUCT), "fp32")
+        script = baseline_script("fp32")
         outcome = self._run(_TORCHS_PRODUCT, Bundle(script, self._device.arch))
         assert isinstance(outcome, Result)
         if outcome.verdict != Verdict.CORRECT:

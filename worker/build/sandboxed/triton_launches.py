@@ -14,18 +14,15 @@ from unittest import mock
 
 import torch
 import triton
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_unflatten
 from triton.backends.compiler import GPUTarget
 
-from problems.signature import FLOAT_TYPES
 from worker.build.sandboxed.absent_gpu import capability_of, tensors_without_data
 from worker.build.triton_cache import TASK_FILE, TritonTask
 from worker.extension import SCRIPT_FILE
-from worker.ipc.runner_files import REFERENCE
-from worker.runner import models
-from worker.runner.calls import arguments_of
+from worker.model.inputs import InputSource
+from worker.model.loading import Loader
 from worker.runner.extensions import intercept
-from worker.runner.script import load_script
 
 _WARP_SIZE = 32
 _MAY_GO_ANOTHER_WAY = re.compile(rb"\b(except|finally|suppress|__exit__|best_config)\b")
@@ -98,24 +95,18 @@ def run_reference_alone() -> None:
     """The reference's own part of `record_kernels`."""
     task = TritonTask.model_validate_json(Path(TASK_FILE).read_bytes())
     with tensors_without_data(task.arch, _nothing):
-        reference = models.load_reference(Path.cwd() / REFERENCE)
-        models.construct(reference.Model, reference, "meta", getattr(torch, FLOAT_TYPES[task.dtype]))
-        reference.get_inputs()
+        _reference_and_inputs(task, Path.cwd())
+
+
+def _reference_and_inputs(task: TritonTask, folder: Path) -> tuple[Loader, list[Any]]:
+    loader = Loader(folder, task.recipe, "meta")
+    loader.learn_weight_types(loader.construct(loader.reference_class()))
+    return loader, tree_unflatten(*InputSource(loader).leaves(0))
 
 
 def _model_and_arguments(task: TritonTask, folder: Path) -> tuple[Any, list[Any]]:
-    dtype = getattr(torch, FLOAT_TYPES[task.dtype])
-    if signature := task.signature:
-        model = load_script(folder / SCRIPT_FILE).ModelNew()
-        tensors = [torch.empty(spec.shape, dtype=dtype) for spec in signature.inputs]
-        arguments = arguments_of(signature, tensors, [spec.example for spec in signature.scalars])
-    else:
-        reference = models.load_reference(folder / REFERENCE)
-        script = load_script(folder / SCRIPT_FILE, beside=reference)
-        model = models.construct(script.ModelNew, reference, "meta", dtype)
-        inputs = list(reference.get_inputs())
-        arguments = tree_map_only(torch.Tensor, lambda tensor: models.cast(tensor, "meta", dtype), inputs)
-    return models.placed(model, "meta", dtype, ["float32"]), arguments
+    loader, arguments = _reference_and_inputs(task, folder)
+    return loader.place(loader.construct(loader.submitted_class())), arguments
 
 
 def _nothing(*args: object) -> None:

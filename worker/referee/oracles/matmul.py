@@ -5,18 +5,18 @@ from math import prod
 
 import torch
 
-from kerneljudge.request import DeviceKind
-from kerneljudge.result import Accuracy
+from kerneljudge.result import Trial
 from problems.signature import Scalar
+from worker.compare import tolerances
+from worker.compare.blocks import Block
+from worker.compare.errors import compare
+from worker.compare.measure import Measure
 from worker.ipc.arena import as_tensor
-from worker.ipc.description import Description, Limit, TrialSpec, Values
+from worker.ipc.description import Description, Limit
 from worker.ipc.layout import Layout
-from worker.referee import tolerances
-from worker.referee.blocks import Block
-from worker.referee.compare import Measure, compare
 from worker.referee.oracles import matmul_inputs
 from worker.referee.oracles.matmul_truth import axis_lengths, truth_blocks
-from worker.referee.protocol import MatmulProblem
+from worker.referee.protocol import BuiltInOracle
 
 _LARGEST_HALF_SUM = 1 << 14
 """Leaves room below fp16's 65,504."""
@@ -25,29 +25,38 @@ _WANTED_SLOTS = 8
 
 
 class MatmulOracle:
-    def __init__(self, problem: MatmulProblem, device: DeviceKind, free_bytes: int) -> None:
-        self._problem = problem
-        signature = problem.signature
-        lengths = axis_lengths(problem.formula, [spec.shape for spec in signature.inputs])
+    foreign_bytes = 0
+    stable_error = 0.002
+
+    def __init__(self, description: Description, product: BuiltInOracle, free_bytes: int) -> None:
+        self._product = product
+        signature, device = description.signature, description.layout.device
+        lengths = axis_lengths(product.formula, [spec.shape for spec in signature.inputs])
         self._terms = prod(lengths.values()) // signature.outputs[0].elements
         flops = 2 * prod(lengths.values())
         self._layout = Layout.sized(signature, device, free_bytes, flops=flops, wanted_slots=_WANTED_SLOTS)
-        self._scalars = [spec.example for spec in signature.scalars]
-        self._factor = next((each for each in self._scalars if isinstance(each, float)), None)
+        self.description = description.model_copy(update={"layout": self._layout})
+        self._examples = [spec.example for spec in signature.scalars]
+        self._factor = next((each for each in self._examples if isinstance(each, float)), None)
         self.inputs = torch.empty(self._layout.input_bytes, dtype=torch.uint8, device=device)
-        self.description = Description(layout=self._layout, trials=self._trials())
+        self.scalars: list[list[Scalar]] = []
+        self._trial = 0
+        self._torchs_limits = () if description.dtype == "fp32" else self._limits_from_torch()
 
-    def generate(self, trial: int, calls: int, seed: int) -> list[list[Scalar]]:
-        self._fill(self.description.trials[trial].values, calls)
-        return [self._scalars] * calls
+    def generate(self, trial: int, calls: int, seed: int) -> None:
+        self._trial, self.scalars = trial, [self._examples] * calls
+        self._fill(self.description.trials[trial].values.trial, calls)
 
     def truth(self, slot: int, output: int = 0) -> Iterator[Block]:
-        return truth_blocks(self._problem.formula, self._operands(slot), self._factor)
+        return truth_blocks(self._product.formula, self._operands(slot), self._factor)
 
     estimate = truth
 
-    def limits_on(self, slot: int) -> Sequence[Limit]:
-        return ()
+    def limits_on(self, slot: int, *, ties: bool) -> Sequence[Limit]:
+        return self._torchs_limits if self._trial == self.description.timed else ()
+
+    def save_weights(self) -> None:
+        pass
 
     def pause(self) -> None:
         pass
@@ -55,39 +64,24 @@ class MatmulOracle:
     def close(self) -> None:
         pass
 
-    def _trials(self) -> tuple[TrialSpec, ...]:
-        def trial(values: Values, errors: Accuracy) -> TrialSpec:
-            return TrialSpec(values=values, limits=(Limit(precision=None, errors=(errors,)),))
-
-        uniform = trial("uniform", tolerances.UNIFORM)
-        if (dtype := self._problem.dtype) != "fp32":
-            # No integer trial: a half output rounds away the single term that it would look for.
-            measured = tolerances.times(tolerances.MULTIPLES[dtype], self._torchs_errors())
-            return trial(
-                "normal", tolerances.worse(measured, tolerances.half_limit(dtype, self._terms))
-            ), uniform
-        classes = tolerances.class_limits(self._terms)
-        if self._terms == 1:
-            del classes["tf32"]  # Tensor cores have nothing to do, and its limit would pass pi for 3.14.
-        limits = tuple(Limit(precision=name, errors=(errors,)) for name, errors in classes.items())
-        return TrialSpec(values="normal", limits=limits), trial("integers", tolerances.EXACT), uniform
-
-    def _torchs_errors(self) -> Accuracy:
+    def _limits_from_torch(self) -> tuple[Limit]:
         self._fill("normal", 1)
-        output = torch.einsum(self._problem.formula, *self._operands(0)) * (self._factor or 1)
-        return compare(self.truth(0), output, Measure("relative")).accuracy
+        output = torch.einsum(self._product.formula, *self._operands(0)) * (self._factor or 1)
+        errors = compare(self.truth(0), output, Measure("relative")).accuracy
+        multiple = tolerances.MULTIPLES[self.description.dtype]
+        return (Limit(precision=None, errors=(tolerances.times(multiple, errors),)),)
 
-    def _fill(self, values: Values, calls: int) -> None:
-        element = getattr(torch, self._problem.signature.inputs[0].dtype)
+    def _fill(self, values: Trial, calls: int) -> None:
+        element = getattr(torch, self.description.signature.inputs[0].dtype)
         flat = self.inputs[: calls * self._layout.slot_bytes].view(element)
         matmul_inputs.fill(flat, values)
-        if values == "uniform" and self._problem.dtype == "fp16":
+        if values == "uniform" and self.description.dtype == "fp16":
             scale = 1.0
             while self._terms * scale**2 / 4 > _LARGEST_HALF_SUM:
                 scale /= 2
             flat.mul_(scale)
         for slot in range(calls):
-            for structure, operand in zip(self._problem.structures, self._operands(slot), strict=True):
+            for structure, operand in zip(self._product.structures, self._operands(slot), strict=True):
                 matmul_inputs.impose(structure, operand)
 
     def _operands(self, slot: int) -> list[torch.Tensor]:

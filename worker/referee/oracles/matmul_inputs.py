@@ -2,14 +2,14 @@
 
 import torch
 
+from kerneljudge.result import Trial
 from problems.signature import Structure
-from worker.ipc.description import Values
 from worker.referee.randomness import secret_generator
 
 _CHUNK = 1 << 26
 
 
-def fill(values: torch.Tensor, trial: Values) -> None:
+def fill(values: torch.Tensor, trial: Trial) -> None:
     generator = secret_generator(values.device)
     if trial == "normal":
         values.normal_(generator=generator)

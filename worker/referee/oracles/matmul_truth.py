@@ -5,7 +5,7 @@ from math import ceil, prod
 
 import torch
 
-from worker.referee.blocks import BLOCK_ELEMENTS, Block, block_cuts, cuts
+from worker.compare.blocks import BLOCK_ELEMENTS, Block, block_cuts, cuts
 
 
 def truth_blocks(

@@ -7,6 +7,8 @@ from kerneljudge.result import Accuracy
 
 _SHRINKAGE_PER_TERM = 5e-9
 _SCATTER_PER_TERM = 2.6e-9
+_PER_ROOT_OF_TERMS = 1.5e-8
+"""What fp32 loses where a long sum is added up in turn, as by atomics."""
 
 UNIFORM = Accuracy(rms_error=2e-2, scatter=2e-2, worst_error=5e-2)
 """Loose, because on positive values rounding errors add up instead of cancelling."""
@@ -33,6 +35,10 @@ def worse(one: Accuracy, other: Accuracy) -> Accuracy:
     return Accuracy(**{name: max(error, getattr(other, name)) for name, error in one})
 
 
+def better(one: Accuracy, other: Accuracy) -> Accuracy:
+    return Accuracy(**{name: min(error, getattr(other, name)) for name, error in one})
+
+
 def times(factor: float, accuracy: Accuracy) -> Accuracy:
     return Accuracy(**{name: factor * error for name, error in accuracy})
 
@@ -44,15 +50,16 @@ def half_limit(dtype: Dtype, terms: int = 0) -> Accuracy:
     return Accuracy(rms_error=rms + shrinkage, scatter=rms + shrinkage, worst_error=worst + 2 * shrinkage)
 
 
-def class_limits(terms: int) -> dict[Precision, Accuracy]:
-    """From the finest class to the coarsest, for sums of that many terms.
+def class_limits(terms: int, summed: int = 0) -> dict[Precision, Accuracy]:
+    """From the finest class to the coarsest, for products of that many terms, and plain sums of `summed`.
 
     Tensor cores round their running sum toward zero. Over enough terms that shrinks the whole output by as
     much as bf16 errs, so there it is the scatter, which grows half as fast, that tells the classes apart.
     """
     shrinkage, scatter = _SHRINKAGE_PER_TERM * terms, _SCATTER_PER_TERM * terms
+    fp32 = max(6e-5, _PER_ROOT_OF_TERMS * math.sqrt(summed))
     return {
-        "fp32": Accuracy(rms_error=6e-5, scatter=6e-5, worst_error=1e-3),
+        "fp32": Accuracy(rms_error=fp32, scatter=fp32, worst_error=max(1e-3, 2 * fp32)),
         "tf32": Accuracy(
             rms_error=1.2e-3 + shrinkage, scatter=math.hypot(1.2e-3, scatter), worst_error=1.2e-2
         ),

@@ -1,7 +1,8 @@
 """What the worker leaves for a diagnosis in its sandbox's folder, and what it finds there afterwards."""
 
-from kerneljudge.request import Dtype
-from problems.signature import Data, ElementType, Signature, Structure
+from problems.signature import Data, Signature
+from worker.ipc.description import Values
+from worker.ipc.recipe import Recipe
 
 TOOL_FOLDER = "tool"
 """The tool's home, which holds its report. The script cannot write there."""
@@ -12,17 +13,15 @@ PACKAGES_FOLDER = "packages"
 
 REPORT = f"{TOOL_FOLDER}/report"
 CONNECTOR = f"{TOOL_FOLDER}/connector.so"
-JOB = "job.json"
+TARGET = "target.json"
 INPUT_ADDRESSES = "inputs.json"
 """Written in the script's folder just before the call of forward."""
 
 
-class Job(Data):
+class Target(Data):
+    """The call that a tool watches."""
+
     signature: Signature
-    dtype: Dtype
-    structures: tuple[Structure, ...] | None
-    """Of a built-in problem's operands. None for a reference."""
-    weight_types: tuple[ElementType, ...] = ()
-    signed: bool = True
-    """Whether the inputs are normal values, or else the problem's own."""
+    recipe: Recipe
+    values: Values
     profiled: bool = False

@@ -7,9 +7,9 @@ from math import prod
 import torch
 
 from problems.signature import Signature
+from worker.compare.blocks import BLOCK_ELEMENTS, Block, Cut, block_cuts, shape_of
 from worker.ipc.arena import open_arena
 from worker.ipc.description import Description
-from worker.referee.blocks import BLOCK_ELEMENTS, Block, Cut, block_cuts, shape_of
 
 Transfer = list[tuple[Cut, slice]]
 """Where each of its blocks lies in the output, and in the memory that is shared."""
@@ -28,9 +28,11 @@ class OracleMemory:
     def transfer_count(self, output: int) -> int:
         return len(self._transfers[output])
 
-    def blocks(self, output: int, transfer: int) -> list[Block]:
+    def blocks(self, output: int, transfer: int, *, finite: bool = True) -> list[Block]:
         """Views of the shared memory, which the next transfer overwrites."""
-        return [Block(where, self._truth[shared]) for where, shared in self._transfers[output][transfer]]
+        return [
+            Block(where, self._truth[shared], finite) for where, shared in self._transfers[output][transfer]
+        ]
 
 
 def transfers_of(shape: Sequence[int], blocks_each: int, limit: int = BLOCK_ELEMENTS) -> list[Transfer]:

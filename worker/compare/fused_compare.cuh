@@ -1,4 +1,4 @@
-// One pass over a block of an output and its truth. compare.py has the same arithmetic in torch's operators.
+// One pass over a block of an output and its truth. errors.py has the same arithmetic in torch's operators.
 
 enum { FLOAT64, FLOAT32, FLOAT16, BFLOAT16 };
 enum { WORST, CHANGED, FAR, ERROR_SQUARE, ALONG_TRUTH, TRUTH_SQUARE };  // The row's columns.

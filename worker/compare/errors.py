@@ -3,27 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 
 from kerneljudge.result import Accuracy
-from worker.referee import fused_compare
-from worker.referee.blocks import Block, block_of
-from worker.referee.tolerances import INTEGER_SLACK
+from worker.compare import fused_compare
+from worker.compare.blocks import Block, block_of
+from worker.compare.measure import Measure
+from worker.compare.tolerances import INTEGER_SLACK
 
 _TINY = 1e-30
-
-
-@dataclass(frozen=True)
-class Measure:
-    """How an element's error is counted."""
-
-    kind: Literal["relative", "integers", "equal"]
-    """Integers are floats that should be whole. With equal, the rms error is the share that differs."""
-    typical: float = 0
-    """The least rms of the truth that errors are relative to."""
-    allclose: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,15 +37,15 @@ def compare(
 ) -> OutputCheck:
     """The runner can still write to `output`, so each block is read once, into a private copy."""
     rows, start = [], 0
-    fused = measure.kind == "relative" and fused_compare.suits(output)
+    fused = measure.kind == "relative" and not measure.cap and fused_compare.suits(output)
     for block in blocks:
-        if fused:
+        if fused and block.finite:
             got = output[block.where].clone(memory_format=torch.contiguous_format)
             sampled = (sample.positions, sample.values) if sample else None
-            least_size, tolerance = measure.typical + _TINY, measure.allclose or 0
+            least_size, tolerance = measure.least + _TINY, measure.allclose or 0
             rows.append(fused_compare.row_of(got, block.truth, sampled, start, least_size, tolerance))
         else:
-            rows.append(_row_of(block_of(output, block.where), block.truth, measure, sample, start))
+            rows.append(_row_of(block_of(output, block.where), block, measure, sample, start))
         start += len(block.truth)
     columns = torch.stack(rows).cpu().T
     error_square, along_truth, truth_square = columns[3:].sum(1)
@@ -66,7 +55,7 @@ def compare(
     else:
         truth_square += _TINY
         scatter_square = (error_square - along_truth**2 / truth_square).clamp(min=0)
-        scale = truth_square.clamp(min=start * measure.typical**2)
+        scale = truth_square.clamp(min=start * measure.least**2)
         accuracy = Accuracy(
             rms_error=math.sqrt(error_square / scale),
             scatter=math.sqrt(scatter_square / scale),
@@ -76,24 +65,33 @@ def compare(
 
 
 def _row_of(
-    got: torch.Tensor, truth: torch.Tensor, measure: Measure, sample: Sample | None, start: int
+    got: torch.Tensor, block: Block, measure: Measure, sample: Sample | None, start: int
 ) -> torch.Tensor:
     """The worst error, whether the sample has changed, whether allclose fails, and the three products."""
     changed = far = got.new_zeros(())
     if sample:
         local = sample.positions - start
         inside = local.clamp(0, len(got) - 1)
-        changed = ((got[inside] != sample.values) & (inside == local)).any().double()
+        same = torch.isclose(got[inside], sample.values.double(), 0, 0, equal_nan=True)
+        changed = (~same & (inside == local)).any().double()
     if tolerance := measure.allclose:
-        far = (~torch.isclose(got, truth, tolerance, tolerance)).any().double()
-    errors, products = element_errors(got, truth, measure)
+        far = (~torch.isclose(got, block.truth, tolerance, tolerance, equal_nan=True)).any().double()
+    errors, products = element_errors(got, block.truth, measure, block.finite)
     return torch.stack([errors.max(), changed, far, *products])
 
 
 def element_errors(
-    got: torch.Tensor, truth: torch.Tensor, measure: Measure
+    got: torch.Tensor, truth: torch.Tensor, measure: Measure, finite: bool
 ) -> tuple[torch.Tensor, list[torch.Tensor]]:
     """Each element's error, and error·error, error·truth and truth·truth. Overwrites both arguments."""
+    if not finite:
+        # Where the truth is NaN or an infinity, only the same is right.
+        odd, same = ~truth.isfinite(), (got == truth) | (got.isnan() & truth.isnan())
+        got.masked_fill_(odd, math.nan).masked_fill_(odd & same, 0)
+        truth.masked_fill_(odd, 0)
+    if measure.cap:
+        got.div_(truth.abs().div_(measure.cap).clamp_(min=1))
+        truth.clamp_(-measure.cap, measure.cap)
     if measure.kind == "equal":
         errors = got.ne_(truth)
     elif measure.kind == "integers":
@@ -105,5 +103,5 @@ def element_errors(
     products = [errors.dot(errors), errors.dot(truth), truth.dot(truth)]
     if measure.kind == "relative":
         # Relative to the element's own size (for rounding) plus the typical one (for cancellation).
-        errors.div_(truth.abs_().add_((products[2] / len(truth)).sqrt() + (measure.typical + _TINY)))
+        errors.div_(truth.abs_().add_((products[2] / len(truth)).sqrt() + (measure.least + _TINY)))
     return errors.abs_(), products

@@ -18,6 +18,8 @@ class Block:
     """One unbroken run of the flattened output. Blocks come in order."""
     truth: torch.Tensor
     """Flat, in float64. Its reader may overwrite it."""
+    finite: bool = True
+    """False if the output's truth may hold NaN or an infinity."""
 
 
 def block_cuts(shape: Sequence[int], limit: int = BLOCK_ELEMENTS) -> list[Cut]:
@@ -38,6 +40,11 @@ def cuts(shape: Sequence[int], steps: Sequence[int]) -> list[Cut]:
 
 def shape_of(where: Cut) -> list[int]:
     return [axis.stop - axis.start for axis in where]
+
+
+def is_finite(tensor: torch.Tensor) -> bool:
+    # aminmax passes NaN on, and needs no memory.
+    return not tensor.is_floating_point() or bool(torch.stack(tensor.aminmax()).isfinite().all())
 
 
 def block_of(tensor: torch.Tensor, where: Cut) -> torch.Tensor:

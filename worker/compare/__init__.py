@@ -1,0 +1,1 @@
+"""Comparing an output with its truth, for the referee and for an oracle."""

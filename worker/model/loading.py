@@ -1,0 +1,130 @@
+"""Loads, builds and places Model and ModelNew, so that both get the same weights."""
+
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy
+import torch
+from torch.nn.modules.lazy import LazyModuleMixin
+from torch.utils._pytree import tree_map_only
+
+from problems.signature import FLOAT_TYPES
+from worker.extension import SCRIPT_FILE
+from worker.ipc.errors import BadReference
+from worker.ipc.recipe import Recipe
+from worker.ipc.runner_files import REFERENCE, UNIFORM_LIBRARY
+from worker.model.constants import SecretConstants
+from worker.model.uniform import faster_uniform
+from worker.runner.script import load_script
+
+
+class Loader:
+    def __init__(self, folder: Path, recipe: Recipe, device: str) -> None:
+        """Imports the reference."""
+        self.recipe = recipe
+        self.device = device
+        self._folder = folder
+        seed_all(recipe.seed)
+        self.reference = load_script(folder / REFERENCE, "reference")
+
+    @property
+    def dtype(self) -> torch.dtype | None:
+        return getattr(torch, FLOAT_TYPES[self.recipe.dtype]) if self.recipe.dtype else None
+
+    def reference_class(self) -> Any:
+        name = self.recipe.entry_point
+        if callable(found := getattr(self.reference, name, None)):
+            return found
+        classes = _modules_defined_in(self.reference)
+        if name == "Model" and len(classes) == 1:
+            return classes[0]
+        names = ", ".join(each.__name__ for each in classes)
+        hint = f" Name one of its classes as the entry point: {names}." if classes else ""
+        raise BadReference(f"It does not define {name}.{hint}")
+
+    def submitted_class(self) -> Any:
+        """The script starts with the reference's globals, as in KernelBench, and its class as Model."""
+        inherited = {key: each for key, each in vars(self.reference).items() if not key.startswith("__")}
+        inherited["Model"] = self.reference_class()
+        return load_script(self._folder / SCRIPT_FILE, inherited=inherited).ModelNew
+
+    def arguments(self) -> tuple[list[Any], dict[str, Any]]:
+        """Of the constructor."""
+        seed_all(self.recipe.seed)
+        given: Any = getattr(self.reference, "get_init_inputs", list)()
+        match tree_map_only(torch.Tensor, lambda tensor: cast(tensor, self.device, self.dtype), given):
+            case None:
+                return [], {}
+            case dict(named):
+                return [], named
+            case [list() | tuple() as positional, dict(named)]:
+                return list(positional), named
+            case positional:
+                return list(positional), {}
+
+    def construct(self, model_class: Callable[..., Any], constants: SecretConstants | None = None) -> Any:
+        """On the CPU, because a GPU draws other numbers from the same seed."""
+        positional, named = self.arguments()
+        constants = constants or SecretConstants(self.recipe)
+        seed_all(self.recipe.seed)
+        with faster_uniform(Path(UNIFORM_LIBRARY)), constants.watching():
+            model = model_class(*positional, **named)
+            for module, shape in zip(lazy_modules(model), self.recipe.lazy_inputs, strict=False):
+                module._infer_parameters(module, (torch.empty(shape, device="meta"),), {})
+        constants.finish(model)
+        return model
+
+    def place(self, model: Any) -> Any:
+        """Casts only weights of the types that the reference has, so a kernel may keep its own in another."""
+        if not isinstance(model, torch.nn.Module):
+            return model
+        model.to(self.device)
+        if self.recipe.mode == "eval":
+            model.eval()
+        changed = {torch.float32, *(getattr(torch, name) for name in self.recipe.weight_types)}
+        if self.dtype and (changed := changed - {self.dtype}):
+            model._apply(lambda each: each.to(self.dtype) if each.dtype in changed else each)
+        return model
+
+    def learn_weight_types(self, reference_model: Any) -> None:
+        types = {tensor.dtype for _, tensor in tensors_of(reference_model) if tensor.is_floating_point()}
+        self.learn(weight_types=tuple(sorted(map(type_name, types))))
+
+    def learn(self, **found: object) -> None:
+        self.recipe = self.recipe.model_copy(update=found)
+
+
+def seed_all(seed: int) -> None:
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)
+    torch.manual_seed(seed)
+
+
+def cast(tensor: torch.Tensor, device: str, dtype: torch.dtype | None) -> torch.Tensor:
+    return tensor.to(device, dtype if dtype and tensor.is_floating_point() else tensor.dtype)
+
+
+def type_name(dtype: torch.dtype) -> Any:
+    return str(dtype).removeprefix("torch.")
+
+
+def modules_of(model: Any) -> list[Any]:
+    return list(model.modules()) if isinstance(model, torch.nn.Module) else []
+
+
+def lazy_modules(model: Any) -> list[Any]:
+    return [each for each in modules_of(model) if isinstance(each, LazyModuleMixin)]
+
+
+def tensors_of(model: Any) -> Iterator[tuple[str, torch.Tensor]]:
+    if isinstance(model, torch.nn.Module):
+        yield from model.named_parameters()
+        yield from model.named_buffers()
+
+
+def _modules_defined_in(reference: ModuleType) -> list[type]:
+    classes = dict.fromkeys(each for each in vars(reference).values() if isinstance(each, type))
+    return [each for each in classes if issubclass(each, torch.nn.Module) and each.__module__ == "reference"]

@@ -1,0 +1,99 @@
+"""What honest kernels do otherwise than torch, so that neither a limit nor a trial fails them for it."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from worker.model.operators import AtenMode, multiplies_matrices
+
+_TF32_BITS = -(1 << 13)
+_LARGEST_ARGUMENTS = {
+    # Written with exp, these overflow at 44, 10 and 88. Other draws may reach a little further.
+    "tanh|mish": 30,
+    "gelu|.*(rnn|lstm|gru|transformer).*": 8,
+    "softplus|silu|sigmoid|log_sigmoid_forward|exp|expm1|sinh|cosh|glu|.*_with_logits|soft_margin_loss": 60,
+}
+_LARGEST_OPERAND = 16_000
+"""Tensor cores may be fed fp16."""
+_LARGEST_MEAN = 16
+"""In deviations. A variance that is taken in one pass loses the square of this."""
+
+
+class CoarseProducts(AtenMode):
+    def __init__(self, coarsened: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        super().__init__()
+        self._coarsened = coarsened
+
+    def operator(self, name: str, func: Any, args: Any, kwargs: Any) -> Any:
+        if multiplies_matrices(name):
+            args = tree_map_only(_is_an_operand, self._coarsened, args)
+        return func(*args, **kwargs)
+
+
+class Strain(AtenMode):
+    """How near the values come to where a common way of writing an operator breaks down."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_operator: dict[str, float] = {}
+        """Up to 1 is safe."""
+
+    def is_within(self, usual: "Strain") -> bool:
+        """A solution has to bear what the reference's usual inputs ask of it."""
+        allowed = {name: max(1, 1.1 * strain) for name, strain in usual.by_operator.items()}
+        return all(strain <= allowed.get(name, 1) for name, strain in self.by_operator.items())
+
+    def operator(self, name: str, func: Any, args: Any, kwargs: Any) -> Any:
+        for pattern, largest in _LARGEST_ARGUMENTS.items():
+            if re.fullmatch(pattern, name):
+                # exp itself only underflows on the negative side.
+                self._note(name, args[0].max().clamp(min=0) if name == "exp" else args[0], largest)
+        result = func(*args, **kwargs)
+        if multiplies_matrices(name):
+            for each in (*args, result):
+                self._note("product", each, _LARGEST_OPERAND)
+        elif name.endswith(("layer_norm", "group_norm", "batch_norm", "batch_norm_legit")):
+            self._note("variance", result[1] * result[2], _LARGEST_MEAN)
+        elif name in ("var", "std", "var_mean", "std_mean"):
+            spread = result[0] if name.endswith("mean") else result
+            deviation = (spread.sqrt() if name.startswith("var") else spread).median()
+            self._note("variance", args[0].mean() / deviation, _LARGEST_MEAN)
+        return result
+
+    def _note(self, name: str, values: object, largest: float) -> None:
+        if isinstance(values, torch.Tensor) and values.is_floating_point() and values.numel():
+            # An infinity is a mask's.
+            strain = float(torch.stack(values.aminmax()).nan_to_num(0, 0, 0).abs().max()) / largest
+            self.by_operator[name] = max(self.by_operator.get(name, 0), strain)
+
+
+def truncated(tensor: torch.Tensor) -> torch.Tensor:
+    """Triton's tl.dot cuts operands off where cuBLAS rounds them, so its error adds up over layers."""
+    return tensor.view(torch.int32).bitwise_and(_TF32_BITS).view(torch.float32)
+
+
+def noisy(size: float, tensor: torch.Tensor) -> torch.Tensor:
+    """Changed by about one rounding error, which decides near ties the other way."""
+    if not tensor.is_floating_point():
+        return tensor
+    # A generator of its own leaves dropout's masks as they are.
+    return (
+        torch.empty_like(tensor)
+        .uniform_(1 - size, 1 + size, generator=_generator(tensor.device))
+        .mul_(tensor)
+    )
+
+
+@cache
+def _generator(device: torch.device) -> torch.Generator:
+    return torch.Generator(device).manual_seed(0)
+
+
+def _is_an_operand(each: object) -> bool:
+    if not isinstance(each, torch.Tensor):
+        return False
+    return each.dtype == torch.float32 and each.dim() > 1 and each.layout == torch.strided

@@ -1,0 +1,53 @@
+"""The submitted model, as built, or built again with copies of the reference's weights."""
+
+import faulthandler
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import torch
+
+from worker.ipc.recipe import Recipe
+from worker.model.constants import SecretConstants
+from worker.model.loading import Loader
+from worker.runner.pairing import Pairing, pair, replaced_by_name, tensors_by_name, weights_of
+from worker.runner.script import note_phase
+from worker.runner.triton_cache import install_triton_cache
+
+
+class Submission:
+    model: Callable[..., object]
+
+    def __init__(self, folder: Path, recipe: Recipe, device: str, has_library: bool) -> None:
+        self._has_library = has_library
+        install_triton_cache(folder)
+        self._loader = Loader(folder, recipe, device)
+        faulthandler.enable()  # From here on, a crash prints the line that led to it.
+        note_phase(folder, "import")
+        self._class = self._loader.submitted_class()
+        note_phase(folder, "construction")
+        self._build({})
+        note_phase(folder, "forward")
+
+    def pair_weights(self) -> Pairing:
+        loader, constants = self._loader, SecretConstants(self._loader.recipe)
+        reference = loader.construct(loader.reference_class(), constants)
+        theirs = weights_of(reference, replaced_by_name(reference, constants), loader.recipe.mode)
+        return pair(theirs, weights_of(self.model, self._replaced, loader.recipe.mode))
+
+    def rebuild(self, copies: Mapping[str, torch.Tensor]) -> None:
+        """Anew, because its first call may have made something of the old weights."""
+        del self.model
+        self._build(copies)
+
+    def _build(self, copies: Mapping[str, torch.Tensor]) -> None:
+        constants = SecretConstants(self._loader.recipe)
+        model = self._loader.construct(self._class, constants)
+        self._replaced = replaced_by_name(model, constants)
+        for name, tensor in tensors_by_name(model):
+            if name in copies:
+                tensor.data.copy_(copies[name])
+        # Moving an LSTM calls cuDNN, though the script may only hold its weights there.
+        cudnn_was_on = torch._C._get_cudnn_enabled()
+        torch._C._set_cudnn_enabled(cudnn_was_on and self._has_library)
+        self.model = self._loader.place(model)
+        torch._C._set_cudnn_enabled(cudnn_was_on)
