@@ -8,6 +8,7 @@ HOST_FAULTS = {
     "semicolon after a call": ("int h12(at::Tensor x) { x.zero_() return 1; }", "expected ';'"),
     "semicolon after a variable": ("void h13(at::Tensor x) { auto y = torch::relu(x) y.zero_(); }", "or ';'"),
     "semicolon after a prototype": ("torch::Tensor h14(torch::Tensor x) int h15;", "expected initializer"),
+    "unclosed brace": ("void h16(at::Tensor x) { x.zero_(); void h17() {} }", "function-definition is not"),
     "redeclared": ("void h5() { int x; int x; }", "redeclaration of 'int x'"),
     "assert": ('void h6() { assert(1, "why"); }', 'macro "assert" passed 2 arguments'),
     "stray": ("int h7 = 1 @ 2;", "stray '@'"),

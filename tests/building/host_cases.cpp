@@ -217,6 +217,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   BIND(views); BIND(arithmetic); BIND(elements); BIND(dispatch); BIND(fail_with);
   BIND(take_ints); BIND(take_vector); BIND(take_floats); BIND(take_tensors); BIND(take_optional);
   BIND(take_optional_long); BIND(take_text); BIND(operators); BIND(choices);
+  m.doc() = "Every case.";
   m.def("named", &named, py::arg("x"), py::arg("n") = 3, "Its doc.", py::arg("scale") = 0.1f, py::arg("negate") = false);
   m.def("fail_plainly", &fail_with, "Without torch's error handling").def("take_int_plainly", take_int);
 }

@@ -67,6 +67,7 @@ def test_kernels_may_include_torch_and_bindings_may_define_the_module(builder, n
     [
         ("pybind", "x[i] * x[i] + by", "x[i] * x[i] + broken", "CUDA_KERNELS", "undefined"),
         ("pybind", "empty_like(x);", "empty_like(broken);", "APPLY_BINDINGS", "not declared"),
+        ("pybind", "(shifted, bind);", "(broken, bind)", "APPLY_BINDINGS", "';'"),
         ("pybind", "(self, x):", "(self, broken x):", "MODEL_NEW", "SyntaxError"),
         pytest.param("tvm_ffi", "x.numel()", "broken", "APPLY_BINDINGS", "not declared", marks=needs_tvm_ffi),
     ],

@@ -21,7 +21,9 @@ def locate(error: CompileError, spec: ExtensionSpec, units: Mapping[str, str], s
         # A unit ends with its section, and with a line break.
         section = sections.lines[KERNELS if str(error.unit).endswith(".cu") else BINDINGS]
         line = min(section.stop - (len(unit) - error.line), section.stop - 1)
-        return Diagnostic(line=max(line, section.start), message=error.message)
+        if line < section.start:  # In our own lines above it, which only that macro brings in.
+            line = _first(lines, r"REGISTER_BINDING\([^;]*$", after=section.start) or section.start
+        return Diagnostic(line=line, message=error.message)
     if error.line and error.line <= len(unit) and error.unit in units:
         blamed = unit[error.line - 1]
         if any(blamed.strip() in source for source in (*spec.cpp_sources, *spec.cuda_sources)):

@@ -10,9 +10,6 @@ class BadRow(ValueError):
     """One row, or one script's name, cannot be read. The message says why."""
 
 
-BatchProblem = NamedProblem
-
-
 @dataclass(frozen=True, slots=True)
 class Turn:
     number: int

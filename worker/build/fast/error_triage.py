@@ -16,6 +16,7 @@ _WHATEVER_THE_HEADERS = re.compile(
     r"\S+: (?:No such file or directory|File name too long)|#include expects|invalid preprocessing directive"
     r"|missing terminating . character|missing closing quote|stray '.+' in program|unrecognized token"
     r"|unterminated (?:comment|#|argument list)|#e\w+ without #if"
+    r"|a function-definition is not allowed here|expected '\}' at end of input"
     r'|no suitable conversion function from "[\w: ]+DeprecatedTypeProperties" to "[\w: ]+ScalarType"'
 )
 # The thin macros need a semicolon where torch's do, and a name that they lack is an earlier error.

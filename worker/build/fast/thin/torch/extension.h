@@ -143,6 +143,8 @@ struct Module {
     Bindable<F*>::define(kj_module, name, wrapped.function, true, extras...);
     return *this;
   }
+  struct Doc { void operator=(const char*) && {} };
+  Doc doc() const { return {}; }  // Nothing reads it.
   void* kj_module;
 };
 
