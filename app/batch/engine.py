@@ -149,10 +149,7 @@ class Engine:
         return result if key in self._graded or not _is_disturbed(result) else None
 
     def _request(self, generation: Generation) -> GradeRequest:
-        problem = generation.problem
-        reference = None if problem.on_server else problem.reference
-        asked = {"problem": problem.key, "reference": reference, "code": generation.code}
-        return self._options.model_copy(update=asked | ({"size": "full"} if problem.sha256 else {}))
+        return request_for(self._options, generation.problem, generation.code)
 
     def _send(self, all_read: bool) -> Iterator[Graded]:
         yield from self._collect(wait=False)
@@ -182,7 +179,7 @@ class Engine:
         if key := self._journal.key_of(text_key):
             return key
         try:
-            script = extract_script(generation.code, problem.reference)
+            script = extract_script(generation.code, problem.reference, self._options.entry_point or "Model")
             key = self._digest("script", problem, script.rstrip())
         except NoScript as error:
             key = self._digest("no script", problem, str(error))
@@ -192,6 +189,12 @@ class Engine:
     def _digest(self, kind: str, problem: NamedProblem, text: str) -> str:
         parts = (self._conditions, kind, problem.key, problem.sha256 or "", text)
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def request_for(options: GradeRequest, problem: NamedProblem, code: str) -> GradeRequest:
+    reference = None if problem.on_server else problem.reference
+    asked = {"problem": problem.key, "reference": reference, "code": code}
+    return options.model_copy(update=asked | ({"size": "full"} if problem.sha256 else {}))
 
 
 def _is_disturbed(result: Result) -> bool:

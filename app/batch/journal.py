@@ -97,7 +97,7 @@ def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
         try:
             stack.enter_context(locked(path, wait=False))
         except BlockingIOError:
-            raise Busy(f"Another `kerneljudge grade` is writing to {path.parent.parent}.") from None
+            raise Busy(f"Another kerneljudge command is writing to {path.parent.parent}.") from None
         file = stack.enter_context(path.open("a+b"))
         if fresh:
             file.truncate(0)

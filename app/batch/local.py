@@ -8,15 +8,23 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from app.batch.backlog import KeyedRequest
+from app.batch.engine import GradingSetup
 from common.retries import internal_error
 from common.settings import Settings
 from kerneljudge.request import DeviceKind
-from kerneljudge.result import Result
+from kerneljudge.result import RULES_VERSION, Result
+from worker.build.toolchain import find_toolchain
+from worker.hardware.devices import find_devices
 
 if TYPE_CHECKING:  # A run that uses a server need not load the worker.
     from worker.grader import Grader
 
 log = logging.getLogger(__name__)
+
+
+def setup_here(device: DeviceKind | None) -> GradingSetup:
+    first, toolchain = find_devices(device)[0], find_toolchain(Settings()).versions
+    return GradingSetup(first.kind, (first.name,), RULES_VERSION, (toolchain,), first.arch)
 
 
 class LocalBackend:

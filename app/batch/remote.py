@@ -57,7 +57,7 @@ def problems_on(url: str) -> dict[str, NamedProblem]:
     """Those that were added to a server."""
     return {
         view.key: NamedProblem(
-            view.key, view.reference, view.reference_sha256, view.file_name, on_server=True
+            view.key, view.reference, view.reference_sha256, view.file_name, view.title, on_server=True
         )
         for view in _ask(_first_contact(url).problems(None))
         if view.key and view.reference_sha256

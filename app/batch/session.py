@@ -1,14 +1,15 @@
-"""One run of `kerneljudge grade`: from the engine's results to the screen, the files and the exit status."""
+"""One run of `grade` or `generate`: from its results to the screen, the files and the exit status."""
 
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
+from typing import Protocol
 
 from app.batch.engine import Engine, Graded
 from app.batch.numbering import Numbering
-from app.batch.read.inputs import Inputs
-from app.batch.read.items import Skipped
+from app.batch.read.items import InputItem, Skipped
 from app.batch.selection import written
 from app.batch.terminal import Display, remark, tally
 from app.batch.write.outputs import RESULTS_CSV, RESULTS_JSONL, JsonStream, ResultFiles
@@ -20,19 +21,41 @@ HOW_TO_ADD = (
     "With --server, run that on the server."
 )
 _UNREADABLE_SHOWN = 100
+_FAILURES_SHOWN = 5
+"""Of the requests that failed for one cause."""
 
 
-def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json: bool) -> int:
+class Source(Protocol):
+    notices: dict[str, None]
+
+    def __iter__(self) -> Iterator[InputItem | None]: ...
+
+    def count(self) -> Iterator[bool]: ...
+
+
+class Follower(Protocol):
+    """A source that makes its next generations from the results."""
+
+    def follow(self, graded: Graded) -> int:
+        """Returns how many of the counted generations will now not come."""
+
+    def progress(self) -> str: ...
+
+
+def grade_all(
+    engine: Engine, inputs: Source, files: ResultFiles | None, as_json: bool, follower: Follower | None = None
+) -> int:
     skipped, unknown, unreadable = Counter[str](), set[str](), 0
     bad_references, told = Counter[str](), set[str]()
-    others, failed = set[str](), 0
+    others, failures = set[str](), Counter[str]()
     with ExitStack() as stack:
         stream = JsonStream(sys.stdout.buffer) if as_json else None
         outputs = [output for output in (files, stream) if output]
         for output in outputs:
             stack.callback(output.close)
         _tell(inputs, told)
-        display = stack.enter_context(Display(inputs.count(), show_results=not as_json))
+        progress = follower.progress if follower else str
+        display = stack.enter_context(Display(inputs.count(), not as_json, progress))
         for event in engine.run(inputs):
             if isinstance(event, Graded):
                 for output in outputs:
@@ -41,9 +64,11 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
                     if not bad_references[event.problem.key]:
                         remark(f"{event.problem.key}: not graded: {event.result.message}")
                     bad_references[event.problem.key] += 1
-                elif event.result.fault == "generation" and (failed := failed + 1) <= _UNREADABLE_SHOWN:
-                    remark(f"{event.result.source}: not graded: {event.result.message}")
-                display.add(event)
+                elif event.result.fault == "generation":
+                    failures[message := event.result.message] += 1
+                    if failures[message] <= _FAILURES_SHOWN and len(failures) <= _UNREADABLE_SHOWN:
+                        remark(f"{event.result.source}: not graded: {message}")
+                display.add(event, follower.follow(event) if follower else 0)
             elif isinstance(event, Skipped):
                 skipped[event.reason] += 1
                 unknown.update([event.unknown_key] if event.unknown_key else [])
@@ -59,7 +84,7 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
         remark(f"Not known: {written(unknown)[:500]}. {HOW_TO_ADD}")
     if bad_references:
         remark(f"{bad_references.total()} got no verdict, for a bad reference: {written(bad_references)}.")
-    if failed:
+    if failed := failures.total():
         remark(f"{failed} of the requests to the model failed. They are not held against it.")
     if files and display.verdicts:
         files.finish()
@@ -69,7 +94,7 @@ def grade_all(engine: Engine, inputs: Inputs, files: ResultFiles | None, as_json
     return EXIT_USAGE if unreadable or bad_references or failed else EXIT_OK
 
 
-def _tell(inputs: Inputs, told: set[str]) -> None:
+def _tell(inputs: Source, told: set[str]) -> None:
     for notice in list(inputs.notices):
         if notice not in told:
             told.add(notice)

@@ -6,7 +6,7 @@ import textwrap
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Self
 
@@ -44,11 +44,12 @@ def tally(verdicts: Counter[Verdict]) -> str:
 
 
 class Display:
-    def __init__(self, counting: Iterator[bool], show_results: bool) -> None:
+    def __init__(self, counting: Iterator[bool], show_results: bool, progress: Callable[[], str]) -> None:
         """`counting` yields True for each generation. It runs beside the grading, which does not wait."""
         self.verdicts = Counter[Verdict]()
         self.origins = Counter[str]()
         self._show_results = show_results
+        self._progress, self._dropped = progress, 0
         self._total: int | None = None
         self._started = self._reported = time.monotonic()
         self._stopping = threading.Event()
@@ -78,12 +79,14 @@ class Display:
         if not self._bar.disable:
             self._bar.stop()
 
-    def add(self, graded: Graded) -> None:
+    def add(self, graded: Graded, dropped: int) -> None:
+        """`dropped` of the counted generations will not come."""
+        self._dropped += dropped
         self.verdicts[graded.result.verdict] += 1
         self.origins[graded.origin] += 1
         if graded.origin == "resumed" and not self.origins["graded"]:
             self._started = time.monotonic()
-        if self._show_results and not graded.result.fault:  # A bad reference is reported once.
+        if self._show_results and not graded.result.fault:  # Those are reported apart.
             self._show(graded)
         if not self._bar.disable:
             self._refresh()
@@ -105,16 +108,20 @@ class Display:
 
     def _refresh(self) -> None:
         self._bar.update(
-            self._task, total=self._total, completed=self.verdicts.total(), description=self._status()
+            self._task,
+            total=self._total,
+            completed=self.verdicts.total() + self._dropped,
+            description=self._status(),
         )
 
     def _status(self) -> str:
         done = self.verdicts.total()
-        parts = [f"{done}/{'?' if self._total is None else self._total}"]
-        if self._total and done < self._total and (fresh := done - self.origins["resumed"]):
-            left = (time.monotonic() - self._started) / fresh * (self._total - done)
+        total = self._total and self._total - self._dropped
+        parts = [f"{done}/{'?' if total is None else total}"]
+        if total and done < total and (fresh := done - self.origins["resumed"]):
+            left = (time.monotonic() - self._started) / fresh * (total - done)
             parts.append(f"{timedelta(seconds=round(left))} left")
-        return ", ".join(filter(None, [*parts, tally(self.verdicts)]))
+        return ", ".join(filter(None, [*parts, tally(self.verdicts), self._progress()]))
 
     def _show(self, graded: Graded) -> None:
         result = graded.result

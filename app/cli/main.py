@@ -13,12 +13,14 @@ from kerneljudge.version import VERSION
 
 COMMANDS = (
     "grade",
+    "generate",
     "build",
     "serve",
     "worker",
     "report",
     "problems",
     "prompt",
+    "mcp",
     "doctor",
     "keys",
     "regrade",

@@ -48,9 +48,9 @@ def environment(settings):
     }
 
 
-def kerneljudge(settings, *arguments, **options):
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, env=environment(settings), capture_output=True, text=True, **options)
+def kerneljudge(settings, *arguments, env=None, **options):
+    command, env = [*COMMAND, *map(str, arguments)], environment(settings) | (env or {})
+    return subprocess.run(command, env=env, capture_output=True, text=True, **options)
 
 
 def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):

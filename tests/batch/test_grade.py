@@ -26,7 +26,7 @@ from tests.batch.helpers import (
     write_jsonl,
 )
 from tests.batch.test_report import report
-from tests.service.harness import Server, eventually, is_running
+from tests.service.harness import eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -42,12 +42,6 @@ KERNELS = {
 }
 VERDICTS = ["correct", "correct", "wrong_answer", "compile_error", "invalid", "invalid"]
 SLOW = "import time\n" + script("time.sleep(2) or A @ C")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, shared_cache):
-    with Server(tmp_path_factory.mktemp("server"), shared_cache) as running:
-        yield running
 
 
 @pytest.fixture

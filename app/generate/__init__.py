@@ -1,0 +1,1 @@
+"""Asking a model for kernels, over several turns, while its answers are graded."""
