@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.stock import UNFINISHED, print_ratio, run_side_by_side
 from common.settings import Settings
-from problems import Instance, Reference
+from problems import Problem
 from tests.service.harness import Server
 from worker.build.builder import default_jobs
 
@@ -21,13 +21,12 @@ from worker.build.builder import default_jobs
 @dataclass(frozen=True)
 class Solution:
     key: str | int
-    instance: Instance
+    problem: Problem
     script: str
 
     def submit(self, server: Server) -> str:
-        problem = self.instance.problem
-        fields = {"reference": problem.source} if isinstance(problem, Reference) else {}
-        return server.submit(self.script, self.key, self.instance.size, **fields)
+        fields = {} if self.problem.matmul else {"reference": self.problem.source}
+        return server.submit(self.script, self.key, self.problem.workload.size, **fields)
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def grade_ours(server: Server, batch: Sequence[Solution], options: argparse.Name
     return GradedBatch(seconds / len(batch), ending)
 
 
-def compare_with_stock(ours: GradedBatch | None, target: float, options: argparse.Namespace) -> None:
+def compare_with_stock(ours: GradedBatch | None, options: argparse.Namespace) -> None:
     """The baseline is charged only for its busier part, the cores or the device, as in a long batch.
 
     One that meets the time limit is charged for its time so far, so the ratio is then a lower bound.
@@ -90,7 +89,7 @@ def compare_with_stock(ours: GradedBatch | None, target: float, options: argpars
         return
     sample = random.Random(0).sample(ours.ending, min(options.stock_count, len(ours.ending)))
     started = time.monotonic()
-    work = [(each.instance, each.script) for each in sample]
+    work = [(each.problem, each.script) for each in sample]
     runs = run_side_by_side(work, options.device, options.jobs, options.stock_seconds)
     outcomes = dict(Counter(run.outcome for run in runs))
     print(f"Stock: {len(runs)} in {time.monotonic() - started:.1f} s, {outcomes}")
@@ -98,7 +97,7 @@ def compare_with_stock(ours: GradedBatch | None, target: float, options: argpars
     device = statistics.mean(run.turn_seconds for run in runs)
     inputs = statistics.mean(run.input_seconds for run in runs)
     print(f"  for each: {host:.2f} s of all {options.jobs} processes, {device:.2f} s of the device")
-    print_ratio("Time for each solution", max(host, device), ours.seconds_each, target)
+    print_ratio("Time for each solution", max(host, device), ours.seconds_each)
     if UNFINISHED in outcomes:
         print(f"  A lower bound: the time limit ended {outcomes[UNFINISHED]} of the baseline's runs.")
     if inputs and device > host:

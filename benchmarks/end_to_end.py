@@ -17,34 +17,32 @@ from pathlib import Path
 
 from benchmarks.batches import Solution, parser_for
 from benchmarks.build_service import running_service
-from benchmarks.references import published_as_correct, references
-from benchmarks.stock import REPOSITORY, RESPONSES, print_ratio, read_script, run_side_by_side, unseen
-from problems import Instance, Reference, get_matmul
+from benchmarks.public import published_as_correct, read_references
+from benchmarks.stock import REPOSITORY, print_ratio, read_script, run_side_by_side, unseen
+from problems import Problem, get_matmul
 from tests.judge import AS_ITS_REFERENCE
 from tests.service.harness import Server
-
-_TARGET = 15
 
 
 def level_2_sample(checkout: Path, runs: list[Path], count: int) -> list[Solution]:
     published = published_as_correct(runs)
     return [
-        Solution(key, Instance(Reference(source)), random.Random(key).choice(list(published[key].values())))
-        for key, source in references(checkout).items()
-        if key.startswith("level2/") and published[key]
+        Solution(each.key, Problem.of(each.source), random.Random(each.key).choice(scripts))
+        for each in read_references(checkout)
+        if each.key.startswith("level2/") and (scripts := list(published[each.key].values()))
     ][:count]
 
 
 def one_matmul(options: argparse.Namespace) -> Solution:
     on_gpu = options.device == "cuda"
-    default = RESPONSES / "problem2_tiled.txt" if on_gpu else REPOSITORY / "examples/cpu_tiled.py"
-    instance = Instance(get_matmul(options.problem), options.size or ("full" if on_gpu else "small"))
-    return Solution(options.problem, instance, read_script(options.script or default))
+    default = REPOSITORY / "examples" / ("cuda_tiled.py" if on_gpu else "cpu_tiled.py")
+    problem = Problem.of(get_matmul(options.problem), options.size or ("full" if on_gpu else "small"))
+    return Solution(options.problem, problem, read_script(options.script or default))
 
 
 def time_ours(server: Server, solution: Solution, repeats: int) -> tuple[float, float | None]:
     """The median seconds to a verdict, and the kernel's milliseconds."""
-    known = AS_ITS_REFERENCE if isinstance(solution.instance.problem, Reference) else "class ModelNew: pass"
+    known = "class ModelNew: pass" if solution.problem.matmul else AS_ITS_REFERENCE
     server.wait(replace(solution, script=known).submit(server))
     times = []
     for _ in range(repeats):
@@ -60,7 +58,7 @@ def time_ours(server: Server, solution: Solution, repeats: int) -> tuple[float, 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--script", type=Path, help="default: problem2_tiled.txt, or on the CPU cpu_tiled.py")
+    parser.add_argument("--script", type=Path, help="default: cuda_tiled.py, or on the CPU cpu_tiled.py")
     parser.add_argument("--problem", type=int, default=2)
     parser.add_argument("--size", help="default: full, or on the CPU small")
     parser.add_argument("--repeats", type=int, default=3)
@@ -78,12 +76,10 @@ def main() -> None:
 
     with running_service(options.device, "small") as server:
         ours = [time_ours(server, solution, options.repeats) for solution in sample]
-    work = [(each.instance, each.script) for each in sample]
+    work = [(each.problem, each.script) for each in sample]
     runs = run_side_by_side(work, options.device, len(work), options.stock_seconds)
     for solution, (seconds, our_ms), stock in zip(sample, ours, runs, strict=False):
-        print_ratio(
-            f"POST to verdict, {solution.key} (stock: {stock.outcome})", stock.seconds, seconds, _TARGET
-        )
+        print_ratio(f"POST to verdict, {solution.key} (stock: {stock.outcome})", stock.seconds, seconds)
         if our_ms and (events := stock.event_ms):
             print(f"  One call: {our_ms:.3f} ms, in the baseline {events:.3f} ms, {our_ms / events - 1:+.2%}")
 

@@ -14,7 +14,7 @@ from benchmarks.stock import REPOSITORY, read_script, run_side_by_side, unseen
 from benchmarks.stock_process import TIMED_CALLS, TRIALS, WARM_UP_CALLS
 from common.settings import Settings
 from kerneljudge import GradeRequest, Result
-from problems import Instance, get_matmul
+from problems import Problem, get_matmul
 from worker.grader import Grader
 
 _SCRIPTS = ("examples/cuda_tiled.py", "examples/triton_matmul.py", "benchmarks/autotuned_matmul.py")
@@ -32,14 +32,16 @@ def main() -> None:
     parser.add_argument("scripts", type=Path, nargs="*", default=[REPOSITORY / name for name in _SCRIPTS])
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    instance = Instance(get_matmul(2), "full" if options.device == "cuda" else "small")
+    problem = Problem.of(get_matmul(2), "full" if options.device == "cuda" else "small")
     scripts, held = [read_script(path) for path in options.scripts], []
 
     with Grader(Settings(), options.device) as grader:
         for path, script in zip(options.scripts, scripts, strict=True):
             # The first grading also measures torch's baselines.
             _, *results = (
-                grader.submit(GradeRequest(problem=2, size=instance.size, code=unseen(script))).result()
+                grader.submit(
+                    GradeRequest(problem=2, size=problem.workload.size, code=unseen(script))
+                ).result()
                 for _ in range(1 + options.repeats)
             )
             held.append(statistics.median(map(held_seconds, results)))
@@ -48,7 +50,7 @@ def main() -> None:
             stages = {stage: round(seconds, 3) for stage, seconds in results[-1].stage_seconds.items()}
             print(f"  the last: {stages}", flush=True)
 
-    work = [(instance, script) for script in scripts]
+    work = [(problem, script) for script in scripts]
     runs = run_side_by_side(work, options.device, len(work), options.stock_seconds)
     for path, ours, run in zip(options.scripts, held, runs, strict=False):
         if run.device_seconds is None:

@@ -18,7 +18,7 @@ import psutil
 from common.extract import NoScript, extract_script
 from common.settings import Settings
 from common.text import decode_text
-from problems import Instance, Matmul
+from problems import Problem
 from worker.build.toolchain import find_toolchain
 from worker.hardware.devices import find_devices
 
@@ -51,7 +51,7 @@ class StockRun:
 
 @dataclass(frozen=True)
 class Grading:
-    instance: Instance
+    problem: Problem
     device: str
     shared: Path
     """A folder for what the processes of one machine share: the device's lock and Triton's cache."""
@@ -72,11 +72,10 @@ def run_stock(script: str, grading: Grading | None = None, *, timeout: float = 9
         env |= {"TORCH_EXTENSIONS_DIR": name, "TORCH_CUDA_ARCH_LIST": f"{find_devices()[0].arch}+PTX"}
         command = [sys.executable, "-P", "-m", "benchmarks.stock_process"]
         if grading:
-            problem = grading.instance.problem
-            built_in = isinstance(problem, Matmul)
-            (folder / "reference.py").write_text(problem.reference_script() if built_in else problem.source)
+            problem = grading.problem
+            (folder / "reference.py").write_text(problem.source)
             command += [grading.device, str(grading.shared / "device.lock")]
-            command += [str(problem.number), grading.instance.size] if built_in else []
+            command += [str(problem.matmul.number), problem.workload.size] if problem.matmul else []
             env["TRITON_CACHE_DIR"] = str(grading.shared / "triton")
         started = time.monotonic()
         in_time = _run(command, folder, env, timeout)
@@ -102,16 +101,16 @@ def _run(command: list[str], folder: Path, env: dict[str, str], timeout: float) 
 
 
 def run_side_by_side(
-    batch: Sequence[tuple[Instance, str]], device: str, jobs: int, seconds: float
+    batch: Sequence[tuple[Problem, str]], device: str, jobs: int, seconds: float
 ) -> list[StockRun]:
     """After `seconds`, those that are running are ended, and the rest are left out."""
     deadline = time.monotonic() + seconds
     with tempfile.TemporaryDirectory() as shared, ThreadPoolExecutor(jobs) as pool:
 
-        def run(instance: Instance, script: str) -> StockRun | None:
+        def run(problem: Problem, script: str) -> StockRun | None:
             left = deadline - time.monotonic()
             return (
-                run_stock(script, Grading(instance, device, Path(shared)), timeout=left) if left > 0 else None
+                run_stock(script, Grading(problem, device, Path(shared)), timeout=left) if left > 0 else None
             )
 
         return [each for each in pool.map(run, *zip(*batch, strict=True)) if each]
@@ -138,10 +137,5 @@ def unseen(script: str) -> str:
     return f"{script}\n# {mark}\n".replace("#include", f"/* {mark} */ #include", 1)
 
 
-def print_ratio(measure: str, stock: float, ours: float, target: float) -> None:
-    verdict = "met" if stock / ours >= target else "MISSED"
-    print(
-        f"{measure}: stock {stock:.2f} s, ours {ours:.2f} s, "
-        f"{stock / ours:.1f}x (target {target}x: {verdict})",
-        flush=True,
-    )
+def print_ratio(measure: str, stock: float, ours: float, target: float | None = None) -> None:
+    print(f"{measure}: stock {stock:.2f} s, ours {ours:.2f} s, {stock / ours:.1f}x", flush=True)

@@ -7,6 +7,7 @@ Writes report.json after each step, so that it can be ended at any time.
 
 import contextlib
 import fcntl
+import importlib.util
 import json
 import statistics
 import sys
@@ -23,8 +24,6 @@ from torch.utils._pytree import tree_map_only
 
 from problems import get_matmul
 from problems.matmul import Matmul
-from worker.runner.models import construct
-from worker.runner.script import load_script
 
 TRIALS, WARM_UP_CALLS, TIMED_CALLS, TOLERANCE = 5, 3, 100, 1e-4
 _STRUCTURES = {
@@ -49,6 +48,24 @@ def counted_as(name: str) -> Iterator[None]:
         yield
     finally:
         note(**{name: report.get(name, 0) + time.monotonic() - started})
+
+
+def load_script(path: Path, beside: ModuleType | None = None) -> ModuleType:
+    """A solution sees its reference's globals."""
+    spec = importlib.util.spec_from_file_location(path.stem, path.absolute())
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if beside:
+        vars(module).update({key: value for key, value in vars(beside).items() if not key.startswith("__")})
+    spec.loader.exec_module(module)
+    return module
+
+
+def construct(model_class: Callable[..., Any], reference: ModuleType) -> Any:
+    torch.manual_seed(42)
+    arguments = reference.get_init_inputs()
+    torch.manual_seed(42)
+    return model_class(*arguments)
 
 
 def matmul_inputs(problem: Matmul, size: Any, device: str) -> list[Any]:
@@ -101,14 +118,12 @@ def main(device: str = "", lock_file: str = "", number: str = "", size: str = ""
     cpp_extension.load_inline = counted_as("build_seconds")(cpp_extension.load_inline)
     note(outcome="not compiled")
     if not device:
-        load_script(Path("script.py").absolute()).ModelNew()
+        load_script(Path("script.py")).ModelNew()
         note(outcome="compiled")
         return
-    reference = load_script(Path("reference.py"), "reference")
-    script = load_script(Path("script.py").absolute(), beside=reference)
-    original, model = (
-        construct(each, reference, "cpu", torch.float32) for each in (reference.Model, script.ModelNew)
-    )
+    reference = load_script(Path("reference.py"))
+    script = load_script(Path("script.py"), beside=reference)
+    original, model = (construct(each, reference) for each in (reference.Model, script.ModelNew))
     draw = partial(reference_inputs, reference, device)
     if number:
         draw = partial(matmul_inputs, get_matmul(int(number)), size, device)

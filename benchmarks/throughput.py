@@ -14,7 +14,7 @@ from app.batch.read.names import identifiers_in
 from benchmarks.batches import Solution, add_batch_options, compare_with_stock, grade_ours, parser_for
 from benchmarks.build_service import running_service
 from benchmarks.stock import REPOSITORY, read_script, read_scripts, unseen
-from problems import Instance, get_matmul
+from problems import Problem, get_matmul
 
 
 def solutions(folder: Path | None, device: str, count: int) -> list[tuple[int, str]]:
@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     size = options.size or ("full" if options.device == "cuda" else "small")
     batch = [
-        Solution(number, Instance(get_matmul(number), size), unseen(script))
+        Solution(number, Problem.of(get_matmul(number), size), unseen(script))
         for number, script in solutions(options.folder, options.device, options.count)
     ]
 
@@ -47,7 +47,7 @@ def main() -> None:
             server.wait(server.submit("class ModelNew: pass", number, size))
         print(f"One-time set-up: {time.monotonic() - started:.1f} s for torch's baselines.")
         ours = grade_ours(server, batch, options)
-    compare_with_stock(ours, 15, options)
+    compare_with_stock(ours, options)
 
 
 if __name__ == "__main__":

@@ -17,9 +17,7 @@ from benchmarks.batches import Solution, add_batch_options, compare_with_stock, 
 from benchmarks.build_service import running_service
 from benchmarks.public import read_references
 from benchmarks.stock import REPOSITORY, read_script, unseen
-from problems import Instance, Reference
-
-_TARGETS = {"CUDA": 10, "Triton": 4}
+from problems import Problem
 
 
 def step(checkout: Path, runs: list[Path], count: int, rollouts: int) -> list[Solution]:
@@ -32,9 +30,9 @@ def step(checkout: Path, runs: list[Path], count: int, rollouts: int) -> list[So
             continue
         scripts = sorted({file.read_text() for file in files})
         random.Random(key).shuffle(scripts)
-        instance = Instance(Reference(unseen(source)))
+        problem = Problem.of(unseen(source))
         for index, script in zip(range(rollouts), itertools.cycle(scripts), strict=False):
-            batch.append(Solution(key, instance, "#\n" * index + unseen(script)))
+            batch.append(Solution(key, problem, "#\n" * index + unseen(script)))
     return batch
 
 
@@ -55,7 +53,7 @@ def main() -> None:
         if language == "Triton":  # The first such script starts the interpreter that compiles them all.
             server.wait(server.submit(read_script(REPOSITORY / "examples/triton_matmul.py")))
         ours = grade_ours(server, batch, options)
-    compare_with_stock(ours, _TARGETS[language], options)
+    compare_with_stock(ours, options)
 
 
 if __name__ == "__main__":
