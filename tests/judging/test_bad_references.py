@@ -18,7 +18,8 @@ from worker.ipc.channel import Channel
 next(each for each in gc.get_objects() if type(each) is Channel).send(b'{"description": 1}')
 """
 
-COUNT = "import itertools; draws = itertools.count()"
+LATER = "def later(): return 'in answer' in ''.join(__import__('traceback').format_stack())"
+"""Whether the oracle has finished calibrating, and serves the referee."""
 
 BAD = {
     # name: (source, words of the message)
@@ -46,16 +47,14 @@ BAD = {
         "INPUT_RANGES names y, and the inputs are x",
     ),
     "fails to draw inputs only later": (
-        reference(
-            "return x", inputs="[torch.rand(64) * {}[0] if next(draws) > 25 else torch.rand(64)]", top=COUNT
-        ),
-        "on later inputs. Line 23: KeyError",
+        reference("return x", inputs="[{}[0] if later() else torch.rand(64)]", top=LATER),
+        "on later inputs. Line 18: KeyError",
     ),
     "remembers": (reference("return x * self.calls"), "depends on earlier calls"),
     "asks for too much memory": (reference("return x.new_empty(1 << 45)"), "memory"),
     "forges its description": (FORGE, "interfered with the channel"),
     "returns NaN only later": (
-        reference("return x / (self.calls < 36)"),
+        reference("return x / (not later())", top=LATER),
         "on later inputs. forward returns NaN",
     ),
     "works only in the oracle": (

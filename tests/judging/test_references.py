@@ -30,7 +30,8 @@ KINDS = {
         "x",
         "return self.norm(self.conv(x))",
         "var, mean = torch.var_mean(y := self.conv(x), (0, 2, 3), False, True)\n"
-        "return (y - mean) / (var + 1e-5).sqrt()",
+        "return (y - mean) / (var + 1e-5).sqrt() * self.norm.weight[:, None, None] "
+        "+ self.norm.bias[:, None, None]",
         "return self.norm.eval()(self.conv(x))",
     ),
     "dropout": (
@@ -79,7 +80,7 @@ KINDS = {
         PLAIN,
         "x",
         "return x.softmax(1), (x.argmax(1), None, x > 0.5)",
-        "return [x.exp() / x.exp().sum(1, True), x.max(1).indices, ~(x <= 0.5)]",
+        "return [(x - x.logsumexp(1, True)).exp(), x.max(1).indices, ~(x <= 0.5)]",
         "at = x.argmax(1); at[7] ^= 1; return x.softmax(1), at, x > 0.5",
     ),
     "ties in an argmax": (

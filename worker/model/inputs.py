@@ -18,7 +18,7 @@ from worker.model.calls import as_real
 from worker.model.draws import Change, changed_draws
 from worker.model.loading import Loader, cast, seed_all, type_name
 
-OWN = Values(trial="own")
+OWN, SIGNED = Values(trial="own"), Values(trial="signed", signed=True)
 _SPIKES = 64
 
 

@@ -53,10 +53,11 @@ def calibrate(
     module = ReferenceModule(
         loader.place(model), setup.device, list(map(as_real, tensors_in(source.leaves(0)[0])))
     )
-    operators = inspect_reference(module, source)
+    operators = inspect_reference(module, source, steps)
     chooser = TrialChooser(source, LimitRule(module, operators))
     if constants and not all(map(is_finite, module.run(chooser.draw(OWN, 1), 1))):
         # Perhaps a weight has left its domain. A mask's infinities stay whatever the weights.
+        steps.begin("running with other weights", "secret_constants")
         _require_the_same_without(loader, chooser)
     steps.begin("running for the second time")
     _require_no_history(chooser, memory)

@@ -1,9 +1,9 @@
 """Learns a reference's signature and operators by calling it."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from problems.signature import MAX_DIMENSIONS, MAX_INPUTS, MAX_OUTPUTS, ScalarSp
 from worker.ipc.description import OperatorKind, Values
 from worker.ipc.errors import BadReference
 from worker.model.calls import as_real, seed_forward
-from worker.model.inputs import CallInputs, InputSource, scalar_of
+from worker.model.inputs import OWN, SIGNED, CallInputs, InputSource, scalar_of
 from worker.model.loading import type_name
 from worker.model.operators import (
     KINDS,
@@ -25,6 +25,7 @@ from worker.model.operators import (
     tensors_in,
 )
 from worker.oracle.module import ReferenceModule
+from worker.oracle.steps import Steps
 
 _WRITES_A_PART = re.compile(r"index_.*|(masked_)?scatter.*|put")
 _DRAWS_FOR_SHAPES = 8
@@ -80,7 +81,7 @@ class _Inspection(OperatorTrace):
         return result
 
 
-def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators:
+def inspect_reference(module: ReferenceModule, source: InputSource, steps: Steps) -> Operators:
     """Sets the module's signature."""
     module.signature, given = _inputs_of(source)
     tensors = [tensor.clone() for tensor in given.tensors]
@@ -103,7 +104,7 @@ def inspect_reference(module: ReferenceModule, source: InputSource) -> Operators
     examples = [torch.empty_like(leaf, device="meta") for leaf in leaves]
     returns_container = module.returned_container
     del leaves, tensors, given
-    others = _other_shapes(module, source) if trace.shapes_depend_on_data else []
+    others = _other_shapes(module, source, steps) if trace.shapes_depend_on_data else []
     outputs = _output_specs(examples, others, room=max(spec.elements for spec in inputs))
     outputs += [inputs[index].model_copy(update={"strides": None}) for index in written]
     if len(outputs) > MAX_OUTPUTS:
@@ -147,16 +148,17 @@ def _inputs_of(source: InputSource) -> tuple[Signature, CallInputs]:
     return signature, CallInputs([as_real(each) for _, each in tensors], [each.example for each in scalars])
 
 
-def _other_shapes(module: ReferenceModule, source: InputSource) -> list[list[torch.Size]]:
+def _other_shapes(module: ReferenceModule, source: InputSource, steps: Steps) -> list[list[torch.Size]]:
     """Of the outputs, in further calls. On positive inputs alone, x[x > 0] would seem to keep its shape."""
-    shapes = []
-    for seed in range(1, _DRAWS_FOR_SHAPES):
-        inputs = source.draw(seed)
-        shapes.append([as_real(each).shape for each in module.call(inputs.tensors, inputs, seed)])
-    with contextlib.suppress(Exception):
-        inputs = source.draw(0, Values(trial="signed", signed=True))
-        shapes.append([as_real(each).shape for each in module.call(inputs.tensors, inputs, 0)])
-    return shapes
+
+    def shapes(seed: int, values: Values) -> list[torch.Size]:
+        inputs = source.draw(seed, values)
+        outputs = module.call([each.clone() for each in inputs.tensors], inputs, seed)
+        return [as_real(each).shape for each in outputs]
+
+    found = [shapes(seed, OWN) for seed in range(1, _DRAWS_FOR_SHAPES)]
+    signed = steps.attempt("running on signed inputs", "signed", partial(shapes, 0, SIGNED))
+    return [*found, signed or []]
 
 
 def _output_specs(

@@ -11,7 +11,7 @@ from worker.compare.blocks import is_finite
 from worker.compare.measure import Measure
 from worker.ipc.description import Limit, TrialSpec, Values
 from worker.ipc.errors import BadReference
-from worker.model.inputs import OWN, CallInputs, InputSource
+from worker.model.inputs import OWN, SIGNED, CallInputs, InputSource
 from worker.oracle import scales
 from worker.oracle.inspection import require_same_shapes
 from worker.oracle.limits import Case, Errors, LimitRule, catches, ceiling_of, worse
@@ -95,7 +95,7 @@ class TrialChooser:
     def _signed(self) -> MeasuredTrial | None:
         if not any(each.free and each.uniform for each in self.source.freedoms):
             return None
-        return self._measured(Values(trial="signed", signed=True))
+        return self._measured(SIGNED)
 
     def _spiked(self, base: Values, steps: Steps) -> Iterator[MeasuredTrial]:
         """The smallest spikes first, since large ones can overflow an honest kernel's exponential."""
