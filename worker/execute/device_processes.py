@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from common.cancellation import on_cancel
@@ -22,6 +23,7 @@ from worker.ipc.description import Description
 from worker.ipc.oracle_messages import Extra
 from worker.referee.built_in import built_in_problem
 from worker.referee.protocol import (
+    FAILURE_FILE,
     Failure,
     Fault,
     Measurement,
@@ -119,10 +121,10 @@ class DeviceProcesses:
             if isinstance(failure := report.outcome, Failure):
                 run.wanted = runner.wanted_build() if failure.needs_build else None
                 run.was_killed = failure.runner_gone and ended.was_killed
-                if options.keep_failure and failure.mismatch and self.oracle:
-                    self.oracle.copy_weights(options.keep_failure)
                 if library_free and not failure.needs_build:
                     run.missed_library = library_named_in(f"{failure.message} {ended.output}")
+            if options.keep_failure:
+                self._keep(report.outcome, options.keep_failure)
             return run
         except SandboxFailed as error:
             return Run(RunReport(outcome=Fault(cause=str(error)), submission_ran=False))
@@ -149,6 +151,12 @@ class DeviceProcesses:
             spare.close()
         if self._own_launcher:
             self._own_launcher.close()
+
+    def _keep(self, outcome: Outcome, folder: Path) -> None:
+        if not (isinstance(outcome, Failure) and outcome.mismatch):
+            (folder / FAILURE_FILE).unlink(missing_ok=True)  # It failed only until its weights were paired.
+        elif self.oracle:
+            self.oracle.copy_weights(folder)
 
     def _served(self, problem: Problem) -> ServedProblem:
         if self.interrupted:

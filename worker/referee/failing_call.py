@@ -8,8 +8,7 @@ import torch
 from common.files import replacing
 from worker.ipc.arena import as_tensor
 from worker.referee.oracles import Oracle
-
-FAILURE_FILE = "failure.pt"
+from worker.referee.protocol import FAILURE_FILE
 
 
 def save_failing_call(folder: Path, oracle: Oracle, slot: int, outputs: Sequence[torch.Tensor]) -> None:

@@ -12,6 +12,7 @@ from problems.signature import Data, Structure
 from worker.ipc.description import MAX_OPERATORS, Description, OperatorUse
 from worker.ipc.oracle_messages import Text
 
+FAILURE_FILE = "failure.pt"
 RELEASE = b"release"
 """Asks the referee to free the last problem's memory, and is its answer."""
 HEARTBEAT = b"heartbeat"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from worker.ipc.description import ANY_SIZE, OperatorUse
 from worker.model.operators import summed
@@ -10,7 +11,8 @@ from worker.runner.kernel_origins import INDUCTOR, TORCH, Kernel
 from worker.runner.observer import Observer
 
 _TORCHS_PLAIN_KERNEL = re.compile("^_ZN2at|N2at6native|at_cuda_detail")
-_ONLY_MOVES = re.compile("[Cc]opy|FillFunctor")
+_ONLY_MOVES = re.compile("[Cc]opy|FillFunctor|nchwToNhwc|nhwcToNchw|Padding")
+_PRODUCT = re.compile("gemm|conv|fprop|dgrad|xmma|winograd|cutlass|nvjet|flash|fmha|attention", re.IGNORECASE)
 _MOST_LISTED = 12
 
 
@@ -24,7 +26,8 @@ def label(observer: Observer, gpu: Gpu | None) -> dict[str, object]:
         own_code_ran = not all(each.library for each in kernels) or (gpu.launched_graph and not kernels)
         library_work += filter(None, (_arithmetic_by(each, observer.saw_a_check) for each in kernels))
         library_ms = sum(each.nanoseconds for each in kernels if each.library) / 1e6
-        uses += _unseen_uses(kernels)
+        uses += (unseen := list(_unseen_uses(kernels)))
+        library_work += ["torch's kernels"] * bool(unseen and observer.counts_light_operators)
         use = _kernel_use(kernels)
     return {
         "own_code_ran": own_code_ran,
@@ -49,13 +52,14 @@ def _arithmetic_by(kernel: Kernel, script_checks: bool) -> str | None:
 
 def _unseen_uses(kernels: list[Kernel]) -> Iterator[OperatorUse]:
     """A library's work that no operator showed, as from a graph or from C++. It could have been any."""
-    for kernel in (each for each in kernels if each.library):
-        if _is_plain(kernel) or kernel.library == INDUCTOR:
-            if kernel.launches_elsewhere and not _ONLY_MOVES.search(kernel.symbol):
-                count = kernel.launches_elsewhere
-                yield OperatorUse(name="unseen", family="arithmetic", size=ANY_SIZE, count=count)
-        elif kernel.launches_elsewhere or not kernel.launches_by_operators:
-            yield OperatorUse(name="unseen", family="product", size=ANY_SIZE - 1)
+    for kernel in kernels:
+        multiplies = kernel.library == "cuBLAS" or (not _is_plain(kernel) and _PRODUCT.search(kernel.symbol))
+        use = partial(OperatorUse, name="unseen", count=max(1, kernel.launches_elsewhere))
+        if kernel.library and multiplies and (kernel.launches_elsewhere or not kernel.launches_by_operators):
+            yield use(family="product", size=ANY_SIZE - 1)
+        elif kernel.library and kernel.launches_elsewhere and not _ONLY_MOVES.search(kernel.symbol):
+            generated = kernel.library in (TORCH, INDUCTOR) and not _is_plain(kernel)
+            yield use(family="arithmetic", size=ANY_SIZE, fuses=ANY_SIZE * generated)
 
 
 def _kernel_use(kernels: list[Kernel]) -> dict[str, object]:

@@ -84,6 +84,10 @@ class Observer(OperatorTrace):
         """The most that any one call left to torch."""
         return [use.model_copy(update={"count": count}) for use, count in self._most_uses.items()]
 
+    @property
+    def counts_light_operators(self) -> bool:
+        return "light" in self._counted
+
     def library_operators(self, since: int = 0) -> list[str]:
         return [f"torch.{call.name}" for call in self.calls[since:] if self._is_work(call)]
 
