@@ -1,8 +1,10 @@
-"""KernelGYM's requests and answers. Fields that are not named here are ignored."""
+"""KernelGYM's requests and answers."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
+
+from kerneljudge.request import Mode
 
 MAX_BATCH_TASKS = 100
 
@@ -10,16 +12,26 @@ TaskStatus = Literal["pending", "processing", "completed", "failed", "timeout", 
 
 
 class Task(BaseModel):
+    """`mode` is our own. The protocol's other fields are refused in options.py, or change nothing."""
+
+    model_config = ConfigDict(extra="allow")
+
     task_id: str = Field(min_length=1, max_length=100)
     reference_code: str = Field(min_length=1)
     kernel_code: str
     entry_point: str = Field("Model", pattern=r"^[A-Za-z_]\w{0,199}$")
+    backend: str | None = None
     reference_backend: str | None = None
+    precision: str | None = None
+    mode: Mode | None = None
+    timeout: float | None = Field(None, gt=0, allow_inf_nan=False)
+    num_perf_trials: int | None = Field(None, ge=0, le=10**9)
+    measure_performance: bool | None = None
+    run_performance: bool | None = None
+    detect_decoy_kernel: bool | None = None
+    enable_ncu: bool | None = None
+    enable_compute_sanitizer: bool | None = None
     force_refresh: bool = False
-
-    @property
-    def wants_compile(self) -> bool:
-        return (self.reference_backend or "").lower() in ("torch_compile", "torch-compile", "compile")
 
 
 class TaskBatch(BaseModel):

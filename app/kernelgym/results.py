@@ -3,7 +3,8 @@
 from typing import Any
 
 from app.kernelgym.bodies import TaskResult
-from kerneljudge.integrations.kernelbench import did_compile, error_of, metadata_of
+from kerneljudge.feedback import explanations
+from kerneljudge.integrations.kernelbench import did_compile, error_of, metadata_of, plain_figures
 from kerneljudge.result import Result, Verdict
 
 _ERROR_CODES = {
@@ -17,7 +18,7 @@ _ERROR_CODES = {
 
 def task_result(task_id: str, result: Result, *, against_compile: bool) -> TaskResult:
     if code := _not_judged(result):
-        message = result.unranked_reason if code == "WEAK_PROBLEM" else error_of(result)
+        message = result.unranked_reason if result.verdict is Verdict.CORRECT else error_of(result)
         return TaskResult(task_id=task_id, status="failed", error_code=code, error_message=message)
     answer = TaskResult(
         task_id=task_id,
@@ -31,16 +32,20 @@ def task_result(task_id: str, result: Result, *, against_compile: bool) -> TaskR
         answer.error_code, answer.error_message = _ERROR_CODES[result.verdict], error_of(result)
         answer.metadata = {name: answer.metadata[name] for name in ("verdict", "hardware")}
     elif result.unranked_for == "library":
-        answer.decoy_kernel, answer.error_message = True, answer.metadata.pop("correctness_issue")
-    elif result.unranked_for == "disturbed":
-        answer.error_code, answer.metadata["error_during_performance"] = "DISTURBED", result.unranked_reason
-    elif result.ranked and result.runtime_ms:
-        answer.kernel_runtime = result.runtime_ms
-        answer.reference_runtime = result.baseline_compile_ms or result.baseline_fp32_ms
-        answer.speedup = result.speedup_vs_compile or result.speedup_vs_fp32 or 0.0
-        answer.metadata |= _profile(result, result.runtime_ms)
+        reason = answer.metadata.pop("correctness_issue")
+        if (result.metadata or {}).get("detect_decoy_kernel", True):
+            answer.decoy_kernel, answer.error_message = True, reason
+    elif result.runtime_ms and result.reward is None:
+        answer.error_code = "DISTURBED"
+        answer.metadata["error_during_performance"] = "The reference could not be timed undisturbed."
+    elif result.runtime_ms:
+        answer.kernel_runtime, answer.speedup = result.runtime_ms, result.paid_speedup
+        answer.reference_runtime = result.baseline_compile_ms or result.baseline_default_ms
+        answer.metadata |= plain_figures(result) | _profile(result, result.runtime_ms)
         if against_compile and result.baseline_compile_ms is None:
             answer.metadata["reference_backend_error"] = "torch.compile failed, so the reference ran eagerly."
+    if result.diagnosis:
+        answer.metadata["diagnosis"] = "\n".join(explanations(result))
     return answer
 
 
@@ -50,11 +55,14 @@ def _not_judged(result: Result) -> str | None:
         return "REFERENCE_ERROR" if result.fault == "reference" else "SYSTEM_ERROR"
     if result.verdict is Verdict.COMPILED:
         return "NO_GPU"
+    if result.unranked_for == "unobserved":
+        return "SYSTEM_ERROR"
     return "WEAK_PROBLEM" if result.unranked_for == "weak" else None
 
 
 def _profile(result: Result, runtime_ms: float) -> dict[str, Any]:
-    share = result.own_time_share
+    """Clients pay for the custom kernels' share of the time, so a slower kernel must not raise it."""
+    share = result.replaced_share
     profile = {
         "num_custom_kernels": result.own_kernels,
         "num_total_kernels": result.total_kernels,

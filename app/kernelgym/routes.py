@@ -12,7 +12,7 @@ from app.api.context import ServiceDep, SessionDep, caller_of_request
 from app.api.intake import require_key
 from app.kernelgym.bodies import BatchResult, Task, TaskBatch, TaskResult, TaskState
 from app.kernelgym.tasks import Tasks
-from store.queue.workers import default_wants, live_workers, missing_worker
+from store.queue.workers import default_wants, missing_worker, registered_workers
 
 _UNFINISHED = ("pending", "processing")
 _basic = HTTPBasic(auto_error=False)
@@ -44,7 +44,7 @@ router = APIRouter(
 @router.get("/health")
 def gym_health(session: SessionDep) -> dict[str, str]:
     """Trainers ask once before they start, so a wrong key or a missing worker stops them here."""
-    missing = missing_worker(live_workers(session), default_wants(session), "build")
+    missing = missing_worker(registered_workers(session), default_wants(session), "build")
     return {"status": "unhealthy", "error_message": missing} if missing else {"status": "healthy"}
 
 

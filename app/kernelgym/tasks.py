@@ -1,6 +1,6 @@
 """A task is a submission. Its task_id is an idempotency key, so each author has ids of their own."""
 
-import re
+import logging
 from dataclasses import dataclass
 
 from fastapi import HTTPException
@@ -10,14 +10,18 @@ from sqlalchemy.orm import Session
 from app.api.context import Service
 from app.api.intake import accept_submission, receipt_token
 from app.kernelgym.bodies import Task, TaskResult, TaskStatus
+from app.kernelgym.options import options_of
 from app.kernelgym.results import task_result
 from kerneljudge.wire import SubmissionRequest
 from store.access import Caller
 from store.cancelling import cancel_submission
+from store.queue.workers import live_workers
 from store.submissions import find_submission, result_of
 from store.tables import Receipt, Submission
 
 _WITHOUT_RESULT: dict[str, TaskStatus] = {"queued": "pending", "cancelled": "cancelled"}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,15 +33,21 @@ class Tasks:
 
     def accept(self, task: Task) -> str:
         """The id of the task's submission, which is new only the first time."""
-        if task.force_refresh:
-            self._forget_if_ended(task.task_id)
+        request = self._request(task)
+        self._forget(task.task_id, ("cancelled", "done") if task.force_refresh else ("cancelled",))
         try:
-            return accept_submission(self.service, self.caller, self._request(task), _key(task.task_id))
+            return accept_submission(self.service, self.caller, request, _key(task.task_id))
         except HTTPException as error:
             if error.status_code != 409:
                 raise
-            advice = "Use a new one, or force_refresh once that task has ended."
-            raise HTTPException(409, f"This task_id was already used for other code. {advice}") from None
+            if not task.force_refresh:
+                advice = "Use a new one, or force_refresh."
+                raise HTTPException(
+                    409, f"This task_id was already used for another task. {advice}"
+                ) from None
+        # A run that was restarted has left an unfinished task under this id.
+        self._forget(task.task_id, None)
+        return accept_submission(self.service, self.caller, request, _key(task.task_id))
 
     def result(self, task_id: str, submission_id: str | None = None) -> TaskResult:
         """So far. One who waited names the submission, since the task_id may have been used again."""
@@ -57,18 +67,22 @@ class Tasks:
                 raise HTTPException(404, "The task already has a result, and cannot be cancelled.")
 
     def _request(self, task: Task) -> SubmissionRequest:
-        reference, code = task.reference_code, task.kernel_code
-        if task.entry_point != "Model":
-            reference += f"\n\nModel = {task.entry_point}\n"
-            # A line added at the end would miss a fenced script, and make a script of any other text.
-            code = re.sub(rf"\b{task.entry_point}New\b", "ModelNew", code)
+        with self.service.database.session() as session:
+            toolchains = [worker.toolchain for worker in live_workers(session) if worker.role == "build"]
+        try:
+            options = options_of(task, self.service.settings.kernelgym_mode, toolchains)
+        except HTTPException as error:
+            # These clients drop the body of an error, and go on with a reward of 0.
+            log.warning("A task was refused: %s", error.detail)
+            raise
+        unflagged = {"detect_decoy_kernel": False} if task.detect_decoy_kernel is False else {}
         return SubmissionRequest(
-            reference=reference,
-            code=code,
-            compile_baseline=task.wants_compile,
+            reference=task.reference_code,
+            code=task.kernel_code,
+            **options,
             # The protocol has no way to ask for it, and rollouts have no board to appear on.
             private=self.caller.key_id is not None,
-            metadata={"task_id": task.task_id},
+            metadata={"task_id": task.task_id} | unflagged,
         )
 
     def _submission(self, session: Session, task_id: str) -> Submission | None:
@@ -84,10 +98,12 @@ class Tasks:
             raise HTTPException(404, "There is no such task.")
         return found
 
-    def _forget_if_ended(self, task_id: str) -> None:
+    def _forget(self, task_id: str, statuses: tuple[str, ...] | None) -> None:
+        """Frees the id if its task has one of these statuses. With None, whatever its status."""
         with self.service.database.transaction() as session:
             earlier = self._submission(session, task_id)
-            if earlier and earlier.status in ("done", "cancelled"):
+            if earlier and (statuses is None or earlier.status in statuses):
+                cancel_submission(session, earlier)
                 token = receipt_token(self.caller, _key(task_id))
                 session.execute(
                     delete(Receipt).where(Receipt.token == token, Receipt.created_id == earlier.id)

@@ -21,6 +21,14 @@ _DTYPES: dict[str, Dtype] = {
 }
 _ERROR_CHARACTERS = 1500
 
+BACKENDS: dict[str, str | None] = {
+    **dict.fromkeys(("cuda", "triton", "cuda_agent")),
+    "tvm_ffi": "TVM-FFI",
+    "tilelang": "TileLang",
+    "cute": "CuTe DSL",
+}
+"""KernelBench's and KernelGYM's names, with the optional library that each needs."""
+
 
 class KernelExecResult(BaseModel):
     """Times are in ms, and -1.0 where they were not measured."""
@@ -66,15 +74,19 @@ def eval_kernel_against_ref(
         warnings.warn(f"eval_kernel_against_ref ignores {', '.join(sorted(others))}.", stacklevel=2)
     if isinstance(timing_method, bool):
         measure_performance = timing_method  # The older order: verbose, then measure_performance.
+    if (backend := backend.lower()) not in BACKENDS:
+        raise ValueError(f"The backend is {backend}, and must be one of {', '.join(BACKENDS)}.")
     dtype = get_torch_dtype_from_string(str(precision))
     result = connection.client().grade(
         reference=original_model_src, code=custom_model_src, dtype=dtype, device=connection.device()
     )
     if result.fault:
         raise ClientError(result.message)
+    if (library := BACKENDS[backend]) and result.toolchain and library not in result.toolchain:
+        raise ClientError(f"The backend {backend} needs {library}, which is not installed on the judge.")
     if result.verdict is Verdict.COMPILED:
         raise NoWorker(result.message)
-    if result.verdict is Verdict.INTERNAL_ERROR:
+    if result.reward is None:
         return None
 
     # Callers reward `correctness`, so leaving the work to torch must not earn it.
@@ -82,17 +94,24 @@ def eval_kernel_against_ref(
     correct = result.verdict is Verdict.CORRECT and not decoy
     answer = KernelExecResult(compiled=did_compile(result), correctness=correct, metadata=metadata_of(result))
     answer.metadata |= {"decoy_kernel": decoy, "ranked": result.ranked, "feedback": result.feedback}
+    answer.metadata["reward"] = result.reward
     if result.verdict in (Verdict.CORRECT, Verdict.WRONG_ANSWER):
         answer.metadata["correctness_trials"] = f"({num_correct_trials * correct} / {num_correct_trials})"
-    if correct and measure_performance and result.runtime_ms and result.baseline_fp32_ms:
-        answer.runtime, answer.ref_runtime = result.runtime_ms, result.baseline_fp32_ms
+    if correct and measure_performance and result.runtime_ms:
+        # Callers divide the two times for their reward, so a library's switch must not show in that ratio.
+        answer.runtime, answer.ref_runtime = result.runtime_ms, result.runtime_ms * result.paid_speedup
         answer.runtime_stats = _stats(answer.runtime, result.timing, result.hardware)
-        # The windows that a result holds are those of torch in the submission's own class.
-        windows = result.baseline_timing if result.baseline_ms == result.baseline_fp32_ms else None
-        answer.ref_runtime_stats = _stats(answer.ref_runtime, windows, result.hardware)
-        if check_for_excessive_speedup and answer.ref_runtime / answer.runtime > excessive_speedup_threshold:
+        answer.ref_runtime_stats = _stats(answer.ref_runtime, None, result.hardware)
+        answer.metadata |= plain_figures(result)
+        if check_for_excessive_speedup and (result.speedup_vs_default or 0) > excessive_speedup_threshold:
             answer.metadata["excessive_speedup"] = True
     return answer
+
+
+def plain_figures(result: Result) -> dict[str, float]:
+    """What a paid speedup was made from."""
+    names = ("baseline_default_ms", "speedup_vs_default", "credited_speedup", "replaced_share")
+    return {name: float(f"{value:.4g}") for name in names if (value := getattr(result, name)) is not None}
 
 
 def did_compile(result: Result) -> bool:
@@ -110,7 +129,11 @@ def metadata_of(result: Result) -> dict[str, Any]:
     if result.verdict is Verdict.WRONG_ANSWER:
         metadata["correctness_issue"] = error_of(result)
         if (worst := result.mismatch) is not None:
-            difference = float("nan") if worst.got is None else abs(worst.got - worst.expected)
+            difference = (
+                float("nan")
+                if worst.got is None or worst.expected is None
+                else abs(worst.got - worst.expected)
+            )
             metadata["max_difference"] = [f"{difference:.6f}"]
     elif result.unranked_for == "library":
         metadata["correctness_issue"] = result.unranked_reason

@@ -1,35 +1,43 @@
-"""One reward, in the forms that TRL and verl call. The server is the one in KERNELJUDGE_URL."""
+"""A result's reward, in the forms that TRL and verl call. The server is the one in KERNELJUDGE_URL."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pydantic import ValidationError
+
 from kerneljudge.client.flows import ItemsRefused, logger
 from kerneljudge.integrations import connection
-from kerneljudge.request import REFERENCE_COLUMNS
+from kerneljudge.request import REFERENCE_COLUMNS, GradeRequest
 from kerneljudge.result import Result, Verdict
+from kerneljudge.reward import reward_of
 
 __all__ = ["compute_score", "compute_score_batch", "kernel_reward", "reward_of"]
 
-_FOR_BEING_RANKED = 0.3
 _PROBLEM_COLUMNS = ("problem", "problem_id")
-_OPTIONS = ("dtype", "size", "compile_baseline")
-
-
-def reward_of(result: Result) -> float | None:
-    """0.3 plus the speedup if it is ranked, and otherwise 0. None if it says nothing about the model."""
-    if result.verdict in (Verdict.INTERNAL_ERROR, Verdict.COMPILED):
-        return None
-    if result.unranked_for in ("weak", "disturbed"):
-        return None
-    return _FOR_BEING_RANKED + _speedup(result) if result.ranked else 0.0
+_OPTIONS = tuple(
+    sorted(GradeRequest.model_fields.keys() - {"problem", "level", "code", "reference", "metadata"})
+)
+_FROM_VERL = ("reward_router_address", "reward_model_tokenizer")
 
 
 def kernel_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
-    """For TRL's `reward_funcs`. The data set has a column of references or of problems."""
-    known = (*REFERENCE_COLUMNS, *_PROBLEM_COLUMNS, "level", *_OPTIONS)
-    given = {name: columns[name] for name in known if name in columns}
-    rows = [{name: cells[at] for name, cells in given.items()} for at in range(len(completions))]
-    return [reward_of(result) for result in _grade(map(_request, completions, rows))]
+    """For TRL's `reward_funcs`. The data set has a column of references or of problems.
+
+    An option is a column too, or one value for all rows, as functools.partial gives it.
+    """
+    given = {
+        name: columns[name]
+        for name in (*REFERENCE_COLUMNS, *_PROBLEM_COLUMNS, "level", *_OPTIONS)
+        if name in columns
+    }
+    rows = [
+        {
+            name: cells if isinstance(cells, str | int | float | None) else cells[at]
+            for name, cells in given.items()
+        }
+        for at in range(len(completions))
+    ]
+    return [result.reward for result in _grade(list(map(_request, completions, rows)))]
 
 
 def compute_score(
@@ -50,7 +58,11 @@ def compute_score_batch(
     extra_infos: Sequence[Mapping[str, Any] | None],
     **options: Any,
 ) -> list[dict[str, float]]:
-    """For verl's batch reward manager. `options` are its `reward_kwargs`."""
+    """For a reward manager that scores a whole step at once. `options` are its `reward_kwargs`."""
+    if unknown := options.keys() - {*_OPTIONS, "level", *_FROM_VERL}:
+        raise ValueError(
+            f"There is no option {', '.join(sorted(unknown))}. There are: {', '.join(_OPTIONS)}."
+        )
     requests = []
     for solution, truth, extra in zip(solution_strs, ground_truths, extra_infos, strict=True):
         named = {"reference" if "\n" in str(truth) else "problem": truth}
@@ -74,7 +86,9 @@ def _filled(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _request(response: object, row: Mapping[str, Any]) -> dict[str, Any]:
     row = _filled(row)
-    request = {name: row[name] for name in _OPTIONS if name in row}
+    request = _checked(
+        {"device": connection.device()} | {name: row[name] for name in _OPTIONS if name in row}
+    )
     if references := [row[name] for name in REFERENCE_COLUMNS if name in row]:
         request["reference"] = references[0]
     elif problems := [row[name] for name in _PROBLEM_COLUMNS if name in row]:
@@ -82,20 +96,27 @@ def _request(response: object, row: Mapping[str, Any]) -> dict[str, Any]:
     else:
         names = ", ".join((*REFERENCE_COLUMNS, *_PROBLEM_COLUMNS))
         raise ValueError(f"A row does not say what to grade against. Give it one of these: {names}.")
-    return request | {"code": response, "device": connection.device()}
+    return request | {"code": response}
 
 
-def _speedup(result: Result) -> float:
-    return result.speedup_vs_compile or result.speedup_vs_fp32 or 0.0
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    """A wrong option would leave every rollout without a reward, so it ends the training at once."""
+    try:
+        request = GradeRequest(problem=1, code="", **options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"The option {fault['loc'][0]} is {fault['input']!r}. {fault['msg']}.") from None
+    if request.timing == "none":
+        raise ValueError("The option timing is 'none', and a reward needs a time.")
+    return options
 
 
 def _score(result: Result) -> dict[str, float]:
     """verl needs a number, and the same keys for every row."""
-    reward = reward_of(result)
     return {
-        "score": reward or 0.0,
-        "graded": float(reward is not None),
+        "score": result.reward or 0.0,
+        "graded": float(result.reward is not None),
         "correct": float(result.verdict is Verdict.CORRECT),
         "ranked": float(result.ranked),
-        "speedup": _speedup(result) if result.ranked else 0.0,
+        "speedup": result.paid_speedup,
     }

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from kerneljudge import ClientError, NoWorker
-from kerneljudge.integrations.kernelbench import eval_kernel_against_ref
+from kerneljudge.integrations.kernelbench import BACKENDS, eval_kernel_against_ref
 from tests.integrations.samples import (
     BROKEN_REFERENCE,
     CRASHING,
@@ -51,6 +51,8 @@ def test_a_right_kernel_in_the_older_order_of_arguments():
         (result.ref_runtime, result.ref_runtime_stats),
     ):
         assert 0 < stats["min"] <= time == stats["mean"] <= stats["max"]
+    paid = result.metadata["credited_speedup"] * result.metadata["replaced_share"]
+    assert result.ref_runtime / result.runtime == pytest.approx(paid, rel=2e-3)
     assert pickle.loads(pickle.dumps(result)) == result
 
 
@@ -87,6 +89,11 @@ def test_the_precision_is_torchs_dtype():
 def test_what_is_not_the_kernels_fault_is_raised(monkeypatch):
     with pytest.raises(ClientError, match="a_missing_package"), pytest.warns(match="ignores num_warmup"):
         evaluate(DECOY, BROKEN_REFERENCE, num_warmup=3)
+    with pytest.raises(ValueError, match="hip"):
+        evaluate(DECOY, backend="hip")
+    monkeypatch.setitem(BACKENDS, "cute", "A library that is absent")
+    with pytest.raises(ClientError, match="not installed on the judge"):
+        evaluate(CRASHING, backend="cute")
     monkeypatch.delenv("KERNELJUDGE_DEVICE")
     with pytest.raises(NoWorker):
         evaluate(RIGHT)

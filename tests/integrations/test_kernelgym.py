@@ -5,7 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from fastapi import HTTPException
 
+from app.kernelgym.bodies import Task
+from app.kernelgym.options import options_of
 from app.kernelgym.results import task_result
 from tests.batch.helpers import result
 from tests.integrations.samples import (
@@ -33,9 +36,7 @@ def task(task_id, code, **fields):
 
 
 def submissions(server, author, key):
-    listed = server.http.get(
-        f"/v1/submissions?all=true&author={author}", headers={"Authorization": f"Bearer {key}"}
-    )
+    listed = server.http.get(f"/v1/submissions?author={author}", headers={"Authorization": f"Bearer {key}"})
     return listed.json()["submissions"]
 
 
@@ -65,7 +66,13 @@ def test_a_right_kernel(gym):
     assert gym.get("/health").json()["status"] == "healthy"
     answer = evaluate(gym, task("step/1", RIGHT))
     assert answer.items() >= {"status": "completed", "correctness": True, "decoy_kernel": False}.items()
-    assert answer["speedup"] == pytest.approx(answer["reference_runtime"] / answer["kernel_runtime"])
+    plain = answer["metadata"]
+    assert (
+        0 < answer["speedup"] == pytest.approx(plain["credited_speedup"] * plain["replaced_share"], rel=2e-3)
+    )
+    assert plain["speedup_vs_default"] * answer["kernel_runtime"] == pytest.approx(
+        answer["reference_runtime"], rel=2e-3
+    )
     assert len(json.dumps(answer)) < 700
 
 
@@ -136,7 +143,7 @@ def test_a_batch_with_another_entry_point_and_a_bad_task(gym):
 
 @pytest.mark.parametrize("text", ["\0", "a\ud800", "x\nimport os", "9" * 5000], ids=range(4))
 def test_odd_text_in_any_field_is_no_server_error(gym, text):
-    for field in ("task_id", "reference_code", "entry_point", "reference_backend"):
+    for field in ("task_id", "reference_code", "entry_point", "reference_backend", "precision", "workflow"):
         body = json.dumps(task(f"odd {field}", "", force_refresh=True) | {field: text})
         answer = gym.post("/evaluate", content=body, headers={"Content-Type": "application/json"})
         assert answer.status_code in (200, 422), field
@@ -157,9 +164,82 @@ def test_a_blocked_call_ends_with_a_cancel_a_hang_up_or_the_server(idle):
         assert gym.get("/results/cancelled").status_code == 404
         assert gym.delete("/tasks/cancelled").status_code == 200
         assert cancelled.result().json()["status"] == "cancelled"
-        listed = idle.http.get("/v1/submissions?all=true").json()["submissions"]
+        listed = idle.http.get("/v1/submissions").json()["submissions"]
         idle.stop()
         assert (stopped.result().status_code, len(listed)) == (503, 2)
+
+
+def test_a_cancelled_task_comes_again_and_a_restarted_run_reuses_its_ids(tmp_path, shared_cache):
+    env = {"KERNELJUDGE_KERNELGYM_MODE": "eval"}
+    with Server(tmp_path, shared_cache, "--no-workers", env=env) as idle, connect(idle) as gym:
+
+        def listed():
+            return idle.http.get("/v1/submissions").json()["submissions"][::-1]
+
+        def send(statuses, code, **fields):
+            with pytest.raises(httpx.ReadTimeout):
+                gym.post("/evaluate", json=task("a", code, **fields), timeout=httpx.Timeout(60, read=0.3))
+            eventually(lambda: [each["status"] for each in listed()] == statuses)
+
+        send(["queued"], DECOY)
+        send(["queued"], DECOY, force_refresh=True)
+        assert gym.post("/evaluate", json=task("a", WRONG)).status_code == 409
+        send(["cancelled", "queued"], WRONG, force_refresh=True)
+        assert gym.delete("/tasks/a").status_code == 200
+        send(["cancelled", "cancelled", "queued"], WRONG, mode="train")
+        assert [each["mode"] for each in listed()] == ["eval", "eval", "train"]
+
+
+def options(toolchains=({},), **fields):
+    return options_of(Task(**task("a", "", **fields)), "train", toolchains)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"precision": "fp32"}, {"precision": "tf32", "diagnose": False, "timing": "call", "timeout": 10}),
+        ({"precision": "fp16"}, {"precision": "bf16"}),
+        ({"reference_backend": "torch-compile"}, {"compile_baseline": True}),
+        ({"reference_backend": "torch", "priority": "high", "cases": None}, {"compile_baseline": False}),
+        ({"enable_ncu": True}, {"diagnose": True}),
+        ({"enable_compute_sanitizer": True}, {"diagnose": True}),
+        ({"measure_performance": False}, {"timing": "none"}),
+        ({"measure_performance": False, "run_performance": True}, {"timing": "call"}),
+        ({"timeout": 5}, {"timeout": 5}),
+        ({"timeout": 600, "num_perf_trials": 20}, {"timeout": 30}),
+        ({"timeout": 3600, "num_perf_trials": 1}, {"timeout": 120}),
+    ],
+    ids=str,
+)
+def test_fields_that_are_honoured(fields, expected):
+    assert options(**fields).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("backend", "hip"),
+        ("backend", "tvm_ffi"),
+        ("precision", "fp8"),
+        ("reference_backend", "tensorrt"),
+        ("workflow", "kernel_simple"),
+        ("pure_compile_task", True),
+        ("run_correctness", False),
+        ("resources", {"gpus": 2}),
+    ],
+)
+def test_fields_that_are_refused_by_name(field, value):
+    with pytest.raises(HTTPException, match=f"422: {field}="):
+        options(**{field: value})
+
+
+def test_a_backend_is_taken_where_the_builders_have_it():
+    assert options([{"TVM-FFI": "0.1"}], backend="tvm_ffi") == options()
+
+
+def test_a_decoy_that_is_not_to_be_flagged_still_has_no_speedup(gym):
+    answer = evaluate(gym, task("unflagged", DECOY, detect_decoy_kernel=False))
+    assert (answer["correctness"], answer["decoy_kernel"], answer["speedup"]) == (True, False, 0)
 
 
 def converted(verdict, against_compile=False, **fields):
@@ -172,6 +252,7 @@ def converted(verdict, against_compile=False, **fields):
         ("internal_error", None, "SYSTEM_ERROR"),
         ("compiled", None, "NO_GPU"),
         ("correct", "weak", "WEAK_PROBLEM"),
+        ("correct", "unobserved", "SYSTEM_ERROR"),
     ],
 )
 def test_what_says_nothing_about_the_kernel_blames_no_kernel(verdict, cause, code):
@@ -185,23 +266,21 @@ def test_what_says_nothing_about_the_kernel_blames_no_kernel(verdict, cause, cod
     assert not answer.decoy_kernel
 
 
-def test_times_and_the_profile():
-    times = {"ranked": True, "runtime_ms": 2.0, "baseline_fp32_ms": 6.0, "speedup_vs_fp32": 3.0}
-    answer = converted("correct", True, own_time_share=0.25, own_kernels=1, total_kernels=3, **times)
-    assert (answer.reference_runtime, answer.speedup) == (
-        6,
-        3,
-    ) and "reference_backend_error" in answer.metadata
-    assert (
-        answer.metadata.items()
-        >= {
-            "num_custom_kernels": 1,
-            "num_total_kernels": 3,
-            "custom_kernel_cuda_time_in_profiling_us": 500,
-            "total_kernel_run_time_in_profiling_us": 2000,
-        }.items()
-    )
-    answer = converted("correct", True, baseline_compile_ms=1.0, speedup_vs_compile=0.5, **times)
-    assert (answer.reference_runtime, answer.speedup) == (1, 0.5)
-    answer = converted("correct", **times | {"ranked": False, "unranked_for": "disturbed"})
-    assert (answer.correctness, answer.decoy_kernel, answer.speedup) == (True, False, 0)
+def test_a_switch_and_a_slow_kernel_raise_neither_the_speedup_nor_the_share():
+    times = {"ranked": True, "runtime_ms": 2.0, "baseline_default_ms": 12.0, "speedup_vs_default": 6.0}
+    times |= {"credited_speedup": 1.2, "replaced_share": 0.25, "own_time_share": 0.9}
+    answer = converted("correct", True, own_kernels=1, total_kernels=3, **times)
+    assert (answer.reference_runtime, answer.speedup) == (12, 0.3)
+    assert "reference_backend_error" in answer.metadata
+    expected = {
+        "speedup_vs_default": 6,
+        "num_custom_kernels": 1,
+        "num_total_kernels": 3,
+        "custom_kernel_cuda_time_in_profiling_us": 500,
+        "total_kernel_run_time_in_profiling_us": 2000,
+    }
+    assert answer.metadata.items() >= expected.items()
+    answer = converted("correct", True, baseline_compile_ms=6.0, **times)
+    assert (answer.reference_runtime, answer.speedup) == (6, 0.15)
+    answer = converted("correct", **times | {"credited_speedup": None})
+    assert (answer.correctness, answer.error_code, answer.speedup) == (True, "DISTURBED", 0)

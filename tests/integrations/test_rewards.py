@@ -1,11 +1,12 @@
+import math
 import runpy
+from functools import partial
 
 import numpy
 import pytest
 
 from kerneljudge.integrations import rewards
-from kerneljudge.integrations.rewards import compute_score_batch, kernel_reward, reward_of
-from tests.batch.helpers import result
+from kerneljudge.integrations.rewards import compute_score_batch, kernel_reward
 from tests.integrations.samples import BROKEN_REFERENCE, DECOY, REFERENCE, RIGHT, UNCOMPILABLE, WRONG
 
 pytestmark = pytest.mark.usefixtures("environment")
@@ -29,7 +30,7 @@ def test_as_trl_calls_it():
 def test_as_verl_calls_it():
     compute_score = runpy.run_path(rewards.__file__)["compute_score"]
     one = compute_score(data_source="kernels", solution_str=RIGHT, ground_truth=REFERENCE, extra_info=None)
-    assert one["score"] == 0.3 + one["speedup"] > 0.3 and one["ranked"] == 1
+    assert one["score"] == 0.3 + math.log2(1 + one["speedup"]) > 0.3 and one["ranked"] == 1
     library = "import torch\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B): return A @ B\n"
     many = compute_score_batch(
         data_sources=numpy.array(["kernels"] * 3),
@@ -52,15 +53,18 @@ def test_a_group_of_an_unknown_problem_has_no_reward(caplog):
     assert "problems add" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("fields", "reward"),
-    [
-        ({"ranked": True, "speedup_vs_fp32": 2.0}, 2.3),
-        ({"ranked": True, "speedup_vs_fp32": 2.0, "speedup_vs_compile": 1.0}, 1.3),
-        ({"ranked": False, "unranked_for": "repaired"}, 0),
-        ({"ranked": False, "unranked_for": "weak"}, None),
-        ({"ranked": False, "unranked_for": "disturbed"}, None),
-    ],
-)
-def test_the_reward_of_a_correct_result(fields, reward):
-    assert reward_of(result(2, "correct").model_copy(update=fields)) == reward
+def test_options_reach_the_judge():
+    coarse = RIGHT.replace("class ModelNew", "class Exact") + (
+        "\nclass NetNew(Exact):\n    def forward(self, *inputs):\n"
+        "        return super().forward(*inputs).bfloat16().float()\n"
+    )
+    reward = partial(kernel_reward, entry_point="Net")
+    references = [REFERENCE.replace("Model", "Net")] * 2
+    refused, allowed = reward([coarse] * 2, reference=references, precision=[None, "bf16"])
+    assert refused == 0 and allowed > 0.3
+
+
+@pytest.mark.parametrize("option", [{"precision": "fp16"}, {"timing": "none"}, {"precison": "bf16"}], ids=str)
+def test_an_option_that_cannot_be_honoured_is_refused_by_name(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        rewards.compute_score("kernels", RIGHT, REFERENCE, **option)
