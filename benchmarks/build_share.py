@@ -31,7 +31,6 @@ from worker.build.bundle import Bundle
 from worker.build.diagnostics import CompileError
 from worker.extension import ExtensionSpec
 
-TARGET = 0.97
 LEVELS = (1, 2, 3)
 _KERNEL = re.compile(r"level_(\d+)_problem_(\d+)_sample_(\d+)_kernel\.py")
 _NOT_TRIED = "the stock build was not tried"
@@ -110,8 +109,7 @@ def main() -> int:
 
     for level in LEVELS:
         report(f"Level {level}", [bundle for at, bundle in built if at == level])
-    share = report("On the fast path", [bundle for _, bundle in built])
-    print(f"Target {TARGET:.0%}: {'met' if share >= TARGET else 'MISSED'}")
+    report("On the fast path", [bundle for _, bundle in built])
     return 0
 
 

@@ -65,10 +65,10 @@ def main() -> None:
         stock, *stock_errors = pool.map(run_stock, [good, *broken])
     assert stock.outcome == "compiled" and all(run.outcome == "not compiled" for run in stock_errors)
 
-    print_ratio(f"Build of {options.script.name}, against load_inline alone", stock.build_seconds, warm, 20)
-    print_ratio("Cold `kerneljudge build`, against the whole process", stock.seconds, cold, 12)
+    print_ratio(f"Build of {options.script.name}, against load_inline alone", stock.build_seconds, warm)
+    print_ratio("Cold `kerneljudge build`, against the whole process", stock.seconds, cold)
     for path, run, seconds in zip(options.broken, stock_errors, errors, strict=True):
-        print_ratio(f"Error in {path.name}, against load_inline alone", run.build_seconds, seconds, 15)
+        print_ratio(f"Error in {path.name}, against load_inline alone", run.build_seconds, seconds)
 
 
 if __name__ == "__main__":

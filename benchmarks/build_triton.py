@@ -14,7 +14,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.references import references
+from benchmarks.public import read_references
 from common.settings import Settings
 from kerneljudge import GradeRequest, Result
 from worker.build.builder import Builder
@@ -35,7 +35,8 @@ def main() -> None:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("runs", type=Path, nargs="+")
     options = parser.parse_args()
-    sources, outcomes, seconds = references(options.checkout), Counter[str](), []
+    sources = {each.key: each.source for each in read_references(options.checkout)}
+    outcomes, seconds = Counter[str](), []
     with tempfile.TemporaryDirectory() as home, closing(Builder(Settings(home=Path(home)))) as builder:
         for file in (file for run in options.runs for file in sorted(run.glob("level_*_kernel.py"))):
             _, level, _, number, *_ = file.name.split("_")

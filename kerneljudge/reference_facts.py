@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-OWN_SUBMISSION = "ModelNew = Model\n"
-"""The last line of a script that submits its reference."""
+OWN_SUBMISSION = "# The reference itself, for its facts.\nclass ModelNew(Model):\n    pass\n"
 
 
 class TensorFacts(BaseModel):
@@ -21,7 +20,6 @@ class LimitFacts(BaseModel):
     precision: str | None
     rms_error: float
     worst_error: float
-    weak: bool
 
 
 class TrialFacts(BaseModel):
@@ -40,6 +38,5 @@ class ReferenceFacts(BaseModel):
     differs_in_eval: bool = Field(False, description="The output is another in eval mode than in train mode.")
     truth_dtype: str | None = None
     trials: list[TrialFacts] = []
-    weak: bool | None = Field(None, description="In the finest class, and so in all.")
-    weak_classes: list[str] = []
+    weak: bool = False
     memory_bytes: dict[str, int] = {}

@@ -6,6 +6,7 @@ from pathlib import Path
 from common.extract import NoScript, extract_script
 from common.extract.sections import with_section
 from common.retries import internal_error
+from kerneljudge.reference_facts import OWN_SUBMISSION
 from kerneljudge.request import DeviceKind, GradeRequest
 from kerneljudge.result import Result, Verdict, result_for
 from problems import UnknownProblem, problem_of
@@ -17,6 +18,7 @@ from worker.execute.errors import JudgeFault
 from worker.execute.executor import DeviceExecutor, Success
 from worker.extension import ExtensionSpec
 from worker.ipc.errors import BadReference
+from worker.reference_facts import as_check
 
 
 def build_stage(
@@ -25,11 +27,13 @@ def build_stage(
     """A Bundle is ready to run. A Result is final, unless it is an internal error."""
     try:
         problem = problem_of(request)
-        script = resume.script if resume else extract_script(request.code, request.reference)
+        script = (
+            resume.script if resume else extract_script(request.code, request.reference, problem.entry_point)
+        )
     except (NoScript, UnknownProblem) as error:
         return results.plain_result(request, Verdict.INVALID, str(error))
     bundle = builder.build(
-        script, arch, repair=request.repair, resume=resume, device=device_kind, instance=problem
+        script, arch, repair=request.repair, resume=resume, device=device_kind, problem=problem
     )
     if bundle.failure or (bundle.needs_gpu and device_kind == "cpu"):
         message = "Built but not run: the script needs a GPU, and the device is the CPU."
@@ -69,4 +73,4 @@ def run_stage(
     results.add_shares_of_peaks(result)
     if request.diagnose and result.verdict in DIAGNOSED:
         result.diagnosis = executor.diagnose(result, problem_of(request), execution.description, bundle)
-    return result
+    return as_check(result, execution.description) if bundle.script == OWN_SUBMISSION else result

@@ -1,111 +1,139 @@
 """kerneljudge problems check"""
 
-import signal
-from collections.abc import Iterator
-from contextlib import closing
+import hashlib
+import os
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.batch.read.items import Skipped, Unreadable
-from app.batch.terminal import printable, remark
-from app.cli.known_problems import added_problems
-from app.cli.reference_files import references_in
-from app.errors import UsageError, not_added
+from app.batch.journal import Busy, Journal, open_journal
+from app.batch.plan import GradingPlan
+from app.batch.read.reference_rows import ReferenceFields
+from app.batch.terminal import remark
+from app.check.findings import LEAST_MS, Finding
+from app.check.inputs import SetInputs
+from app.check.session import Outcome, check_all, show
+from app.check.table_copy import COLUMNS, TableCopy
+from app.cli.grading import (
+    DeviceOption,
+    DtypeOption,
+    EntryPointOption,
+    GpuOption,
+    JsonOption,
+    ModeOption,
+    ServerOption,
+    SizeOption,
+    added_on,
+    file_option,
+    grading_option,
+    options_from,
+    reported_errors,
+)
+from app.cli.reference_files import ReferenceReader
+from app.errors import UsageError
 from common.settings import Settings
-from kerneljudge.problem_keys import problem_key
-from kerneljudge.request import DeviceKind, Dtype, GradeRequest, Size
-from problems import instance_of, is_built_in
+from kerneljudge.wire import Submitter
+
+_FORGOTTEN_AFTER_SECONDS = 30 * 24 * 3600
 
 
 def check(
     names: Annotated[
-        list[str], typer.Argument(metavar="PATH|KEY", help="What `problems add` takes, or a problem's key.")
+        list[str],
+        typer.Argument(metavar="PATH|KEY", help="References, folders or tables of them, or problems' keys."),
     ],
-    dtype: Annotated[Dtype, typer.Option(help="What floating inputs and weights are cast to.")] = "fp32",
-    device: Annotated[DeviceKind | None, typer.Option(help="Default: a GPU if there is one.")] = None,
-    size: Annotated[Size, typer.Option(help="For the built-in problems.")] = "full",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one object a line.")] = False,
+    dtype: DtypeOption = None,
+    mode: ModeOption = "train",
+    entry_point: EntryPointOption = None,
+    device: DeviceOption = None,
+    size: SizeOption = None,
+    min_ms: Annotated[
+        float, grading_option(metavar="MS", min=0, help="What torch does sooner is too small.")
+    ] = LEAST_MS,
+    field: Annotated[
+        list[str] | None,
+        file_option(metavar="ROLE=NAME", help="A table's name for reference or entry_point."),
+    ] = None,
+    out: Annotated[
+        Path | None, file_option(metavar="FILE", help="Write the table again, with its findings.")
+    ] = None,
+    usable: Annotated[bool, file_option("--usable", help="Write only the rows without findings.")] = False,
+    allow: Annotated[
+        list[Finding] | None, file_option(help="Count rows with this finding as usable.")
+    ] = None,
+    as_json: JsonOption = False,
+    fresh: Annotated[bool, file_option("--fresh", help="Forget earlier checks instead of resuming.")] = False,
+    server: ServerOption = None,
+    gpu: GpuOption = None,
 ) -> None:
-    """Say what the judge makes of references: shapes, trials, limits, memory, torch's time, weaknesses.
+    """Say what the judge makes of references, and filter a set of them.
 
-    Exits 2 if one cannot be read or does not work, after checking the rest, and 1 if the judge fails.
+    Exits 1 if the judge fails, and 2 on bad usage or, without --out, a bad or unreadable reference.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    settings, requests, status = Settings(), [], 0
-    for name in names:
-        try:
-            for each in _named(settings, name):
-                if isinstance(each, Unreadable):
-                    remark(f"{each.source}: {each.reason}.")
-                    status = 2
-                else:
-                    requests.append(each.model_copy(update={"dtype": dtype, "size": size}))
-        except UsageError as error:
-            remark(str(error))
-            status = 2
+    outcome, allowed = Outcome(), set(allow or ())
+    with reported_errors(), ExitStack() as stack:
+        if not (entry_point := entry_point or "Model").isidentifier():
+            raise UsageError(f"--entry-point {entry_point}: that is no class's name.")
+        reader = ReferenceReader(ReferenceFields(field or []), entry_point, needs_names=False)
+        spool = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        inputs = SetInputs(reader, spool, partial(added_on, server))
+        if not (problems := inputs.read(names, outcome)):
+            raise UsageError("There is nothing to check.")
+        copy = _copy(inputs, out, usable, len(names))
+        submitter = Submitter(gpu=gpu, private=bool(server and os.environ.get("KERNELJUDGE_KEY")))
+        plan = GradingPlan.find(options_from({"dtype": dtype, "mode": mode}), size, device, server, submitter)
+        engine, hardware = (
+            plan.engine(stack, _journal(stack, names, fresh)),
+            " and ".join(plan.setup.hardware),
+        )
+        for checked in check_all(engine, problems, outcome, hardware, min_ms):
+            show(checked, len(problems), as_json)
+        if len(outcome.findings) > 1:
+            remark(outcome.summary(allowed))
+        if copy:
+            _write(copy, outcome, allowed if usable else None)
+    if outcome.counts[Finding.UNCHECKED]:
+        remark("The judge failed on some. The same command tries those again.")
+        raise typer.Exit(1)
+    failed = outcome.counts[Finding.BAD] or outcome.counts[Finding.UNREADABLE]
+    raise typer.Exit(2 if failed and not out else 0)
+
+
+def _copy(inputs: SetInputs, out: Path | None, usable: bool, names: int) -> TableCopy | None:
+    if out is None:
+        if usable:
+            raise UsageError("--usable needs --out FILE.")
+        return None
+    if names > 1 or not inputs.tables:
+        raise UsageError("--out copies one table. For the findings of anything else, use --json.")
+    return TableCopy(inputs.tables[0], inputs.reader.fields, out)
+
+
+def _write(copy: TableCopy, outcome: Outcome, allowed: set[Finding] | None) -> None:
+    """With `allowed`, only the usable rows, as they are."""
+    sources = outcome.findings if allowed is None else outcome.usable(allowed)
+    cells = {
+        source.rpartition(":")[2]: (",".join(outcome.findings[source]), outcome.causes[source])
+        for source in sources
+    }
+    written = copy.write(cells, COLUMNS if allowed is None else ())
+    remark(f"Wrote {written} of {len(outcome.findings)} rows to {copy.out}.")
+
+
+def _journal(stack: ExitStack, names: list[str], fresh: bool) -> Journal:
+    """It outlasts the run, so that another filter, or another try of the bad ones, costs little."""
+    folder = Settings().home / "checks"
+    for old in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > _FORGOTTEN_AFTER_SECONDS:
+                old.unlink()
+    name = hashlib.sha256(ascii([os.path.abspath(name) for name in names]).encode()).hexdigest()[:32]
     try:
-        raise typer.Exit((_check_all(settings, requests, device, as_json) if requests else 0) or status)
-    except KeyboardInterrupt:
-        raise typer.Exit(130) from None
-
-
-def _named(settings: Settings, name: str) -> Iterator[GradeRequest | Unreadable]:
-    if Path(name).exists():
-        found = [each for each in references_in(Path(name)) if not isinstance(each, Skipped)]
-        if not found:
-            raise UsageError(f"{name} holds no reference that can be graded.")
-        for each in found:
-            yield (
-                each
-                if isinstance(each, Unreadable)
-                else GradeRequest(problem=each.key, reference=each.source, code="")
-            )
-        return
-    try:
-        key = problem_key(name)
-    except ValueError:
-        key = None
-    if key is None or name.endswith(".py"):
-        raise UsageError(f"{name}: there is no such file, and it is not a problem's key.")
-    added = added_problems(settings, [key]).get(key)
-    if not added and not is_built_in(key):
-        raise UsageError(not_added(key))
-    yield GradeRequest(problem=key, reference=added.source if added else None, code="")
-
-
-def _check_all(
-    settings: Settings, requests: list[GradeRequest], kind: DeviceKind | None, as_json: bool
-) -> int:
-    # Imported late, so that listing the problems stays quick.
-    from app.cli.problem_facts import ProblemFacts
-    from worker.execute.errors import DeviceUnhealthy, JudgeFault, ReferenceFault
-    from worker.execute.executor import DeviceExecutor
-    from worker.hardware.devices import NoDevice, find_devices
-    from worker.sandbox import SandboxUnavailable
-
-    statuses = set()
-    try:
-        with closing(DeviceExecutor(settings, find_devices(kind)[0])) as executor:
-            for request in requests:
-                instance = instance_of(request)
-                facts = ProblemFacts(
-                    problem_key=str(request.problem_key),
-                    reference_sha256=request.reference_sha256,
-                    dtype=request.dtype,
-                    hardware=executor.device.name,
-                )
-                try:
-                    facts.learn(instance, *executor.check(instance))
-                except ReferenceFault as fault:
-                    facts.fault = str(fault)
-                    statuses.add(2)
-                except JudgeFault as fault:
-                    facts.fault = f"The judge failed: {fault}"
-                    statuses.add(1)
-                print(facts.model_dump_json() if as_json else printable(facts.text()), flush=True)
-    except (NoDevice, SandboxUnavailable, DeviceUnhealthy) as error:
-        remark(str(error))
-        return 2 if isinstance(error, NoDevice) else 1
-    return min(statuses, default=0)
+        return stack.enter_context(open_journal(folder / f"{name}.jsonl", fresh=fresh))
+    except Busy:
+        raise UsageError("Another `kerneljudge problems check` is checking the same input.") from None

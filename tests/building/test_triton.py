@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from problems import Instance, Reference, get_matmul
+from problems import Problem, get_matmul
 from worker.build import triton_cache
 from worker.build.bundle import Bundle
 from worker.execute.first_call import first_call_seconds
@@ -46,7 +46,7 @@ class ModelNew(Model):
             scale[lambda meta: (1,)](y[1:], count, 0.5, BLOCK=16)
         scale[(1,)](torch.zeros(16, device=x.device), 16, 0.5, BLOCK=16)
 """
-MATMUL = Instance(get_matmul(2))
+MATMUL = Problem.of(get_matmul(2))
 
 
 def kernels_in(bundle):
@@ -56,7 +56,7 @@ def kernels_in(bundle):
 
 
 def test_a_launch_finds_what_was_compiled_ahead(builder, nvcc):
-    built = builder.build(KERNEL + LAUNCHES, "9.0", instance=Instance(Reference(REFERENCE), dtype="fp16"))
+    built = builder.build(KERNEL + LAUNCHES, "9.0", problem=Problem.of(REFERENCE, dtype="fp16"))
     assert built.log == "Triton compiled 4 of 4 kernels ahead of the run.\n"
     assert b"autotune" not in built.triton_cache, "Only the GPU can choose among the candidates."
     sandboxes = builder.assets.sandboxes
@@ -73,14 +73,14 @@ def test_a_failure_costs_only_the_kernels_that_it_touches(builder):
     script = f"""{KERNEL}
 class ModelNew(torch.nn.Module):
     def forward(self, A, B):
-        assert A.device.type == "cuda" and A.shape == {MATMUL.problem.input_shapes("full")[0]}
+        assert A.device.type == "cuda" and A.shape == {MATMUL.matmul.input_shapes("full")[0]}
         assert A[0, 0].item()
         with torch.cuda.device(A.device):
             scale[(1,)](A, 3, 2.0, BLOCK=3)
             scale[(1,)](torch.ones(4).cuda() + torch.ones(4).to("cuda:0"), 4, 2.0, BLOCK=4)
         raise KeyError("gone")
 """
-    bundle = builder.build(script, "9.0", instance=MATMUL)
+    bundle = builder.build(script, "9.0", problem=MATMUL)
     assert (bundle.failure, kernels_in(bundle)) == (None, 1)
     assert "1 of 2 kernels" in bundle.log and "at line 15: KeyError: 'gone'" in bundle.log
 
@@ -118,7 +118,7 @@ class ModelNew(torch.nn.Module):
 )
 def test_the_first_certain_error_needs_no_gpu_and_names_its_cause_and_line(builder, forward, line, cause):
     script = with_broken_kernels(forward)
-    failure = builder.build(script, "9.0", instance=MATMUL).failure
+    failure = builder.build(script, "9.0", problem=MATMUL).failure
     assert failure.verdict == "compile_error" and cause in failure.message
     assert script.split("\n")[failure.diagnostics[0].line - 1].strip() == line
 
@@ -136,7 +136,7 @@ def test_the_first_certain_error_needs_no_gpu_and_names_its_cause_and_line(build
     ],
 )
 def test_an_error_that_the_run_may_not_meet_is_left_to_the_run(builder, forward):
-    bundle = builder.build(with_broken_kernels(forward), "9.0", instance=MATMUL)
+    bundle = builder.build(with_broken_kernels(forward), "9.0", problem=MATMUL)
     compiled, launched = map(int, re.findall(r"\d+", bundle.log))
     assert bundle.failure is None and compiled == launched - 1
 
@@ -149,7 +149,7 @@ FORGED_REPORT = (
 
 
 def test_a_first_call_with_nothing_left_to_compile_gets_only_the_time_to_compile_again(builder):
-    built = builder.build(with_broken_kernels(LAUNCH), "9.0", instance=MATMUL)
+    built = builder.build(with_broken_kernels(LAUNCH), "9.0", problem=MATMUL)
     assert built.triton_seconds > 0
     assert first_call_seconds(Bundle.from_bytes(built.to_bytes())) == 3 + 2 * built.triton_seconds < 120
 
@@ -167,13 +167,13 @@ def test_a_first_call_with_nothing_left_to_compile_gets_only_the_time_to_compile
     ],
 )
 def test_a_first_call_that_may_compile_or_tune_gets_two_minutes(builder, forward):
-    built = builder.build(with_broken_kernels(forward), "9.0", instance=MATMUL)
+    built = builder.build(with_broken_kernels(forward), "9.0", problem=MATMUL)
     assert (built.failure, first_call_seconds(built)) == (None, 120)
 
 
 def test_a_constructors_tensors_are_not_on_the_gpu_in_the_run(builder):
     script = with_broken_kernels("pass", "if (w := torch.ones(4)).is_cuda: broken[(1,)](w)")
-    bundle = builder.build(script, "9.0", instance=MATMUL)
+    bundle = builder.build(script, "9.0", problem=MATMUL)
     assert bundle.failure is None and "0 of 1" in bundle.log
 
 
@@ -186,7 +186,7 @@ def test_a_constructors_tensors_are_not_on_the_gpu_in_the_run(builder):
     ],
 )
 def test_a_script_that_breaks_the_sandbox_still_runs(builder, line, words):
-    bundle = builder.build(f"import os, triton\n{line}\nclass ModelNew: pass", "9.0", instance=MATMUL)
+    bundle = builder.build(f"import os, triton\n{line}\nclass ModelNew: pass", "9.0", problem=MATMUL)
     assert (bundle.failure, bundle.triton_cache) == (None, b"")
     assert words in bundle.log
 
@@ -200,7 +200,7 @@ def impatient(builder, monkeypatch):
 
 
 def test_a_script_that_hangs_still_runs(impatient):
-    bundle = impatient.build("import triton\nwhile True: pass\nclass ModelNew: pass", "9.0", instance=MATMUL)
+    bundle = impatient.build("import triton\nwhile True: pass\nclass ModelNew: pass", "9.0", problem=MATMUL)
     assert bundle.failure is None and "more than 0.2 s" in bundle.log
 
 
@@ -210,8 +210,8 @@ def test_a_reference_that_loops_is_run_once_for_all_of_its_submissions(impatient
     monkeypatch.setattr(sandboxes, "triton_launcher", lambda: runs.append(1) or launcher)
     monkeypatch.setattr(triton_cache, "_RECHECK_SECONDS", 1e12)
     unseen = f"{REFERENCE}# {uuid.uuid4()}\n"
-    looping = Instance(Reference(unseen + "def get_inputs():\n    while True: pass"))
+    looping = Problem.of(unseen + "def get_inputs():\n    while True: pass")
     for rollout in range(3):
-        bundle = impatient.build(f"{KERNEL}{LAUNCHES}# {rollout}", "9.0", instance=looping)
+        bundle = impatient.build(f"{KERNEL}{LAUNCHES}# {rollout}", "9.0", problem=looping)
         assert bundle.failure is None and "the reference went past its time limit" in bundle.log
     assert len(runs) == 1

@@ -12,8 +12,8 @@ import pytest
 import torch
 import triton
 
-from worker.runner import models
-from worker.runner.script import load_script
+from worker.ipc.recipe import Recipe
+from worker.model.loading import Loader
 from worker.runner.triton_cache import install_triton_cache
 from worker.runner.triton_driver import prepare_driver
 
@@ -36,8 +36,9 @@ def run():
     torch.Tensor.is_cuda = True
 
     install_triton_cache(folder)
-    reference = models.load_reference(folder / "reference.py")
-    model = load_script(folder / "submission.py", beside=reference).ModelNew(*reference.get_init_inputs())
+    loader = Loader(folder, Recipe(dtype="fp16", mode="train", entry_point="Model"), "cpu")
+    reference = loader.reference
+    model = loader.submitted_class()(*reference.get_init_inputs())
     inputs = [each.half() if torch.is_tensor(each) else each for each in reference.get_inputs()]
     imported = set(sys.modules)
     model.half()(*inputs)

@@ -1,4 +1,4 @@
-"""kerneljudge problems add and check."""
+"""kerneljudge problems add."""
 
 import contextlib
 import csv
@@ -11,11 +11,9 @@ from typer.testing import CliRunner
 
 from app.cli import problems
 from app.cli.known_problems import added_problems
-from app.cli.problem_facts import ProblemFacts
 from app.cli.reference_files import references_in
 from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
-from tests.batch.helpers import kerneljudge
 from tests.service.harness import REPOSITORY
 
 RELU = """import torch
@@ -120,30 +118,3 @@ def test_looking_for_added_problems_creates_and_migrates_nothing(tmp_path):
         connection.executescript((REPOSITORY / "tests/release/data/1166419/sqlite.sql").read_text())
         assert added_problems(Settings(home=tmp_path)) == {}
         assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0002",)]
-
-
-def test_check_reports_each_reference_and_goes_on_after_a_bad_one(settings, tmp_path):
-    run(settings, "add", write(tmp_path / "mine/relu.py"))
-    broken, weak = (
-        write(tmp_path / "mine/broken.py", "import absent\n" + RELU),
-        write(tmp_path / "mine/weak.py", WEAK),
-    )
-    options = ["--device", "cpu", "--size", "small", "--json"]
-    ran = kerneljudge(settings, "problems", "check", broken, "mine/relu", "mine/unknown", weak, "2", *options)
-    facts = [ProblemFacts.model_validate_json(line) for line in ran.stdout.splitlines()]
-    assert ran.returncode == 2 and "no problem mine/unknown" in ran.stderr
-    assert [(each.weak, bool(each.torch_ms)) for each in facts] == [
-        (None, False),
-        (False, True),
-        (True, True),
-        (False, True),
-    ]
-    assert "absent" in facts[0].text()
-    for said in (
-        "x float32[64, 128], scale = 2.0",
-        "signed, timed",
-        "fp32: rms error up to",
-        "inputs 32 KiB",
-    ):
-        assert said in facts[1].text()
-    assert "no result is ranked" in facts[2].text()

@@ -11,7 +11,7 @@ from common.extract.sections import Sections, python_of, with_section
 from common.settings import Settings
 from kerneljudge.request import DeviceKind
 from kerneljudge.result import BuildInfo, Verdict
-from problems import Instance
+from problems import Problem
 from worker.build.artifact import BYTES_PER_BUILD, Artifact
 from worker.build.assets import ToolchainAssets
 from worker.build.bundle import BuildFailure, Bundle, Extension
@@ -58,18 +58,18 @@ class Builder:
         repair: bool = False,
         resume: Bundle | None = None,
         device: DeviceKind = "cuda",
-        instance: Instance | None = None,
+        problem: Problem | None = None,
     ) -> Bundle:
         """`resume` is a bundle whose runner wanted another extension. `device` is where it will run.
 
-        Triton is compiled only with an `instance`, whose inputs decide what a script launches.
+        Triton is compiled only with a `problem`, whose inputs decide what a script launches.
         """
         started = time.monotonic()
         bundle = resume or Bundle(script, arch, toolchain=self._sandboxes.toolchain.versions)
         if resume is None:
             bundle = self._controlled(bundle, partial(self._build_anew, bundle, repair, device))
-            if instance and device == "cuda" and not bundle.failure:
-                bundle = with_triton_cache(self.assets, bundle, instance)
+            if problem and device == "cuda" and not bundle.failure:
+                bundle = with_triton_cache(self.assets, bundle, problem)
         elif resume.wanted:
             step = partial(self._add, replace(resume, wanted=None), resume.wanted, repair)
             bundle = self._controlled(bundle, step)

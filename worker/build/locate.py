@@ -32,8 +32,8 @@ def locate(error: CompileError, spec: ExtensionSpec, units: Mapping[str, str], s
             advice = ". Every name in functions needs a declaration in cpp_sources" * (
                 "not declared" in error.message
             )
-            line = _first(lines, rf"""["']{bound[1]}["']""", after=_first(lines, r"\bfunctions\s*="))
-            return Diagnostic(line=line or _first(lines, r"\bfunctions\s*="), message=error.message + advice)
+            named = _first(lines, rf"""["']{bound[1]}["']""", after=_first(lines, r"\bfunctions\s*="))
+            return Diagnostic(line=named or _first(lines, r"\bfunctions\s*="), message=error.message + advice)
     return Diagnostic(line=_argument_line(error.message, lines), message=error.message)
 
 

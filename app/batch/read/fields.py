@@ -30,7 +30,7 @@ USUAL_NAMES: Mapping[str, tuple[str, ...]] = {
 }
 _GROUND_TRUTH = ("reward_model.ground_truth", "ground_truth", "gts")
 """Where verl keeps whatever its reward needs, which may be a reference or a problem."""
-_MAY_BE_REFERENCES = (*_GROUND_TRUTH, "label.ground_truth", "python_code")
+MAY_BE_REFERENCES = (*_GROUND_TRUTH, "label.ground_truth", "python_code")
 """verl's, slime's and KernelBook's columns."""
 _NESTED = ("extrainfo", "metadata", "label")
 _OTHER_IDS = ("problem_key", "name", "custom_id", "key", "recordId")
@@ -51,7 +51,7 @@ class Row:
     """The columns that results do not hold in another form."""
 
 
-class _Cells:
+class Cells:
     """A row's values by name, with dots for nested ones."""
 
     def __init__(self, row: dict[str, Any]) -> None:
@@ -66,7 +66,7 @@ class _Cells:
                 values.append(self._row[name] if name in self._row else self._plain[plain(name)])
             elif dot and isinstance(nested := self._plain.get(plain(outer)), dict | list):
                 items = nested if isinstance(nested, dict) else {str(i): v for i, v in enumerate(nested)}
-                values += _Cells(items).named([inner])
+                values += Cells(items).named([inner])
         return values
 
     def filled(self, names: tuple[str, ...]) -> list[Any]:
@@ -76,7 +76,7 @@ class _Cells:
     def nested(self, names: tuple[str, ...]) -> list[Any]:
         """Those in verl's extra_info or in metadata, which may hold anything under these names."""
         holders = (self._plain.get(holder) for holder in _NESTED)
-        return [value for each in holders if isinstance(each, dict) for value in _Cells(each).filled(names)]
+        return [value for each in holders if isinstance(each, dict) for value in Cells(each).filled(names)]
 
     def anywhere(self, names: tuple[str, ...]) -> list[Any]:
         return self.filled(names) + self.nested(names)
@@ -120,7 +120,7 @@ class Fields:
     def read(self, row: object) -> Row:
         if not isinstance(row, dict):
             raise BadRow(f"expected an object with fields, found {shown(row)}")
-        cells, response = _Cells(row), batch_response(row)
+        cells, response = Cells(row), batch_response(row)
         for role in self._chosen:
             if not cells.named(self._names[role]):
                 raise BadRow(f"there is no field {self._names[role][0]}")
@@ -132,10 +132,10 @@ class Fields:
         ids = self._ids(cells, numbers, needed=reference is None)
         used = self._used if response is None else {*self._used, *map(plain, BATCH_COLUMNS)}
         others = {name: value for name, value in row.items() if plain(name) not in used}
-        path, entry_point = next(iter(paths), None), self._entry_point(cells) if reference else "Model"
+        path, entry_point = next(iter(paths), None), (reference and self._entry_point(cells)) or "Model"
         return Row(ids, numbers.level, answers, path, reference, entry_point, self._turn(cells), others)
 
-    def _answers(self, row: dict[str, Any], cells: _Cells, response: object, has_path: bool) -> list[Answer]:
+    def _answers(self, row: dict[str, Any], cells: Cells, response: object, has_path: bool) -> list[Answer]:
         """None at all if the code is in a file."""
         values = [("", response)] if response is not None else []
         names = [name for name in self._names["code"] if not (values and name in BATCH_COLUMNS)]
@@ -162,21 +162,22 @@ class Fields:
             raise BadRow("the path is empty" if cells.named(self._names["path"]) else self.no_code(row))
         return readable[-1]
 
-    def _reference(self, cells: _Cells) -> str | None:
+    def _reference(self, cells: Cells) -> str | None:
         for value in cells.filled(self._names["reference"]):
             if not isinstance(value, str):
                 raise BadRow(f"the reference is not text: {shown(value)}")
             return value
-        truths = cells.anywhere(_MAY_BE_REFERENCES) + cells.nested(self._names["reference"])
+        truths = cells.anywhere(MAY_BE_REFERENCES) + cells.nested(self._names["reference"])
         return next((text for text in truths if isinstance(text, str) and "def get_inputs" in text), None)
 
-    def _entry_point(self, cells: _Cells) -> str:
-        name = next(iter(cells.anywhere(self._names["entry_point"])), "Model")
+    def _entry_point(self, cells: Cells) -> str | None:
+        if (name := next(iter(cells.anywhere(self._names["entry_point"])), None)) is None:
+            return None
         if not (isinstance(name, str) and name.strip().isidentifier()):
             raise BadRow(f"the entry point is {shown(name)}, which is no class's name")
         return name.strip()
 
-    def _ids(self, cells: _Cells, ids: Identifiers, needed: bool) -> Identifiers:
+    def _ids(self, cells: Cells, ids: Identifiers, needed: bool) -> Identifiers:
         """Every cell that names the problem has a say, and they must agree."""
         said, faults = [], []
         own = cells.filled(self._names["problem"])
@@ -207,13 +208,13 @@ class Fields:
                     return ids.completed_by(identifiers_of(cell))
         return ids
 
-    def _turn(self, cells: _Cells) -> Turn | None:
+    def _turn(self, cells: Cells) -> Turn | None:
         if (number := self._number(cells, "turn")) is None:
             return None
         labels = cells.anywhere((*self._names["trajectory"], "model"))
         return Turn(number, "\0".join(str(label)[:200] for label in labels if isinstance(label, str | int)))
 
-    def _number(self, cells: _Cells, role: str) -> int | None:
+    def _number(self, cells: Cells, role: str) -> int | None:
         for cell in cells.filled(self._names[role]):
             return whole_number(role, cell)
         for cell in cells.nested(self._names[role]):
@@ -247,7 +248,7 @@ def _answers_under(name: str, value: object) -> list[Answer] | None:
     return None if None in each else [answer for answers in each for answer in answers or []]
 
 
-def _in_other_cells(cells: _Cells, said: list[Identifiers]) -> list[Identifiers]:
+def _in_other_cells(cells: Cells, said: list[Identifiers]) -> list[Identifiers]:
     """These may hold anything, so only what plainly names a problem is taken."""
     for name in _OTHER_IDS:
         for cell in cells.anywhere((name,)):

@@ -32,7 +32,7 @@ class Stop:
     """The service that ran the model is to blame."""
 
 
-CUT_OFF = Stop("The response was cut off: its row says that it hit the length limit.")
+CUT_OFF = Stop("The response was cut off at the length limit.")
 REFUSED = Stop("The model refused to answer.")
 
 

@@ -1,0 +1,1 @@
+"""Checks a set of references before anyone trains on it."""
