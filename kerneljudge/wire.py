@@ -135,7 +135,7 @@ class BatchRequest(Submitter):
         count = len(self.references or [])
         for place, item in enumerate(self.items):
             if item.reference_index is not None and item.reference_index >= count:
-                raise ValueError(f"items[{place}].reference_index is past the batch's {count} references.")
+                raise ValueError(f"items[{place}].reference_index is past the end of references.")
         return self
 
     def whole_items(self) -> list[BatchItem]:
@@ -314,7 +314,7 @@ class ProblemView(BaseModel):
     """A built-in or an added problem."""
 
     number: int | None = Field(description="n for level1/n.")
-    key: str | None = None
+    key: str
     title: str
     file_name: str | None = Field(None, description="What KernelBench, or whoever added it, called its file.")
     reference_sha256: str | None = Field(None, description="None for a built-in problem.")

@@ -15,7 +15,7 @@ from store.database import insert_in_pieces
 from store.queue.scheduling import SINGLES, enqueue
 from store.queue.workers import default_wants, wants_of
 from store.sources import store_digested
-from store.submissions import added_problems, is_id, new_id, owner_columns, queued_as, request_columns
+from store.submissions import is_id, new_id, owner_columns, problems_of, queued_as, request_columns
 from store.tables import Batch, Job, Submission
 
 
@@ -34,14 +34,14 @@ class NewBatch:
 
 
 def add_batch(session: Session, request: BatchRequest, caller: Caller) -> Batch:
-    return store_batch(session, new_batch(request, caller, added_problems(session, request.whole_items())))
+    return store_batch(session, new_batch(request, caller, problems_of(session, request.whole_items())))
 
 
-def new_batch(request: BatchRequest, caller: Caller, added: Mapping[str | None, NamedProblem]) -> NewBatch:
+def new_batch(request: BatchRequest, caller: Caller, problems: Mapping[str | None, NamedProblem]) -> NewBatch:
     owner = owner_columns(request, caller)
     batch = Batch(id=new_id(), name=request.name, total=len(request.items), **owner)
     items = request.whole_items()
-    digests, stored = request_columns(items, added)
+    digests, stored = request_columns(items, problems)
     first_of: dict[tuple[object, ...], str] = {}
     rows = []
     numbers = SampleNumbers()

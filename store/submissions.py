@@ -49,13 +49,13 @@ def queued_as(submitter: Submitter, caller: Caller) -> str:
     return caller.key_id or f"{submitter.author}\n{submitter.model}"
 
 
-def added_problems(session: Session, requests: Iterable[GradeRequest]) -> Mapping[str | None, NamedProblem]:
+def problems_of(session: Session, requests: Iterable[GradeRequest]) -> Mapping[str | None, NamedProblem]:
     """A key means the reference that it names now."""
     return problems_named(session, (each.problem_key for each in requests if each.reference is None))
 
 
 def request_columns(
-    requests: Sequence[GradeRequest], added: Mapping[str | None, NamedProblem]
+    requests: Sequence[GradeRequest], problems: Mapping[str | None, NamedProblem]
 ) -> tuple[dict[str, str], list[dict[str, Any]]]:
     """The digests of their texts, and each one's columns."""
     digests = digests_of(
@@ -64,7 +64,7 @@ def request_columns(
     rows = []
     for request in requests:
         key = request.problem_key
-        problem = added.get(key) if request.reference is None else None
+        problem = problems.get(key) if request.reference is None else None
         sent = None if request.reference is None else digests[request.reference]
         reference = problem.sha256 if problem else sent
         rows.append(
@@ -84,8 +84,14 @@ def request_columns(
     return digests, rows
 
 
-def add_submission(session: Session, request: SubmissionRequest, caller: Caller) -> Submission:
-    digests, [columns] = request_columns([request], added_problems(session, [request]))
+def add_submission(
+    session: Session,
+    request: SubmissionRequest,
+    caller: Caller,
+    problems: Mapping[str | None, NamedProblem] | None = None,
+) -> Submission:
+    """Whoever has checked its problem passes it on, since it may have been removed meanwhile."""
+    digests, [columns] = request_columns([request], problems or problems_of(session, [request]))
     store_digested(session, digests)
     submission = Submission(id=new_id(), gpu=request.gpu, **owner_columns(request, caller), **columns)
     session.add(submission)

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.api.context import Service, unauthorized
 from app.errors import not_added
+from app.formats import counted
 from kerneljudge.problem_keys import problem_number
 from kerneljudge.request import (
     MAX_CODE_BYTES,
@@ -43,14 +44,14 @@ def accept_submission(
     """The new submission's id. Raises HTTPException with a sentence for the user."""
     _check_submitter(service, caller, request)
     _check_item(request, request.gpu, "")
-    _added_or_422(service, {"": request})
+    problems = _problems_or_422(service, {"": request})
     submission_id = _store(
         service,
         caller,
         request,
         1,
         idempotency_key,
-        lambda session: add_submission(session, request, caller).id,
+        lambda session: add_submission(session, request, caller, problems).id,
     )
     log.info("accepted", extra={"submission": submission_id, "problem": request.problem_key})
     return submission_id
@@ -66,9 +67,9 @@ def accept_batch(
     for where, item in places.items():
         _check_item(item, request.gpu, where)
     items = request.whole_items()
-    added = _added_or_422(service, dict(zip(places, items, strict=True)))
-    _check_samples(items, added)
-    new = new_batch(request, caller, added)
+    problems = _problems_or_422(service, dict(zip(places, items, strict=True)))
+    _check_samples(items, problems)
+    new = new_batch(request, caller, problems)
     batch_id = _store(
         service, caller, request, new.jobs, idempotency_key, lambda session: store_batch(session, new).id
     )
@@ -110,22 +111,22 @@ def _check_reference(reference: str, where: str) -> None:
         raise HTTPException(413, f"{where}{REFERENCE_TOO_LONG}")
 
 
-def _added_or_422(
+def _problems_or_422(
     service: Service, requests: Mapping[str, GradeRequest]
 ) -> Mapping[str | None, NamedProblem]:
     """The problems that the requests name. Each request is listed under its place in the body."""
     keys = {where: each.problem_key for where, each in requests.items() if each.reference is None}
     with service.database.session() as session:
-        added = problems_named(session, keys.values())
+        problems = problems_named(session, keys.values())
     for where, key in keys.items():
-        if key not in added:
+        if key not in problems:
             raise HTTPException(422, f"{where}{not_added(str(key))}")
-    return added
+    return problems
 
 
-def _check_samples(items: list[BatchItem], added: Mapping[str | None, NamedProblem]) -> None:
+def _check_samples(items: list[BatchItem], problems: Mapping[str | None, NamedProblem]) -> None:
     def reference(item: BatchItem) -> str | None:
-        named = added.get(item.problem_key)
+        named = problems.get(item.problem_key)
         return named.source if named and item.reference is None else item.reference
 
     numbered = Counter((item.problem_key, reference(item), item.sample_id) for item in items)
@@ -179,11 +180,15 @@ def _check_limits(service: Service, session: Session, key_id: str, jobs: int) ->
     key = lock_key(session, key_id)
     max_queued = key.max_queued or service.settings.max_queued
     if jobs > max_queued:
-        raise HTTPException(413, f"This key may queue {max_queued} scripts at a time; the batch has {jobs}.")
+        raise HTTPException(
+            413, f"This key may queue {counted(max_queued, 'script')} at a time; the batch has {jobs}."
+        )
     if (unfinished := unfinished_of(session, key_id)) + jobs > max_queued:
-        reason = f"This key may queue {max_queued} scripts at a time, and has {unfinished} unfinished."
+        reason = (
+            f"This key may queue {counted(max_queued, 'script')} at a time, and has {unfinished} unfinished."
+        )
         raise HTTPException(429, reason, {"Retry-After": str(QUEUE_FULL_RETRY_SECONDS)})
     rate = key.rate_per_minute or service.settings.rate_per_minute
     if pause := spend_post(session, key, rate):
-        reason = f"This key may post {rate} times a minute. A batch counts once."
+        reason = f"This key may post {counted(rate, 'time')} a minute. A batch counts once."
         raise HTTPException(429, reason, {"Retry-After": str(math.ceil(pause))})

@@ -1,7 +1,7 @@
 """/v1/submissions"""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
@@ -27,10 +27,10 @@ from kerneljudge.wire import (
     SubmissionSummary,
     SubmissionView,
 )
-from problems import get_matmul
 from store.access import Caller
 from store.cancelling import cancel_submission
 from store.listing import list_submissions
+from store.problems import get_problem
 from store.submissions import code_of, find_submission, reference_of
 from store.tables import Submission
 from store.views import past_results, plain_view, submission_view
@@ -55,7 +55,7 @@ class Filters:
     until: Until = None
 
     def rows(self, session: Session, before: str | Submission | None, limit: int) -> list[Submission]:
-        columns = dict(vars(self), before=before, limit=limit)
+        columns: dict[str, Any] = dict(vars(self), before=before, limit=limit)
         problem, columns["reference_digest"] = columns.pop("problem"), columns.pop("reference_sha256")
         return list_submissions(session, problem_key=None if problem is None else str(problem), **columns)
 
@@ -134,8 +134,9 @@ def cancel_one(submission_id: str, service: ServiceDep, caller: CallerDep) -> Su
 def reference(submission_id: str, session: SessionDep, caller: CallerDep) -> str:
     """Get the reference that it is graded against."""
     found = submission_or_404(session, caller, submission_id)
-    source = reference_of(session, found)
-    return get_matmul(found.problem).reference_script() if source is None else source
+    if found.reference_digest is None and found.problem_id is not None:
+        return get_problem(session, found.problem_id).source
+    return reference_of(session, found) or ""
 
 
 @router.get("/{submission_id}/code", response_class=PlainTextResponse, responses=documented(404))

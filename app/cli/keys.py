@@ -3,7 +3,7 @@
 import sys
 from datetime import timedelta
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -62,7 +62,7 @@ def list_all(
     """List the keys, without their secrets, with their gradings and GPU time."""
     settings = Settings()
     since = utc_now().replace(hour=0) - timedelta(days=days - 1)
-    parts = [cast(Grouping, each.value) for each in dict.fromkeys(by or [])]
+    parts: list[Grouping] = [each.value for each in dict.fromkeys(by or [])]
     with open_database(settings) as database, database.session() as session:
         keys, used = list_keys(session), usage(session, "key", *parts, since=since)
     if parts:

@@ -10,7 +10,6 @@ from app.errors import not_added
 from common.settings import Settings
 from kerneljudge.problem_keys import problem_key
 from kerneljudge.result import RULES_VERSION, Verdict
-from problems import is_built_in
 from store.problems import find_problem
 from store.regrading import queue_again, regradable
 from store.submissions import is_id
@@ -55,7 +54,7 @@ def command(
     with open_database(Settings()) as database:
         with database.session() as session:
             chosen = regradable(session, conditions)
-            if problem is not None and not (chosen or is_built_in(key) or find_problem(session, key)):
+            if problem is not None and not (chosen or find_problem(session, key)):
                 fail(not_added(key))
         if dry_run:
             print(f"Would queue {len(chosen)} for regrading.")

@@ -66,7 +66,7 @@ class Api:
         return self._read(WorkersView, (yield from self._send("GET", "/v1/workers")))
 
     def problems(self, suite: str | None) -> Flow[list[ProblemView]]:
-        reply = yield from self._send("GET", "/v1/problems", {"all": "true", "suite": suite})
+        reply = yield from self._send("GET", "/v1/problems", {"suite": suite})
         return self._read(RootModel[list[ProblemView]], reply).root
 
     def prompt(self, problem: int | str, query: Mapping[str, object]) -> Flow[str]:

@@ -31,7 +31,7 @@ def parse(shape: type[Body], content: bytes) -> Body:
 
 def _put(holder: Any, path: tuple[int | str, ...], value: str) -> None:
     step, *rest = path
-    parts = vars(holder) if isinstance(holder, BaseModel) else holder
+    parts: Any = vars(holder) if isinstance(holder, BaseModel) else holder
     if rest:
         _put(parts[step], tuple(rest), value)
     else:

@@ -105,7 +105,8 @@ def test_a_database_gives_the_answers_that_it_gave(record, http):
     for path, answer in record["answers"].items():
         assert trimmed(comparable(http.get(path).json()), comparable(answer)) == comparable(answer), path
     for path, text in record["texts"].items():
-        assert http.get(path).text == text
+        of_a_built_in_problem = path.endswith("/reference") and "get_inputs" not in text
+        assert of_a_built_in_problem or http.get(path).text == text
     for page in (
         "/",
         "/problems/2",

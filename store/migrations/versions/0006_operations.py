@@ -1,5 +1,7 @@
 """Usage by the hour, workers' troubles, turns by caller, indexes for pruning, and modes and rewards."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -20,7 +22,7 @@ INDEXES = [
 
 
 def upgrade() -> None:
-    for table, column in [
+    added: list[tuple[str, sa.Column[Any]]] = [
         ("submissions", sa.Column("dtype_stated", sa.Boolean, nullable=False, server_default=sa.true())),
         ("submissions", sa.Column("mode", sa.Text, nullable=False, server_default="train")),
         ("submissions", sa.Column("entry_point", sa.Text)),
@@ -34,7 +36,8 @@ def upgrade() -> None:
         ("jobs", sa.Column("place", sa.Integer, nullable=False, server_default="0")),
         ("jobs", sa.Column("problem", sa.Text)),
         ("jobs", sa.Column("gpu_seconds", sa.Double, nullable=False, server_default="0")),
-    ]:
+    ]
+    for table, column in added:
         op.add_column(table, column)
     op.execute("UPDATE jobs SET share = wants || ' ' || COALESCE(key_id, ''), place = turn")
     op.execute("UPDATE jobs SET lane = 'singles' WHERE lane LIKE 'singles %'")
