@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, false, select, tuple_
+from sqlalchemy import ColumnElement, SQLColumnExpression, false, func, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from store.access import Caller, visible_to
@@ -28,6 +28,11 @@ def list_submissions(
         size := columns.pop("size", None)
     ):
         query = query.where((Submission.size == size) | Submission.reference_digest.is_not(None))
+    if since:
+        # Or a search for today's few would read every older row. "+ 0" makes it use the times' index.
+        sent = aliased(Submission)
+        first = select(func.min(sent.seq + 0)).where(sent.created_at >= since)
+        query = query.where(Submission.seq >= first.scalar_subquery())
     if isinstance(before, Submission):
         query = query.where(Submission.seq < before.seq)
     elif before is not None:

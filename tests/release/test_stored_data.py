@@ -166,7 +166,10 @@ def builds_in_the_bundle(settings):
     with contextlib.closing(sqlite3.connect(settings.home / "kerneljudge.db")) as connection:
         [(packed,)] = connection.execute("SELECT data FROM bundles")
     stored = json.loads(zipfile.ZipFile(io.BytesIO(packed)).read("bundle.json"))
-    return [extension["info"] for extension in stored["bundle"]["extensions"]]
+    return [
+        extension["info"] | {"failed": bool(extension["failure"])}
+        for extension in stored["bundle"]["extensions"]
+    ]
 
 
 def address_the_bundle_to_this_machine(settings):

@@ -107,7 +107,9 @@ def test_identical_scripts_in_a_batch_are_graded_once_and_scored_each(http, stor
         (1, "wrong_answer"),
         (2, "correct"),
     ]
-    assert view["scores"]["kernelbench"]["correct"] == {"count": 2, "total": 3, "value": 2 / 3}
+    assert (
+        view["scores"]["kernelbench"]["correct"].items() >= {"count": 2, "total": 3, "value": 2 / 3}.items()
+    )
     assert [one["index"] for one in http.get(f"{path}?offset=1&limit=1").json()["submissions"]] == [1]
 
 

@@ -59,5 +59,5 @@ def test_a_full_disk_is_not_blamed_on_the_submission(grade, monkeypatch):
 
 
 def test_a_bug_between_the_stages_leaves_nobody_waiting(grade, monkeypatch):
-    monkeypatch.setattr(grader, "instance_of", Mock(side_effect=KeyError))
+    monkeypatch.setattr(grader, "problem_digest", Mock(side_effect=KeyError))
     assert grade([BUILT]).verdict == "internal_error"

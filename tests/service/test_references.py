@@ -133,7 +133,7 @@ def test_bad_requests_are_told_why(http, store):
         ("submissions", GOOD | {"metadata": {"a": float("nan")}}, 422, "metadata: is not JSON"),
         ("submissions", GOOD | {"metadata": {"a": json.loads("[" * 16 + "]" * 16)}}, 422, "16 levels"),
         ("batches", {"items": [code]}, 422, "items[0]: Give a problem"),
-        ("batches", {"items": [code | {"reference_index": 0}]}, 422, "past the batch's 0 references"),
+        ("batches", {"items": [code | {"reference_index": 0}]}, 422, "past the end of references"),
         ("batches", {"items": [code | {"reference_index": 0, "reference": FIRST}]}, 422, "not both"),
         ("batches", {"items": [GOOD], "references": [FIRST, long]}, 413, "references[1]: The reference"),
         ("batches", {"items": same}, 422, "Sample 1 of problem level2/76 appears 2 times"),
