@@ -304,7 +304,7 @@ def example(server, monkeypatch):
 
 def test_the_documented_first_call(example, capsys):
     example(0, response=f"Here:\n```python\n{WRONG}```")
-    assert capsys.readouterr().out.startswith("wrong_answer None")
+    assert capsys.readouterr().out.startswith("wrong_answer 0.0")
 
 
 def test_the_documented_reward(example):

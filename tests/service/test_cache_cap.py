@@ -9,7 +9,7 @@ from worker.hardware.devices import find_devices
 
 
 def test_the_baselines_of_ever_new_references_stay_under_the_caches_cap(tmp_path):
-    settings, runs = Settings(home=tmp_path, cache_mb=1), Mock()
+    settings, runs = Settings(home=tmp_path, cache_dir=tmp_path / "cache", cache_mb=1), Mock()
     timing = Timing(samples_ms=[1.2345] * 10_000, calls_per_window=1, median_ms=1, p10_ms=1, p90_ms=1)
     runs.control.return_value = Mock(timing=timing, precision="fp32")
     times = TorchTimes(settings, find_devices("cpu")[0], runs)
