@@ -12,7 +12,7 @@ import zipfile
 import psycopg
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 
 from app.api.factory import create_app
 from common.settings import Settings
@@ -64,9 +64,17 @@ def record(release, engine):
 
 
 @pytest.fixture
-def restored(release, engine, request, tmp_path):
+def edits():
+    """For what the recording's machine could not bring about."""
+    return {}
+
+
+@pytest.fixture
+def restored(release, engine, edits, request, tmp_path):
     """The settings of a service whose database is as the release left it."""
     dump = (release / f"{engine}.sql").read_text()
+    for old, new in edits.items():
+        dump = dump.replace(old, new)
     if engine == "sqlite":
         with contextlib.closing(sqlite3.connect(tmp_path / "kerneljudge.db")) as connection:
             connection.executescript(dump)
@@ -132,13 +140,15 @@ def test_results_gain_feedback_and_keep_their_league_beside_new_ones(record, htt
     assert f"rules_version={old['rules_version']}" in http.get("/").text
 
 
+@pytest.mark.parametrize("edits", [{'"device":"cpu"': '"device":"cuda"', '"weak":false': '"weak":true'}])
 def test_what_is_copied_from_results_covers_those_that_were_stored(http):
     results = [json.loads(line)["result"] for line in http.get("/v1/submissions.jsonl").iter_lines()]
     with http.app.state.service.database.session() as session:
         copies = [(row.weak, row.mismatch_trial) for row in list_submissions(session, Caller())]
-        [total], stored = usage(session), session.scalar(select(func.count()).select_from(StoredResult))
-        assert usage(session, "hour", "day")[0].day.year >= 2026
-    assert (total.gradings, total.gpu_seconds) == (stored, 0) and total.queue_seconds > 0
+        [total], stored = usage(session), session.scalars(select(StoredResult)).all()
+        assert {row.day for row in usage(session, "hour", "day")} == {one.created_at.date() for one in stored}
+    assert total.gradings == len(stored) and total.queue_seconds > 0
+    assert total.gpu_seconds == pytest.approx(sum(one.run_seconds or 0 for one in stored))
     assert copies == [
         (each["weak"], each["mismatch"] and each["mismatch"]["trial"]) if each else (False, None)
         for each in results
