@@ -27,7 +27,7 @@ def duration(seconds: float | None) -> str:
     if seconds is None:
         return MISSING
     name, unit = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
-    return f"{figure(seconds / unit)} {name}"
+    return f"{figure(round(seconds / unit, 2))} {name}"
 
 
 def speedup(value: float | None) -> str:

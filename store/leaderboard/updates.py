@@ -28,6 +28,8 @@ def record(session: Session, submission: Submission, result: Result) -> None:
         and result.hardware
         # Whoever sends a reference can slow it down.
         and submission.problem_id is not None
+        # Another class of the same file is another problem.
+        and submission.entry_point in (None, "Model")
         and (result.precision or result.dtype != "fp32")
         and result.runtime_ms
         and result.baseline_ms

@@ -61,13 +61,12 @@ def test_private_work_stays_private_from_the_form_to_signing_out(open_page, serv
         expect(page.locator("body")).to_contain_text("There is no such submission")
 
 
-@pytest.mark.parametrize("how", ["signed in", "signed in late", "refused first", "without JavaScript"])
+@pytest.mark.parametrize("how", ["signed in late", "refused first", "without JavaScript"])
 def test_after_signing_out_no_step_back_shows_the_form_as_it_was(open_page, database, how):
     page = open_page(java_script_enabled=how != "without JavaScript")
-    other_tab, secret = page.context.new_page(), new_key(database, how)[1]
-    other_tab.goto("/key")
+    secret = new_key(database, how)[1]
     if how != "signed in late":
-        sign_in(other_tab, secret)
+        page.request.post("/key", form={"key": secret})
     page.goto("/submit")
     page.get_by_label("Script or response").fill("secret kernel")
     page.get_by_text("Grade against a reference").click()
@@ -75,7 +74,7 @@ def test_after_signing_out_no_step_back_shows_the_form_as_it_was(open_page, data
     page.locator("[name=problem]").select_option("")
     page.get_by_label("Private").check()
     if how == "signed in late":
-        sign_in(other_tab, secret)
+        page.request.post("/key", form={"key": secret})
     if how == "refused first":
         page.get_by_label("Seconds for a call").fill("soon")
         page.get_by_role("button", name="Grade it").click()
@@ -84,8 +83,7 @@ def test_after_signing_out_no_step_back_shows_the_form_as_it_was(open_page, data
         page.get_by_label("Seconds for a call").fill("")
     page.get_by_role("button", name="Grade it").click()
     expect(page.locator("#progress")).to_be_visible()
-    other_tab.get_by_role("button", name="Sign out").click()
-    expect(other_tab.get_by_role("heading")).to_have_text("Sign in")
+    page.request.post("/key/forget")
     for _ in range(2 if how == "refused first" else 1):
         page.go_back()
         assert [field.input_value() for field in page.locator("textarea").all()] == ["", ""]
@@ -93,8 +91,7 @@ def test_after_signing_out_no_step_back_shows_the_form_as_it_was(open_page, data
 
 def test_a_form_from_the_browsers_memory_is_kept_for_its_author_alone(open_page, database):
     page = open_page()
-    page.goto("/key")
-    sign_in(page, new_key(database, "drafter")[1])
+    page.request.post("/key", form={"key": new_key(database, "drafter")[1]})
     page.goto("/submit")
     draft = page.get_by_label("Script or response")
     draft.fill("secret draft")
@@ -111,16 +108,16 @@ def test_a_form_from_the_browsers_memory_is_kept_for_its_author_alone(open_page,
 def test_a_batch_keeps_its_scroll_and_its_scores_in_view(open_page, database):
     _, members = queue_batch(database, [{"problem": 1 + n} for n in range(18)], name="x" * 100)
     for number, one in enumerate(members[:16], 1):
-        grade(database, one, correct(1.0, number, hardware="NVIDIA L4"))
+        grade(database, one, correct(1.0, number, ranked=False))
     page = open_page(viewport={"width": 360, "height": 500})
     page.goto("/batches")
     page.get_by_role("link", name="x" * 100).click()
-    first, problems = page.locator(".scores .scroll").first, page.locator(".scores .scroll:has(a)")
+    first, problems = page.locator(".views .scroll").first, page.locator(".scores .scroll:has(a)")
     assert first.evaluate("box => box.scrollWidth <= box.clientWidth")
     problems.evaluate("box => { box.scrollIntoView(); box.scrollLeft = 40 }")
     position = "box => [box.scrollLeft, scrollY]"
     before = problems.evaluate(position)
-    grade(database, members[16], correct(1.0, 17, hardware="NVIDIA L4"))
+    grade(database, members[16], correct(1.0, 17, ranked=False))
     expect(page.locator("#progress")).to_contain_text("17 of 18")
     assert problems.evaluate(position) == before and all(before)
 

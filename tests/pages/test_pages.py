@@ -97,9 +97,11 @@ def test_the_reward_and_the_failed_trial(client, database):
     text = words(client.get(f"/submissions/{store(database, correct(1.0, **paid))}"))
     assert "Reward 1.30" in text and "3.00x against torch's defaults" in text
     assert "Reward" not in client.get(f"/submissions/{store(database, failed(rules_version=2))}").text
+    untimed = failed("correct", hardware=H100, unranked_for="untimed", unranked_reason="No time.")
+    assert "unranked No time." in words(client.get(f"/submissions/{store(database, untimed)}"))
     for trial in get_args(Trial):
         mismatch = Mismatch(
-            trial=trial, index=[0], expected=1, got=2, wrong_share=1, heatmap=[[1]], pattern="All zero."
+            trial=trial, index=[0], expected=None, got=2, wrong_share=1, heatmap=[[1]], pattern="All zero."
         )
         one = store(database, failed(message="Wrong. All zero.", mismatch=mismatch))
         text = words(client.get(f"/submissions/{one}"))

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from app.formats import milliseconds
+from app.formats import figure, milliseconds
 from store.database import Database
 from store.problems import add_problem
 from tests.pages.reading import link, marked_lines, words
@@ -39,7 +39,8 @@ def test_a_kernel_reaches_its_board_and_its_profile_its_page(server, device):
     result, page = graded(server, example(name), size=size, model="real-tiled", diagnose=True)
     assert result["ranked"], result["unranked_reason"]
     time, diagnosis = milliseconds(result["runtime_ms"]), result["diagnosis"]
-    assert f"Time {time}" in words(page)
+    assert f"Time {time}" in words(page) and f"Reward {figure(result['reward'])}" in words(page)
+    assert f"{figure(result['speedup_vs_default'])}x against torch's defaults" in words(page)
 
     board = board_behind(server, page)
     assert f"{result['hardware']}, size {size}, class fp32" in words(board)

@@ -36,6 +36,7 @@ def test_each_reference_of_an_added_problem_has_its_own_board(client, database):
     solve(database, 1.0, model="early")
     solve(database, 1.0, "level2/1", model="early")
     solve(database, 0.1, model="own", reference=FIRST)
+    solve(database, 0.1, model="another class", entry_point="Helper")
     solve(database, 0.1, 1, model="own", reference=FIRST)
     assert places(client, problem="level2/76") == [(1, "early")]
     assert places(client, problem=1) == []
@@ -76,6 +77,9 @@ def test_eval_mode_is_a_league_of_added_problems_alone(client, database):
         assert (
             "class fp32, eval mode" in text and "infers anonymous" in text and "trains anonymous" not in text
         )
+    page = client.get("/problems/level2/76?mode=eval")
+    assert "Both are in eval mode" in page.text and "Nothing is cast" in page.text
+    assert link(page, "Submit to this problem").endswith("size=full&mode=eval")
     store(database, correct(1.0, mode="eval"), mode="eval", model="matmul")
     assert places(client) == places(client, mode="eval") == places(client, mode="train") == [(1, "matmul")]
 
