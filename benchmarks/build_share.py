@@ -61,7 +61,7 @@ def may_compile(bundle: Bundle) -> bool:
     )
 
 
-def report(label: str, bundles: list[Bundle]) -> float:
+def report(label: str, bundles: list[Bundle]) -> None:
     counted = [bundle for bundle in bundles if may_compile(bundle)]
     fast = [bundle for bundle in counted if is_fast(bundle)]
     share = len(fast) / max(1, len(counted))
@@ -69,7 +69,6 @@ def report(label: str, bundles: list[Bundle]) -> float:
     median = f", median build {statistics.median(seconds):.2f} s" if seconds else ""
     left_out = f"{len(bundles) - len(counted)} more build nothing or do not compile here"
     print(f"{label}: {len(fast)} of {len(counted)} = {share:.1%}{median}; {left_out}")
-    return share
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ from worker.build.fast.error_triage import is_the_scripts_own
 from worker.build.flags import aimed_at
 from worker.build.torch_flags import DEVICE_UNIT, HOST_UNIT
 from worker.extension import ExtensionSpec
-from worker.runner import extensions
+from worker.model import extensions
 
 MODEL = "\n\nclass ModelNew(torch.nn.Module):\n    def forward(self, A, B):\n        return ext.run(A, B)\n"
 IMPORTS = "import torch\nfrom torch.utils.cpp_extension import load_inline\n\n"

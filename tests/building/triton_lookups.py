@@ -14,8 +14,8 @@ import triton
 
 from worker.ipc.recipe import Recipe
 from worker.model.loading import Loader
-from worker.runner.triton_cache import install_triton_cache
-from worker.runner.triton_driver import prepare_driver
+from worker.model.triton_cache import install_triton_cache
+from worker.model.triton_driver import prepare_driver
 
 
 def run():

@@ -17,8 +17,8 @@ from worker.ipc.errors import BadReference
 from worker.ipc.recipe import Recipe
 from worker.ipc.runner_files import REFERENCE, UNIFORM_LIBRARY
 from worker.model.constants import SecretConstants
+from worker.model.script import load_script
 from worker.model.uniform import faster_uniform
-from worker.runner.script import load_script
 
 
 class Loader:

@@ -21,12 +21,12 @@ from worker.ipc.oracle_messages import OracleAnswer, OracleRequest, OracleSetup
 from worker.ipc.transfers import OracleMemory
 from worker.model.inputs import CallInputs
 from worker.model.loading import tensors_of
+from worker.model.script import describe
 from worker.oracle.calibration import calibrate
 from worker.oracle.limits import Case, Errors, Overflow, loosest, under
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
 from worker.oracle.trials import TrialChooser, require_numbers
-from worker.runner.script import describe
 
 _OF_THE_DEVICE = re.compile("cuda|cublas|cudnn|cufft|cusolver|engine|memory|alloc", re.IGNORECASE)
 """An error that a submission could have caused, by taking the device or its memory."""

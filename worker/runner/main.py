@@ -18,15 +18,15 @@ from worker.ipc.arena import open_arena, slot_inputs
 from worker.ipc.channel import Channel, encode
 from worker.ipc.runner_messages import RunnerFacts, RunnerRequest, RunnerSetup
 from worker.linux import prefer_cpus
+from worker.model import extensions
 from worker.model.calls import arguments_of, seed_forward
-from worker.runner import extensions
+from worker.model.script import describe, print_exception
+from worker.model.triton_errors import describe_compile_error, is_compile_error
 from worker.runner.gpu import Gpu
 from worker.runner.label import label
 from worker.runner.observer import Observer
 from worker.runner.outputs import BufferReused, NotAnOutput, Outputs
-from worker.runner.script import describe, print_exception
 from worker.runner.submission import Submission
-from worker.runner.triton_errors import describe_compile_error, is_compile_error
 from worker.sandbox.vendor_libraries import any_is_mapped
 
 _OK = encode({})

@@ -13,9 +13,9 @@ import torch
 
 from problems.signature import Signature
 from worker.ipc.description import OperatorKind, OperatorUse
+from worker.model.extensions import is_extension_function
 from worker.model.operators import KINDS, TORCHS_NAMESPACES, Call, OperatorTrace, summed
 from worker.runner.dataflow import Dataflow
-from worker.runner.extensions import is_extension_function
 from worker.runner.gpu import Gpu, Place
 
 _CHECKS = (torch.allclose, torch.isclose, torch.isfinite)

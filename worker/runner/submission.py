@@ -9,9 +9,9 @@ import torch
 from worker.ipc.recipe import Recipe
 from worker.model.constants import SecretConstants
 from worker.model.loading import Loader
+from worker.model.script import note_phase
+from worker.model.triton_cache import install_triton_cache
 from worker.runner.pairing import Pairing, pair, replaced_by_name, tensors_by_name, weights_of
-from worker.runner.script import note_phase
-from worker.runner.triton_cache import install_triton_cache
 
 
 class Submission:

@@ -18,6 +18,6 @@ if os.path.exists("/dev/nvidiactl"):
         open_cudnn_parts()
     # Triton may be missing, or its compiler. A script that needs them will meet the same error.
     with contextlib.suppress(Exception):
-        from worker.runner.triton_driver import prepare_driver
+        from worker.model.triton_driver import prepare_driver
 
         prepare_driver()

@@ -9,8 +9,8 @@ import torch
 
 from worker.build.sandboxed.absent_gpu import answer_for_gpu
 from worker.extension import MAX_EXTENSIONS, SCRIPT_FILE, ExtensionSpec
-from worker.runner.extensions import BuildFailed, intercept
-from worker.runner.script import load_script
+from worker.model.extensions import BuildFailed, intercept
+from worker.model.script import load_script
 
 
 class _Report:

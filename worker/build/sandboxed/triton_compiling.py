@@ -26,9 +26,9 @@ from worker.build.triton_cache import (
     TritonTask,
 )
 from worker.extension import SCRIPT_FILE, TRITON_CACHE_FILE
-from worker.runner.script import describe
-from worker.runner.triton_cache import GROUP_FILES
-from worker.runner.triton_errors import describe_compile_error
+from worker.model.script import describe
+from worker.model.triton_cache import GROUP_FILES
+from worker.model.triton_errors import describe_compile_error
 
 _BYTES_PER_ENTRY = 1024
 """More than a zip file spends on one file's name and headers."""

@@ -20,9 +20,9 @@ from triton.backends.compiler import GPUTarget
 from worker.build.sandboxed.absent_gpu import capability_of, tensors_without_data
 from worker.build.triton_cache import TASK_FILE, TritonTask
 from worker.extension import SCRIPT_FILE
+from worker.model.extensions import intercept
 from worker.model.inputs import InputSource
 from worker.model.loading import Loader
-from worker.runner.extensions import intercept
 
 _WARP_SIZE = 32
 _MAY_GO_ANOTHER_WAY = re.compile(rb"\b(except|finally|suppress|__exit__|best_config)\b")

@@ -5,7 +5,7 @@ from unittest import mock
 
 import torch
 
-from worker.runner.triton_driver import hash_installation
+from worker.model.triton_driver import hash_installation
 
 # As in worker.sandbox.preload, asking whether CUDA is available would start the driver.
 with mock.patch.object(torch.cuda, "is_available", return_value=True):

@@ -13,11 +13,11 @@ import torch
 
 from worker.diagnose.target_files import INPUT_ADDRESSES, TARGET, Target
 from worker.extension import ExtensionSpec
+from worker.model import extensions
 from worker.model.calls import arguments_of
 from worker.model.inputs import InputSource
 from worker.model.loading import Loader
-from worker.runner import extensions
-from worker.runner.triton_cache import install_triton_cache
+from worker.model.triton_cache import install_triton_cache
 
 
 def call_script(folder: Path, device: str) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from worker.runner.script import describe, sendable
+from worker.model.script import describe, sendable
 
 
 def is_compile_error(error: BaseException | None) -> bool:
