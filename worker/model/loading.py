@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy
+import numpy.random
 import torch
 from torch.nn.modules.lazy import LazyModuleMixin
 from torch.utils._pytree import tree_map_only
@@ -16,6 +16,7 @@ from worker.extension import SCRIPT_FILE
 from worker.ipc.errors import BadReference
 from worker.ipc.recipe import Recipe
 from worker.ipc.runner_files import REFERENCE, UNIFORM_LIBRARY
+from worker.model.calls import seed_forward
 from worker.model.constants import SecretConstants
 from worker.model.script import load_script
 from worker.model.uniform import faster_uniform
@@ -100,7 +101,8 @@ class Loader:
 def seed_all(seed: int) -> None:
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
-    torch.manual_seed(seed)
+    # torch.manual_seed takes a millisecond, to note its caller for each kind of device that is absent.
+    seed_forward(seed, "cuda" if torch.cuda.is_initialized() else "cpu")
 
 
 def cast(tensor: torch.Tensor, device: str, dtype: torch.dtype | None) -> torch.Tensor:
