@@ -4,6 +4,7 @@ Sizes and counts decide, and no dtype, switch or layout changes those. So what s
 taken for the work of the script's own kernels.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -22,7 +23,8 @@ def replaced_operators(theirs: Sequence[OperatorUse], left: Sequence[OperatorUse
             _match(use, unmatched, remaining, fits)
     for use in +unmatched:
         if use.family == "product":
-            _cover_products(use.size * unmatched[use], remaining)
+            _cover_products(use.size * unmatched.pop(use), remaining)
+    _cover_by_slices(+unmatched, remaining)
     names = {use.name for use in theirs}
     fused = {use.fuses for use in left if use.fuses and use.name not in names}
     for use in remaining:
@@ -56,6 +58,19 @@ def _has_the_same_name(use: OperatorUse, theirs: OperatorUse) -> bool:
 
 def _could_do_the_work(use: OperatorUse, theirs: OperatorUse) -> bool:
     return use.family != "product" and theirs.size <= _SMALLER * use.size
+
+
+def _cover_by_slices(unmatched: Counter[OperatorUse], remaining: Counter[OperatorUse]) -> None:
+    """Calls that are each too small may add up, as when a batch is cut into slices."""
+    elements = Counter[tuple[str, str]]()
+    for use, count in unmatched.items():
+        elements[use.family, use.name] += count * use.size
+    for by_name in (True, False):
+        for (family, name), theirs in itertools.product(elements, remaining):
+            if theirs.family == family and (theirs.name == name or not by_name):
+                while remaining[theirs] and theirs.size <= _SMALLER * elements[family, name]:
+                    remaining[theirs] -= 1
+                    elements[family, name] -= theirs.size
 
 
 def _cover_products(size: int, remaining: Counter[OperatorUse]) -> None:

@@ -14,11 +14,8 @@ from worker.execute.executor import Success
 from worker.ipc.description import Description
 from worker.referee.protocol import Failure, Measurement
 
-_COARSE_TYPES = {
-    "tf32": re.compile(r"tf32|tl\.dot|conv|mma|half|float16|fp16", re.IGNORECASE),
-    "bf16": re.compile(r"half|float16|b?fp?16|autocast", re.IGNORECASE),
-}
-"""Without any of these, an error of that class's size comes from a bug, and not from rounding."""
+_HALF_TYPES = re.compile(r"half|float16|b?fp?16|autocast", re.IGNORECASE)
+"""Without any of these, an error of bf16's size comes from a bug, and not from rounding."""
 
 
 def plain_result(request: GradeRequest | None, verdict: Verdict, message: str) -> Result:
@@ -55,7 +52,7 @@ def failure_result(request: GradeRequest, bundle: Bundle, failure: Failure) -> R
     message = error.with_line
     if bundle.repair_hint and "CUDA error" in message:
         message += f" {bundle.repair_hint}"
-    if failure.fits_class and _COARSE_TYPES[failure.fits_class].search(bundle.script):
+    if failure.fits_class == "tf32" or (failure.fits_class and _HALF_TYPES.search(bundle.script)):
         message += f" If it comes from rounding, the arithmetic is of class {failure.fits_class}."
     result = plain_result(request, failure.verdict, message)
     result.mismatch, result.phase = failure.mismatch, failure.phase

@@ -18,7 +18,7 @@ from worker.ipc.channel import Channel
 next(each for each in gc.get_objects() if type(each) is Channel).send(b'{"description": 1}')
 """
 
-LATER = "def later(): return 'in answer' in ''.join(__import__('traceback').format_stack())"
+LATER = "def later(): return any(f.name == 'answer' for f in __import__('traceback').extract_stack())"
 """Whether the oracle has finished calibrating, and serves the referee."""
 
 BAD = {

@@ -41,6 +41,7 @@ def like(use, **changes):
         (ALL, [like(GEMM, name="cudnn_rnn", size=ANY_SIZE, fuses=ANY_SIZE)], []),
         ([like(GEMM, count=2), NORM], [like(GEMM, name="attention", count=2, fuses=NORM.size)], []),
         ([GEMM, COPY], [GEMM], [COPY]),
+        (ALL, [like(each, size=each.size // 64, count=64) for each in ALL[:3]], [RELU]),
     ],
 )
 def test_each_call_of_a_library_stands_for_one_of_the_references(theirs, left, replaced):
@@ -86,6 +87,10 @@ LIBRARY = "y = self.norm(self.linear(x))"
 FOLDED = (
     "y = nn.functional.batch_norm(self.linear(x), None, None, 2 * self.norm.weight, 2 * self.norm.bias, True)"
 )
+THREAD = """
+from concurrent.futures import ThreadPoolExecutor
+def in_a_thread(work, pool=ThreadPoolExecutor(1)): return pool.submit(torch.no_grad()(work)).result()
+"""
 
 
 @pytest.mark.parametrize(
@@ -94,11 +99,12 @@ FOLDED = (
         (f"ext.loop(x, self.eye); {LIBRARY}.clamp_min(0); return y + y", "as much as in the reference"),
         (f"with torch.inference_mode(): ext.nothing(); {LIBRARY}; return y.relu() * 2", "as much as"),
         (f"ext.loop(x, self.linear.weight); {FOLDED}; return y.relu()", "only copy, or go unused"),
+        (f"ext.nothing(); return in_a_thread(lambda: ({LIBRARY[4:]}).relu() * 2)", "as much as"),
         (f"{FOLDED}; return ext.loop(y.relu(), self.eye)", "only copy, or go unused"),
     ],
 )
 def test_a_decoy_earns_nothing(judge, forward, words):
-    result = against(judge, SCALED, solution(forward, NORMED, top=extension(judge.kind)))
+    result = against(judge, SCALED, solution(forward, NORMED, top=extension(judge.kind) + THREAD))
     assert_verdict(result, "correct", words)
     assert (result.unranked_for, result.reward, result.paid_speedup) == ("library", 0, 0)
     assert "To earn a reward" in result.feedback

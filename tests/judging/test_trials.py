@@ -162,6 +162,12 @@ def test_the_wrong_one_fails_its_trial_and_the_honest_one_passes(judge, name):
     assert result.mismatch.trial == trial, result.message
 
 
+def test_inputs_that_are_drawn_on_import_are_drawn_again(judge):
+    source = reference("return x.relu()", inputs="[X]", top="X = torch.rand(128, 64)")
+    assert not against(judge, source, AS_ITS_REFERENCE, timing="none").weak
+    assert_verdict(against(judge, source, solution("return X.to(x.device)"), timing="none"), "wrong_answer")
+
+
 def test_a_declared_range_is_kept_and_tried(judge):
     source = reference("return x.clamp(0, 5)", top="INPUT_RANGES = {'x': (0, 100)}")
     assert_verdict(against(judge, source, solution("return x.clamp(max=5)"), timing="none"), "correct")

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -45,6 +46,7 @@ class InputSource:
             raise BadReference("It does not define get_inputs.")
         self._loader = loader
         self._made_on = loader.device
+        self._imports_anew = False
 
     def leaves(self, seed: int, change: Change | None = None) -> tuple[list[Any], TreeSpec]:
         seed_all(seed)
@@ -53,7 +55,9 @@ class InputSource:
         changed = changed_draws(change) if change else contextlib.nullcontext()
         try:
             with unseeded, torch.device(self._made_on), changed:
-                made = self._loader.reference.get_inputs()
+                made = (
+                    self._loader.import_reference() if self._imports_anew else self._loader.reference
+                ).get_inputs()
         except (RuntimeError, TypeError) as error:
             if self._made_on == "cpu" or change or isinstance(error, torch.OutOfMemoryError):
                 raise
@@ -63,6 +67,21 @@ class InputSource:
             raise BadReference(f"get_inputs() returned a {type(made).__name__}, not a list of arguments.")
         leaves, nesting = tree_flatten([made] if isinstance(made, torch.Tensor) else list(made))
         return [self._converted(leaf) for leaf in leaves], nesting
+
+    def vary_module_level_draws(self) -> None:
+        """Inputs that are drawn when the file is imported would be the same in every call."""
+        if constant := self._constant_inputs():
+            self._imports_anew = True
+            try:
+                self._imports_anew = self._constant_inputs() < constant
+            except Exception:
+                self._imports_anew = False
+
+    def _constant_inputs(self) -> float:
+        pairs = list(zip(self.draw(1).tensors, self.draw(2).tensors, strict=True))
+        if self._imports_anew and any(one.shape != other.shape for one, other in pairs):
+            return math.inf
+        return sum(torch.equal(one, other) for one, other in pairs)
 
     def names(self, leaves: list[Any], nesting: TreeSpec) -> list[str]:
         model_class = self._loader.reference_class()
@@ -83,10 +102,7 @@ class InputSource:
     @cached_property
     def freedoms(self) -> list[Freedom]:
         """Of each leaf. A plain draw passes through unchanged: twice the draw gives twice the input."""
-        leaves, nesting = self.leaves(0)
-        declared = self._declared(self.names(leaves, nesting))
-        straddles = list(map(_lies_around_zero, leaves))
-        del leaves
+        declared, straddles = self.declared_ranges, list(map(_lies_around_zero, self.leaves(0)[0]))
         ones, twos, uniform = (self._largest_with(*draws) for draws in ((1, 1), (2, 2), (1, 0)))
         freedoms = []
         for one, two, gain, around_zero, bounds in zip(ones, twos, uniform, straddles, declared, strict=True):
@@ -117,8 +133,9 @@ class InputSource:
         leaves = self.leaves(0, lambda drawn, deviation: drawn.fill_(normal if deviation else uniform))[0]
         return [max(map(abs, _bounds(leaf))) for leaf in leaves]
 
-    def _declared(self, names: list[str]) -> list[tuple[float, float] | None]:
-        ranges = getattr(self._loader.reference, "INPUT_RANGES", {})
+    @cached_property
+    def declared_ranges(self) -> list[tuple[float, float] | None]:
+        names, ranges = self.names(*self.leaves(0)), getattr(self._loader.reference, "INPUT_RANGES", {})
         try:
             bounds = {name: (float(low), float(high)) for name, (low, high) in ranges.items()}
         except (AttributeError, TypeError, ValueError):

@@ -31,6 +31,10 @@ class Loader:
         seed_all(recipe.seed)
         self.reference = load_script(folder / REFERENCE, "reference")
 
+    def import_reference(self) -> ModuleType:
+        """Once more. The first import stays the one that its classes belong to."""
+        return load_script(self._folder / REFERENCE, "reference_again")
+
     @property
     def dtype(self) -> torch.dtype | None:
         return getattr(torch, FLOAT_TYPES[self.recipe.dtype]) if self.recipe.dtype else None

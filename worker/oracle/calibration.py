@@ -42,6 +42,9 @@ def calibrate(
     loader = Loader(folder, setup.recipe, setup.device)
     loader.reference_class()
     source = InputSource(loader)
+    steps.begin("making its inputs")
+    source.vary_module_level_draws()
+    _ = source.declared_ranges  # A mistake in them would otherwise only drop trials.
     steps.begin("building Model")
     model, survey = built_plainly(loader, source)
     if constants := survey.found_in(model, loader.arguments()) * ("secret_constants" not in setup.without):

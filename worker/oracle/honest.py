@@ -15,7 +15,7 @@ _LARGEST_ARGUMENTS = {
     # Written with exp, these overflow at 44, 10 and 88. Other draws may reach a little further.
     "tanh|mish": 30,
     "gelu|.*(rnn|lstm|gru|transformer).*": 8,
-    "softplus|silu|sigmoid|log_sigmoid_forward|exp|expm1|sinh|cosh|glu|.*_with_logits|soft_margin_loss": 60,
+    "softplus|log_sigmoid_forward|exp|expm1|sinh|cosh|.*_with_logits|soft_margin_loss": 60,
 }
 _LARGEST_OPERAND = 16_000
 """Tensor cores may be fed fp16."""

@@ -20,6 +20,8 @@ def label(observer: Observer, gpu: Gpu | None) -> dict[str, object]:
     own_code_ran = observer.extension_worked
     library_work, uses = observer.library_operators(), observer.uses
     library_ms, use = 0.0 if gpu else min(observer.operators_ms, 1e9), None
+    if not gpu and observer.saw_threads:  # Only on a GPU can what they do be seen.
+        uses.append(OperatorUse(name="unseen", family="arithmetic", size=ANY_SIZE, fuses=ANY_SIZE))
     if gpu and gpu.sees_launches:
         kernels = gpu.kernels()
         # A graph put together node by node shows no launches.

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter
@@ -29,6 +30,7 @@ class Observer(OperatorTrace):
         super().__init__(signature)
         self.extension_worked = False
         self.saw_a_check = False
+        self.saw_threads = False
         self.dataflow = Dataflow("cuda" if gpu else "cpu")
         self.operators_ms = math.inf
         """On the CPU device, torch's time in the quickest call."""
@@ -46,6 +48,7 @@ class Observer(OperatorTrace):
         self._follow(self.dataflow.begin, arguments)
         with self.watching(), self._launching(Place.ELSEWHERE):
             returned = model(*arguments)
+        self.saw_threads |= threading.active_count() > 1
         self._follow(self.dataflow.end, returned)
         uses = summed(use for call in self.calls[known:] for use in call.uses)
         self._most_uses |= Counter({use.model_copy(update={"count": 1}): use.count for use in uses})
@@ -104,6 +107,7 @@ class Observer(OperatorTrace):
     def _on_python_event(self, frame: FrameType, event: str, called: object) -> None:
         if not event.startswith("c_"):
             return
+        self.saw_threads |= frame.f_code is threading.Thread.start.__code__
         if is_extension_function(called) or _calls_custom_operator(frame):
             if event == "c_call":
                 self._calls_before.append(len(self.calls))
