@@ -8,6 +8,7 @@ from typing import Self
 from app.batch.engine import GradingSetup
 from app.errors import UsageError
 from kerneljudge.request import DeviceKind, GradeRequest, Language
+from problems import Problem
 from problems.named import NamedProblem
 from problems.prompt import DEVICE_OF, prompt_for
 
@@ -50,13 +51,15 @@ class Prompter:
             options.size,
             hardware=self.hardware,
             toolchain=self.toolchain,
-            dtype=options.dtype or "fp32",
+            dtype=options.dtype,
+            mode=options.mode,
+            entry_point=options.entry_point,
             language=self.language,
         )
         if self.template is None:
             return ours
         values = {
-            "reference": problem.source.strip(),
+            "reference": Problem.of(problem.definition, options.size).source.strip(),
             "prompt": ours.strip(),
             "problem": problem.key,
             "hardware": self.hardware or ("a CPU" if self.language == "cpp" else "an NVIDIA GPU"),

@@ -83,7 +83,7 @@ def spent(*arguments: object) -> tuple[float, float]:
 def run_child(result_file: str, *arguments: str) -> None:
     from app.cli.main import main
 
-    def submit(request: GradeRequest) -> Future[Result]:
+    def submit(request: GradeRequest, keep_failure: None) -> Future[Result]:
         future: Future[Result] = Future()
         future.set_result(result)
         return future

@@ -4,12 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from app.batch.backlog import Backlog, KeyedRequest
 from app.batch.journal import Journal
 from app.batch.numbering import Numbering
 from app.batch.read.items import Generation, InputItem, Skipped, Unreadable
+from app.batch.saved_failures import SavedFailures
 from common.extract import NoScript, extract_script
 from common.text import normalise
 from kerneljudge.request import DeviceKind, GradeRequest
@@ -69,17 +71,23 @@ class Graded:
     result: Result
     origin: Origin
     turn: int | None = None
+    saved_failure: Path | None = None
 
 
 class Engine:
     def __init__(
-        self, backend: Backend, journal: Journal, options: GradeRequest, setup: GradingSetup
+        self,
+        backend: Backend,
+        journal: Journal,
+        options: GradeRequest,
+        setup: GradingSetup,
+        failures: SavedFailures | None = None,
     ) -> None:
         """`options` is a request whose problem and code are ignored."""
         self._backend, self._journal, self._options = backend, journal, options
         conditions = (setup.device, setup.hardware, setup.rules_version, setup.toolchains)
         self._conditions = json.dumps([conditions, options.model_dump(exclude={"problem", "code"})])
-        self._backlog = Backlog()
+        self._backlog, self._failures = Backlog(), failures
         self._waiting: dict[str, list[_Position]] = {}
         self._graded: set[str] = set()
         self._texts: dict[str, str] = {}
@@ -118,7 +126,7 @@ class Engine:
             if key not in self._journal:
                 self._for_the_scores(key, replace(generation, code=""), place)
         elif kept := self._kept(key := self._key(generation)):
-            yield _graded(place, kept, "identical" if key in self._graded else "resumed")
+            yield self._answer(key, place, kept, "identical" if key in self._graded else "resumed")
             if key in self._graded:
                 self._for_the_scores(key, generation, place)
         elif key in self._waiting:
@@ -142,11 +150,12 @@ class Engine:
             self._backlog.put(KeyedRequest(key, None, request.model_copy(update=position)))
 
     def _kept(self, key: str) -> Result | None:
-        """A disturbed result serves identical scripts in its own run, and no later run."""
+        """A result that is disturbed, or lacks a failing call that is wanted, serves only its own run."""
         if key not in self._journal:
             return None
         result = self._journal.result(key)
-        return result if key in self._graded or not _is_disturbed(result) else None
+        unsaved = self._failures and result.mismatch and not self._failures.find(key)
+        return result if key in self._graded or not (_is_disturbed(result) or unsaved) else None
 
     def _request(self, generation: Generation) -> GradeRequest:
         return request_for(self._options, generation.problem, generation.code)
@@ -170,7 +179,11 @@ class Engine:
             self._graded.add(key)
         self._texts.pop(key, None)
         for number, place in enumerate(self._waiting.pop(key, [])):
-            yield _graded(place, result, "identical" if number else "graded")
+            yield self._answer(key, place, result, "identical" if number else "graded")
+
+    def _answer(self, key: str, place: _Position, result: Result, origin: Origin) -> Graded:
+        graded = _graded(place, result, origin)
+        return replace(graded, saved_failure=self._failures.find(key)) if self._failures else graded
 
     def _key(self, generation: Generation) -> str:
         """Responses that differ only outside their script share a key, and so a result."""

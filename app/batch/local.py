@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from app.batch.backlog import KeyedRequest
 from app.batch.engine import GradingSetup
+from app.batch.saved_failures import SavedFailures
 from common.retries import internal_error
 from common.settings import Settings
 from kerneljudge.request import DeviceKind
@@ -32,8 +33,10 @@ class LocalBackend:
 
     keeps_scores = False
 
-    def __init__(self, stack: ExitStack, device: DeviceKind | None) -> None:
-        self._stack, self._device = stack, device
+    def __init__(
+        self, stack: ExitStack, device: DeviceKind | None, failures: SavedFailures | None = None
+    ) -> None:
+        self._stack, self._device, self._failures = stack, device, failures
         self._grader: Grader | None = None
         self._finished: SimpleQueue[tuple[KeyedRequest, Future[Result]]] = SimpleQueue()
         self._in_flight = 0
@@ -52,7 +55,10 @@ class LocalBackend:
 
             self._grader = self._stack.enter_context(Grader(Settings(), self._device))
         self._in_flight += 1
-        self._grader.submit(keyed.request).add_done_callback(lambda done: self._finished.put((keyed, done)))
+        future = self._grader.submit(
+            keyed.request, self._failures.folder(keyed.key) if self._failures else None
+        )
+        future.add_done_callback(lambda done: self._finished.put((keyed, done)))
 
     def flush(self) -> None:
         """Each request starts as it comes."""

@@ -8,6 +8,7 @@ from app.batch.engine import Backend, Engine, GradingSetup
 from app.batch.journal import Journal
 from app.batch.local import LocalBackend, setup_here
 from app.batch.remote import connect, setup_on
+from app.batch.saved_failures import SavedFailures
 from app.batch.terminal import remark
 from app.errors import UsageError
 from kerneljudge.request import DeviceKind, GradeRequest, Size
@@ -48,10 +49,16 @@ class GradingPlan:
             options.model_copy(update={"size": size, "device": setup.device}), setup, server, submitter
         )
 
-    def engine(self, stack: ExitStack, journal: Journal, announce_batches: bool = False) -> Engine:
+    def engine(
+        self,
+        stack: ExitStack,
+        journal: Journal,
+        announce_batches: bool = False,
+        failures: SavedFailures | None = None,
+    ) -> Engine:
         backend: Backend
         if self.server is None:
-            backend = LocalBackend(stack, self.setup.device)
+            backend = LocalBackend(stack, self.setup.device, failures)
         else:
             backend = stack.enter_context(connect(self.server, self.submitter, journal, announce_batches))
-        return Engine(backend, journal, self.options, self.setup)
+        return Engine(backend, journal, self.options, self.setup, failures)

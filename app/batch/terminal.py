@@ -132,6 +132,8 @@ class Display:
             rest = f" {result.source} (problem {short_name(graded.problem.key)}{earlier})\n{details}"
         else:
             rest = f" {result.source}: {result.message.partition(chr(10))[0][:160]}"
+        if graded.saved_failure:
+            rest += f"\n    The failing call is saved in {graded.saved_failure}"
         if self._colours:
             style = _STYLES.get(result.verdict, "red")
             self._out.print(Text.assemble((verdict, f"bold {style}"), printable(rest)), soft_wrap=True)

@@ -15,6 +15,7 @@ from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import BadRow
+from app.batch.saved_failures import SavedFailures
 from app.batch.selection import level_and_number, parse_selection
 from app.batch.session import HOW_TO_ADD, grade_all
 from app.batch.write.out_folder import OutFolder
@@ -63,6 +64,9 @@ def command(
         file_option(metavar="ROLE=NAME", help="A table's name for problem, sample, turn, code and so on."),
     ] = None,
     out: Annotated[Path | None, file_option(metavar="DIR", help="Write the results here.")] = None,
+    save_failure: Annotated[
+        Path | None, file_option(metavar="DIR", help="Save a wrong answer's inputs, weights and truth here.")
+    ] = None,
     as_json: grading.JsonOption = False,
     fresh: Annotated[
         bool, file_option("--fresh", help="Forget earlier results instead of resuming.")
@@ -80,6 +84,7 @@ def command(
     with grading.reported_errors(), ExitStack() as stack:
         submitter = Submitter(author=author, model=model, private=private, gpu=gpu)
         options, fields = grading.options_from(context.params), Fields(field or [])
+        failures = SavedFailures.in_folder(save_failure, server) if save_failure else None
         spool = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         files = discover(paths, fields, spool, reference)
         catalog = Catalog(partial(grading.added_on, server))
@@ -93,7 +98,8 @@ def command(
         plan = GradingPlan.find(options, size, device, server, submitter)
         graded_folders = [path for path in paths if path.is_dir()]
         results = ResultFiles(folder, graded_folders, inputs.columns) if folder else None
-        status = grade_all(plan.engine(stack, journal, announce_batches=True), inputs, results, as_json)
+        engine = plan.engine(stack, journal, announce_batches=True, failures=failures)
+        status = grade_all(engine, inputs, results, as_json)
     raise typer.Exit(status)
 
 

@@ -79,13 +79,7 @@ def options_from(parameters: Mapping[str, Any]) -> GradeRequest:
 
 def added_on(server: str | None) -> Mapping[str, NamedProblem]:
     """The problems that were added to a server, or here."""
-    if server:
-        return problems_on(server)
-    added = added_problems(Settings())
-    return {
-        key: NamedProblem(key, each.source, each.sha256, each.file_name, each.title)
-        for key, each in added.items()
-    }
+    return problems_on(server) if server else added_problems(Settings())
 
 
 def text_of(option: str, file: Path | None) -> str | None:

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from app.batch.plan import GradingPlan
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 
 class Judge(Protocol):
-    async def grade(self, request: GradeRequest) -> Result:
-        """If the call is cancelled, so is the grading."""
+    async def grade(self, request: GradeRequest, keep_failure: Path | None) -> Result:
+        """If the call is cancelled, so is the grading. Only this machine can keep a failure."""
 
 
 def judge_for(plan: GradingPlan, stack: ExitStack) -> Judge:
@@ -35,16 +36,16 @@ class _Local:
 
         return self._stack.enter_context(Grader(Settings(), self._device))
 
-    async def grade(self, request: GradeRequest) -> Result:
+    async def grade(self, request: GradeRequest, keep_failure: Path | None) -> Result:
         grader = await asyncio.wrap_future(self._starter.submit(lambda: self._grader))
-        return await asyncio.wrap_future(grader.submit(request))
+        return await asyncio.wrap_future(grader.submit(request, keep_failure))
 
 
 class _Remote:
     def __init__(self, url: str, plan: GradingPlan) -> None:
         self._client = AsyncClient(url, **plan.submitter.model_dump())
 
-    async def grade(self, request: GradeRequest) -> Result:
+    async def grade(self, request: GradeRequest, keep_failure: Path | None) -> Result:
         id = await self._client.submit(**dict(request))
         try:
             return await self._client.wait(id)

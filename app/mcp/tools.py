@@ -1,6 +1,7 @@
 """The tools. An agent reads their docstrings, and the descriptions of their parameters."""
 
 import asyncio
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import Field
 from app.batch.asked_problems import Added, listed_problems, problem_in
 from app.batch.engine import request_for
 from app.batch.plan import GradingPlan
+from app.batch.saved_failures import SavedFailures, saved_files
 from app.errors import UsageError, describe
 from app.mcp.answers import Compared, Graded, Listed
 from app.mcp.judges import Judge
@@ -37,6 +39,13 @@ Problem = Annotated[
     str | int, Field(description="A key from list_problems, or the path of a reference's .py file.")
 ]
 Script = Annotated[str, Field(description="The path of a script that defines ModelNew, or its whole text.")]
+SaveFailure = Annotated[
+    str | None,
+    Field(
+        description="A folder. After a wrong answer it gets failure.pt, a dict of the call's `inputs`, "
+        "`truth` and `outputs`, each a list, and weights.pt, the reference's weights by name."
+    ),
+]
 
 
 class Tools:
@@ -56,13 +65,13 @@ class Tools:
             prompter = Prompter.for_setup(self._plan.setup, self._plan.options, language, None)
             return prompter.prompt(self._problem(problem))
 
-    async def check(self, problem: Problem, script: Script) -> Graded:
+    async def check(self, problem: Problem, script: Script, save_failure: SaveFailure = None) -> Graded:
         """Compile a script and test its answers, without timing it. Quicker than grade."""
-        return Graded.of(await self._grade(await self._request(problem, script, timing="none")))
+        return await self._saving(await self._request(problem, script, timing="none"), save_failure)
 
-    async def grade(self, problem: Problem, script: Script) -> Graded:
+    async def grade(self, problem: Problem, script: Script, save_failure: SaveFailure = None) -> Graded:
         """Test a script and time it against torch."""
-        return Graded.of(await self._grade(await self._request(problem, script)))
+        return await self._saving(await self._request(problem, script), save_failure)
 
     async def diagnose(self, problem: Problem, script: Script) -> Graded:
         """Grade a script, then run compute-sanitizer if it failed, or else Nsight Compute. Needs a GPU."""
@@ -100,9 +109,19 @@ class Tools:
             asked = await asyncio.to_thread(self._problem, problem)
             return request_for(self._plan.options.model_copy(update=options), asked, _text_of(script))
 
-    async def _grade(self, request: GradeRequest) -> Result:
+    async def _grade(self, request: GradeRequest, keep_failure: Path | None = None) -> Result:
         with _told():
-            return await self._judge.grade(request)
+            return await self._judge.grade(request, keep_failure)
+
+    async def _saving(self, request: GradeRequest, root: str | None) -> Graded:
+        if not root:
+            return Graded.of(await self._grade(request))
+        with _told():
+            failures = SavedFailures.in_folder(Path(root).expanduser().absolute(), self._plan.server)
+        folder = failures.folder(uuid.uuid4().hex)
+        graded = Graded.of(await self._grade(request, folder))
+        graded.saved_failure = [str(file) for file in saved_files(folder)]
+        return graded
 
 
 def server_for(tools: Tools) -> MCPServer:

@@ -7,7 +7,7 @@ import httpx
 
 from app.errors import UsageError
 from app.report.saved_runs import Reading, SavedRun
-from app.report.summary import SampleSummary, key_of
+from app.report.summary import OWN_DTYPES, SampleSummary, key_of
 from kerneljudge.client.api import Api
 from kerneljudge.client.clients import DEFAULT_HTTP_TIMEOUT
 from kerneljudge.client.transport import run
@@ -43,7 +43,7 @@ def _summary(one: SubmissionView) -> SampleSummary:
         None,
         False,
         None,
-        dtype=one.dtype,
+        dtype=OWN_DTYPES if one.own_dtypes else one.dtype,
         mode=one.mode,
         reference_sha256=one.reference_sha256,
         size=None if one.reference_sha256 else one.size,

@@ -151,7 +151,7 @@ def test_a_disturbed_result_serves_only_its_own_run(journal, disturb):
 
 
 def test_an_exception_from_the_grader_ends_as_an_internal_error(journal, monkeypatch):
-    def submit(grader, request):
+    def submit(grader, request, keep_failure):
         (future := Future()).set_exception(KeyError())
         return future
 

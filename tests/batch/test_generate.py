@@ -15,7 +15,7 @@ from app.generate.endpoint import Endpoint, RequestFailed
 from app.generate.response_log import Exchange, Position, ResponseLog
 from app.prompts import Prompter
 from kerneljudge import GradeRequest
-from problems.named import NamedProblem
+from problems.named import BUILT_IN, NamedProblem
 from tests.batch.helpers import COMMAND, environment, kerneljudge, read_jsonl, reference, script
 from tests.batch.model_stand_in import completion, model_stand_in
 from tests.batch.test_inputs import read
@@ -158,6 +158,7 @@ def test_a_template_keeps_its_own_braces_and_those_of_the_reference():
         options, "triton", "H100", template="{language} for {{ hardware }}: {x} {{1}}\n{reference}"
     )
     assert prompter.prompt(problem) == f"Triton for H100: {{x}} {{{{1}}}}\n{problem.source.strip()}"
+    assert "def get_inputs" in prompter.prompt(BUILT_IN["level1/2"])
     with pytest.raises(UsageError, match="The template needs"):
         Prompter(options, "cuda", template="{refrence}")
 

@@ -61,9 +61,10 @@ def test_the_documented_commands_here_and_the_same_results_on_a_server(settings,
     published = {"1": {"sample_id": 0, "compiled": True, "correctness": False}}
     (run_folder / "eval_results.json").write_text(json.dumps(published))
     write_jsonl("rollouts.jsonl", [{"task": 2, "reply": {"text": "x" * (2 << 20)}}])
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "batches.md").read_text(), re.DOTALL)
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("batches.md", "scores.md"))
+    blocks = re.findall(r"```sh\n(.*?)```", pages, re.DOTALL)
     commands = [shlex.split(line)[1:] for block in blocks for line in block.splitlines()]
-    graded, reported, named, compared = (
+    graded, reported, named, compared, typeset = (
         kerneljudge(settings, *command, *(CPU if command[0] == "grade" else ()), check=True)
         for command in commands
     )
@@ -75,6 +76,7 @@ def test_the_documented_commands_here_and_the_same_results_on_a_server(settings,
         ("rollouts.jsonl:1", "invalid")
     ]
     assert "They differ on 1 of the 1 samples" in compared.stdout
+    assert r"fast\_2" in typeset.stdout
 
     remote = kerneljudge(settings, "grade", run_folder, "--server", server.url, "--json", check=True)
     assert "The server has no GPU" in remote.stderr

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 from mcp import Client, StdioServerParameters
 
 from app.mcp.answers import Compared
@@ -40,7 +41,11 @@ def test_an_agents_loop_on_this_machine(settings):
             assert len((await call(client, "list_problems"))["result"]) == 18
             assert reference().strip() in await call(client, "get_prompt", problem="relu.py")
 
-            checked = await call(client, "check", problem="relu.py", script=wrong)
+            checked = await call(client, "check", problem="relu.py", script=wrong, save_failure="saved")
+            call_made = torch.load(checked["saved_failure"][0])
+            assert torch.equal(call_made["outputs"][0], call_made["inputs"][0] + 1)
+            untimed = await call(client, "check", problem="relu.py", script="fast.py")
+            assert (untimed["verdict"], untimed["runtime_ms"]) == ("correct", None)
             assert checked["verdict"] == "wrong_answer" and "looking" in checked["printed"]
             compared = await call(
                 client, "compare", problem="relu.py", first=slow, second="fast.py", rounds=3
@@ -68,6 +73,8 @@ def test_the_tools_on_a_server(settings, server):
             graded = await call(client, "grade", problem=2, script=script())
             assert graded["verdict"] == "correct" and graded["runtime_ms"] and not graded["ranked"]
             assert (await call(client, "diagnose", problem="2", script=script("A")))["diagnosis"]["note"]
+            saving = {"problem": 2, "script": script(), "save_failure": "saved"}
+            assert "only on this machine" in (await client.call_tool("check", saving)).content[0].text
             compared = await call(client, "compare", problem=2, first="No script.", second=script())
             assert compared["faster"] is None and "The first got the verdict invalid" in compared["summary"]
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 
 from app.batch.engine import Engine
 from app.batch.journal import open_journal
@@ -13,11 +14,12 @@ from app.batch.read.discovery import discover
 from app.batch.read.fields import Fields
 from app.batch.read.inputs import Inputs
 from app.batch.read.items import Generation, Skipped
+from app.batch.saved_failures import SavedFailures
 from app.batch.selection import parse_selection
 from kerneljudge import GradeRequest, Verdict
 from kerneljudge.problem_keys import key_of_file
-from kerneljudge.result import result_for
-from problems.named import NamedProblem
+from kerneljudge.result import Mismatch, result_for
+from problems.named import BUILT_IN, NamedProblem
 from tests.batch.helpers import kerneljudge, read_jsonl, reference, write_jsonl
 from tests.batch.test_engine import JUDGE, Recorder
 from tests.batch.test_inputs import read, unreadable
@@ -170,3 +172,57 @@ def test_a_run_of_several_levels_with_a_bad_reference(settings):
     (row,) = read_jsonl(Path("out/results.jsonl").read_text())
     assert (row["problem_key"], row["verdict"], row["dtype"]) == ("level2/7", "correct", "bf16")
     assert list(Path("out").rglob("eval_results.json")) == [Path("out/eval_results.json")]
+
+
+NET = """import torch
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.dropout = torch.nn.Linear(32, 32).half(), torch.nn.Dropout(0.5)
+    def forward(self, x):
+        return self.dropout(self.linear(x))
+def get_inputs():
+    return [torch.rand(64, 32).half()]
+def get_init_inputs():
+    return []
+"""
+
+
+def test_a_reference_keeps_its_class_and_types_in_eval_mode_and_a_wrong_answer_can_be_repeated(settings):
+    answer = NET.partition("def get_inputs")[0].replace("Net", "NetNew").replace("self.dropout(", "(")
+    write_files({"net.py": NET, "right.py": answer, "wrong.py": answer.replace("linear(x)", "linear(-x)")})
+    options = ["--reference", "net.py", "--entry-point", "Net", "--mode", "eval", "--device", "cpu"]
+    arguments = [
+        "grade",
+        "right.py",
+        "wrong.py",
+        *options,
+        "--out",
+        "out",
+        "--json",
+        "--save-failure",
+        "saved",
+    ]
+    right, wrong = read_jsonl(kerneljudge(settings, *arguments, check=True).stdout)
+    assert (right["verdict"], right["dtype"], right["mode"]) == ("correct", "fp16", "eval")
+    assert "saved_failure" not in right and wrong["reward"] == 0
+    call, weights = (torch.load(Path(wrong["saved_failure"], name)) for name in ("failure.pt", "weights.pt"))
+    repeated = call["inputs"][0].double() @ weights["linear.weight"].double().T + weights["linear.bias"]
+    assert torch.allclose(repeated, call["truth"][0].double(), atol=1e-3)
+    assert "eval mode" in kerneljudge(settings, "prompt", *options, check=True).stdout
+
+
+def test_a_kept_wrong_answer_is_graded_again_only_if_its_failing_call_is_missing(here):
+    mismatch = Mismatch(trial="own", index=[0], expected=1, got=2, wrong_share=1, heatmap=[])
+    entries, failures = [Generation("", BUILT_IN["level1/2"], None, SAME)], SavedFailures(here / "saved")
+
+    def gradings(failures):
+        backend = Recorder("wrong_answer", lambda result: setattr(result, "mismatch", mismatch))
+        with open_journal(here / "state/journal") as journal:
+            list(Engine(backend, journal, GradeRequest(problem=0, code=""), JUDGE, failures).run(entries))
+        return len(backend.asked)
+
+    assert [gradings(None), gradings(None), gradings(failures)] == [1, 0, 1]
+    key = read_jsonl((here / "state/journal").read_text())[-1]["key"]
+    write_files({failures.folder(key) / "failure.pt": ""})
+    assert gradings(failures) == 0

@@ -17,9 +17,11 @@ MOST_METADATA_COLUMNS = 100
 
 
 def json_line(graded: Graded) -> bytes:
-    """The result with sample_id, and with turn if its row had one."""
-    turn = "" if graded.turn is None else f'"turn":{graded.turn},'
-    return f'{{"sample_id":{graded.sample},{turn}{graded.result.model_dump_json()[1:]}\n'.encode()
+    """The result with sample_id, and with turn and saved_failure where it has them."""
+    saved = graded.saved_failure and str(graded.saved_failure)
+    own = {"sample_id": graded.sample, "turn": graded.turn, "saved_failure": saved}
+    start = "".join(f'"{name}":{json.dumps(value)},' for name, value in own.items() if value is not None)
+    return f"{{{start}{graded.result.model_dump_json()[1:]}\n".encode()
 
 
 def csv_header(metadata: Sequence[str]) -> bytes:
