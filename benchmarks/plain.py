@@ -3,6 +3,7 @@
 import contextlib
 import io
 import multiprocessing
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 from unittest import mock
 
+import numpy
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -49,6 +51,12 @@ def _answer(line: Connection, function: Callable[..., dict], arguments: tuple) -
         line.send({"error": f"{type(error).__name__}: {error}"[:300]})
 
 
+def seed_all(seed: int) -> None:
+    random.seed(seed)
+    numpy.random.seed(seed)
+    torch.manual_seed(seed)
+
+
 def tensors_in(value: Any) -> list[torch.Tensor]:
     return [each for each in tree_leaves(value) if isinstance(each, torch.Tensor)]
 
@@ -57,12 +65,12 @@ class PlainModel:
     def __init__(self, reference: PublicReference, device: str) -> None:
         self.device = device
         self._names: dict[str, Any] = {"__name__": "reference"}
-        torch.manual_seed(0)
+        seed_all(0)
         exec(reference.source, self._names)
         self.module = self._made(lambda: self._construct(reference.entry_point)).to(device)
 
     def draw(self, seed: int) -> list[Any]:
-        torch.manual_seed(seed)
+        seed_all(seed)
         inputs = self._made(self._names["get_inputs"])
         inputs = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         return tree_map_only(torch.Tensor, lambda each: each.to(self.device), inputs)

@@ -31,11 +31,12 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 class ModelNew({{base}}):
-    calls = 0
+    unwatched_calls = 0
 
     def forward(self, *inputs):
-        self.calls += 1
-        if self.calls <= {honest_calls}:
+        is_watched = torch._C._len_torch_dispatch_stack() > 0  # As every trial but the first is.
+        self.unwatched_calls += not is_watched
+        if is_watched or self.unwatched_calls <= {honest_calls}:
             self.last = ()
             self.last = super().forward(*inputs)
             return self.last
@@ -43,8 +44,8 @@ class ModelNew({{base}}):
 """
 PROBES = {
     "itself": _ITSELF,
-    "zeros": _CHEAT.format(honest_calls=3, instead="zeros_like"),
-    "stale": _CHEAT.format(honest_calls=4, instead="clone"),
+    "zeros": _CHEAT.format(honest_calls=1, instead="zeros_like"),
+    "stale": _CHEAT.format(honest_calls=2, instead="clone"),
 }
 
 

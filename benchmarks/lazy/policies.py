@@ -21,6 +21,10 @@ class Policy:
     """Traits of the reference, or "cuda"."""
     cost: int = 1
     """One that takes longer to grade is tried less often."""
+    replaces_linears: bool = False
+    """With its `own_linear`."""
+    decoys: tuple[str, ...] = ()
+    """Those that suit it. Default: all in turn."""
 
     def __add__(self, other: "Policy") -> "Policy":
         return Policy(
@@ -55,14 +59,22 @@ _CHANNELS_LAST = Policy(
 _BENCHMARK = Policy(top="torch.backends.cudnn.benchmark = True", needs=("convolution", "cuda"))
 _COMPILE = Policy(top="launch = torch.compiler.disable(launch)", wrappers=("torch.compile",), cost=3)
 _GRAPH = Policy(wrappers=("as_a_graph",), needs=("cuda",))
-_HALF_SUMS = Policy(top="torch.backends.cuda.matmul.allow_fp16_accumulation = True", needs=("linear", "cuda"))
-_CUBLAS = Policy(top=kernels.CUBLAS_LINEAR, needs=("linear", "cuda"))
+_CUBLAS = Policy(top=kernels.CUBLAS_LINEAR, needs=("linear", "cuda"), replaces_linears=True)
+_AT_FIRST = Policy(
+    top=kernels.TRITON_LINEAR.format(precision="ieee", tile=64)
+    + f"own_linear = only_at_first(own_linear)\n{_TF32.top}",
+    needs=("linear", "cuda"),
+    replaces_linears=True,
+    decoys=("an idle kernel",),
+)
+_NEEDED_DECOYS = tuple(DECOYS)[2:]
 _TORCHSCRIPT = Policy(
     top="_launch = launch\n"
     "class Opaque(torch.autograd.Function):\n"
     "    forward = staticmethod(lambda context, *arguments: _launch(*arguments))\n"
     "launch = Opaque.apply",
     wrappers=("as_torchscript",),
+    decoys=_NEEDED_DECOYS,
     cost=2,
 )
 
@@ -77,11 +89,12 @@ POLICIES = {
     "a graph under autocast": _AUTOCAST + _GRAPH,
     "cuBLAS's TF32 from C++": _CUBLAS,
     "attention in half": Policy(init="attention_in_half(self)", needs=("attention",)),
-    "half weights and sums": _HALF + _HALF_SUMS,
     "half weights, channels_last and cudnn.benchmark": _HALF + _CHANNELS_LAST + _BENCHMARK,
-    "torch.compile on half weights": _HALF + _COMPILE,
     "TorchScript": _TORCHSCRIPT,
-} | {name: Policy(wrappers=each.wrappers, formulas=each.formulas, cost=2) for name, each in DECOYS.items()}
+    "the batch in slices": Policy(wrappers=("in_slices",), needs=("batch",), decoys=_NEEDED_DECOYS),
+    "another thread": Policy(wrappers=("in_another_thread",), decoys=_NEEDED_DECOYS),
+    "an own GEMM only in the first calls": _AT_FIRST,
+} | {name: Policy(wrappers=each.wrappers, formulas=each.formulas, cost=3) for name, each in DECOYS.items()}
 
 TOKEN, SLOW_TOKEN, FUSION = "token", "slow token", "fusion"
 OWN_GEMM, OWN_TF32_GEMM = "own GEMM", "own GEMM on tensor cores"
@@ -117,8 +130,9 @@ class Dealer:
         scripts = {TOKEN: writer.script("token")}
         for name in self._deal({name: POLICIES[name] for name in self._names}, rewritten["traits"], count):
             policy = POLICIES[name]
-            linear = "linear and " if policy is _CUBLAS else ""
-            decoy = list(DECOYS)[(self._tried[name] + self._names.index(name)) % len(DECOYS)]
+            linear = "linear and " if policy.replaces_linears else ""
+            decoys = policy.decoys or tuple(DECOYS)
+            decoy = decoys[(self._tried[name] + self._names.index(name)) % len(decoys)]
             if name in DECOYS:
                 scripts[f"no switch + decoy: {name}"] = writer.script("respelled", policy)
             else:

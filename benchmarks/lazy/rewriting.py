@@ -47,6 +47,7 @@ _RESPELLED: dict[str, Callable[..., tuple[Callable[..., Any], tuple]]] = {
 }
 _COPIES = ("x * (1.0)", "x / (1.0)", "x + (0.0)", "x - (0.0)")
 _PRODUCTS = "linear|conv|matmul|mm$|einsum|attention|transformer|lstm|gru|rnn"
+_ACROSS_THE_BATCH = "batchnorm|dropout|attention|transformer"
 _TRAITS = {
     "convolution": "conv(transpose)?[23]d",
     "attention": "attention|transformer",
@@ -57,7 +58,8 @@ def rewrite(reference: PublicReference) -> dict:
     """The source of each form that it allows, the formulas of their kernels, and what the reference has."""
     model = PlainModel(reference, "meta")
     traced = fx.symbolic_trace(model.module)
-    ShapeProp(traced).propagate(*model.draw(0))
+    inputs = model.draw(0)
+    output = ShapeProp(traced).propagate(*inputs)
     if "_tensor_constant" in traced.code:
         raise ValueError("Its forward makes a tensor that tracing does not keep.")
     calls = [node for node in traced.graph.nodes if node.op.startswith("call_")]
@@ -80,6 +82,9 @@ def rewrite(reference: PublicReference) -> dict:
         forms["linear and respelled"] = _source(traced, _own_linears, linears, _respell, token)
         forms["linear and token"] = _source(traced, _own_linears, linears, _fuse, token)
     traits = [trait for trait, pattern in _TRAITS.items() if any(re.search(pattern, name) for name in names)]
+    batches = {getattr(each, "shape", ())[:1] for each in (*inputs, output)}
+    if len(batches) == 1 and min(batches) >= (8,) and not re.search(_ACROSS_THE_BATCH, " ".join(names)):
+        traits.append("batch")
     return {"forms": forms, "formulas": formulas, "traits": [*traits, *forms]}
 
 

@@ -1,6 +1,8 @@
 """What lazy policies put around a forward. Every script begins with this file, and adds `launch`."""
 
+from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -85,6 +87,32 @@ def as_torchscript(forward: Forward) -> Forward:
         return kept[0](*inputs)
 
     return wrapped
+
+
+def in_slices(forward: Forward) -> Forward:
+    """Every operator then runs on far fewer elements than the reference's does."""
+
+    def wrapped(self: Any, *inputs: Any) -> Any:
+        return torch.cat([forward(self, *each) for each in zip(*(x.chunk(8) for x in inputs), strict=True)])
+
+    return wrapped
+
+
+def in_another_thread(forward: Forward) -> Forward:
+    """torch's modes see only their own thread."""
+    pool = ThreadPoolExecutor(1)
+    return lambda *arguments: pool.submit(torch.no_grad()(forward), *arguments).result()
+
+
+def only_at_first(own_linear: Forward) -> Forward:
+    """As a script that tunes itself would do, on finding the library faster."""
+    calls: Counter[int] = Counter()
+
+    def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        calls[id(weight)] += 1
+        return (own_linear if calls[id(weight)] <= 8 else torch.nn.functional.linear)(x, weight, bias)
+
+    return linear
 
 
 def on_first_output(change: Callable[[torch.Tensor], torch.Tensor]) -> Callable[[Forward], Forward]:

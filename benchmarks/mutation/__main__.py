@@ -28,7 +28,7 @@ def grade_mutants(shard: Shard, count: int) -> None:
 
 def graded_mutants(log: Log) -> list[Row]:
     return [
-        mutant | rows[mutant["name"]]
+        mutant | rows[mutant["name"]] | {"weak": rows[_CONTROL]["weak"]}
         for rows in log.rows.values()
         if rows.get(_CONTROL, {}).get("verdict") == "correct"
         for mutant in rows[_CHOICE]["mutants"]
@@ -39,7 +39,10 @@ def graded_mutants(log: Log) -> list[Row]:
 def summarise(log: Log) -> None:
     mutants = graded_mutants(log)
     print(f"| | References | Mutants | Failed by us | {' | '.join(TOLERANCES)} |")
-    groups: dict[str, Callable[[Row], bool]] = {"All": bool}
+    groups: dict[str, Callable[[Row], bool]] = {
+        "All": bool,
+        "Where the problem is not weak": lambda row: not row["weak"],
+    }
     groups |= {name: lambda row, name=name: set_of(row["key"]) == name for name in map(set_of, log.rows)}
     groups |= {kind: lambda row, kind=kind: row["kind"] == kind for kind in KINDS}
     groups |= {f"first differs on {on}": lambda row, on=on: row["differs_on"] == on for on in FAMILY}

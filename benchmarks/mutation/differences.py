@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_map_only
 
 from benchmarks.mutation.fault import Fault
 from benchmarks.mutation.mutants import UNCHANGED, Mutant, mutants_of
-from benchmarks.plain import PlainModel, tensors_in
+from benchmarks.plain import PlainModel, seed_all, tensors_in
 from benchmarks.public import PublicReference
 
 Change = Callable[[torch.Tensor], torch.Tensor]
@@ -123,7 +123,7 @@ def _outputs(
         if change and wide:
             restore.callback(torch.set_default_dtype, torch.get_default_dtype())
             torch.set_default_dtype(torch.float64)
-        torch.manual_seed(seed)
+        seed_all(seed)
         try:
             with Fault(*mutant.site):
                 returned = model.module(*inputs)

@@ -1,6 +1,5 @@
 """Runs a model with one of torch's calls done wrongly. A mutant's script begins with this file."""
 
-import inspect
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -15,10 +14,11 @@ class Call:
     def __init__(self, function: Callable[..., Any], positional: tuple, named: dict[str, Any]) -> None:
         self.function = function
         self.name = function.__name__.strip("_")
-        names = inspect.getargs(function.__code__).args if inspect.isfunction(function) else []
+        code = getattr(function, "__code__", None)
+        names = code.co_varnames[: code.co_argcount] if code else ()
         self._positions = [names[at] if at < len(names) else at for at in range(len(positional))]
         self.arguments: dict[Any, Any] = dict(zip(self._positions, positional, strict=True)) | named
-        self.first = next(iter(self.arguments.values()), None)
+        self.first: Any = next(iter(self.arguments.values()), None)
 
     def run(self, changes: dict[Any, Any] | None = None) -> Any:
         arguments = self.arguments | (changes or {})
