@@ -108,5 +108,6 @@ def test_its_commands_grade_a_submission(tmp_path, shared_cache, postgres):
             "build_workers": 1,
             "run_workers": 1,
             "out_of_service": 0,
+            "stuck_jobs": 0,
         }
         assert not any(password in command.output for command in started for password in (":f00d", ":beef"))

@@ -79,6 +79,13 @@ def test_a_process_stopped_with_sqlites_lock_hangs_no_other(settings, monkeypatc
         assert len(http.get("/v1/submissions").json()["submissions"]) == 1
 
 
+@pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)
+def test_sqlite_on_a_full_disk_is_not_ready(http, monkeypatch):
+    """There a worker cannot even write why it stands still."""
+    monkeypatch.setattr("common.retries.MIN_FREE_BYTES", 1 << 70)
+    assert http.get("/readyz").json() == {"detail": "The database's disk is full."}
+
+
 def test_work_goes_through_pgbouncer(postgres, tmp_path):
     with PgBouncer(postgres.emptied_database()) as bouncer:
         # The second meets the server connections that the first has used.
