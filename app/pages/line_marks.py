@@ -6,6 +6,11 @@ from typing import NamedTuple
 
 from kerneljudge.result import Result
 
+_REFERENCE_ERRORS = (
+    r"\bLine (?P<line>[0-9]{1,9}): (?P<error>.*)",
+    r"(?P<error>\b(?:Syntax|Indentation|Tab)Error: .*) \(reference\.py, line (?P<line>[0-9]{1,9})\)",
+)
+
 ByLine = defaultdict[int | None, list[str]]
 
 
@@ -27,8 +32,9 @@ def marks_of(result: Result | None) -> LineMarks:
                 marks.faults[line].append(finding.message)
         for kernel in result.diagnosis.kernels:
             marks.advice[kernel.line].append(kernel.message)
-    if result.fault == "reference" and (
-        found := re.search(r"\bLine ([0-9]{1,9}): (.*)", result.message, re.DOTALL)
-    ):
-        marks.reference[int(found[1])].append(found[2])
+    if result.fault == "reference":
+        for form in _REFERENCE_ERRORS:
+            if found := re.search(form, result.message):
+                marks.reference[int(found["line"])].append(found["error"])
+                break
     return marks

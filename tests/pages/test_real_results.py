@@ -11,6 +11,8 @@ from store.problems import add_problem
 from tests.pages.reading import link, marked_lines, words
 from tests.service.harness import REPOSITORY, Server
 
+IN_TORCH = "import torch\nclass ModelNew(torch.nn.Module):\n  def forward(self, A, B):\n    return A @ B"
+
 
 def example(name):
     return (REPOSITORY / "examples" / name).read_text()
@@ -76,8 +78,7 @@ def test_a_solution_in_eval_mode_reaches_that_league_of_an_added_problem(server,
 
 def test_a_fault_is_marked_at_its_line(server, device):
     if device == "cpu":
-        code = "import torch\nclass ModelNew(torch.nn.Module):\n  def forward(self, A, B):\n    return B @ B"
-        result, page = graded(server, code, diagnose=True)
+        result, page = graded(server, IN_TORCH.replace("A @ B", "B @ B"), diagnose=True)
         assert (result["verdict"], marked_lines(page)) == ("runtime_error", ["L4"])
         return
     code = example("cuda_tiled.py").replace("__syncthreads();", "")
@@ -91,10 +92,13 @@ def test_a_fault_is_marked_at_its_line(server, device):
     assert {f"L{race['line']}", f"L{race['other_line']}"} <= set(marked_lines(page))
 
 
-def test_a_broken_reference_is_named_and_marked_at_its_line(server):
-    broken = (
-        "import torch\nimport no_such_package\nclass Model(torch.nn.Module): ...\ndef get_inputs(): ...\n"
-    )
-    _, page = graded(server, "class ModelNew: ...", problem=None, reference=broken)
+@pytest.mark.parametrize("line", ["import no_such_package", "x = ("])
+def test_a_broken_reference_is_named_and_marked_at_its_line(server, line):
+    _, page = graded(server, "class ModelNew: ...", problem=None, reference=f"import torch\n{line}\n")
     assert "<title>The reference does not work" in page.text and "nternal error" not in words(page)
     assert marked_lines(page) == ["R2"]
+
+
+def test_the_reason_for_being_unranked_stands_once(server):
+    result, page = graded(server, IN_TORCH)
+    assert result["verdict"] == "correct" and words(page).count(result["unranked_reason"]) == 1
