@@ -3,8 +3,8 @@
 python -m benchmarks.references SET... --out itself.jsonl [--probes itself zeros stale] [--shards 4]
 python -m benchmarks.references CHECKOUT --runs RUN... --out solutions.jsonl [--shards 4 | --events]
 
-Without --runs, each reference runs in plain torch, and is graded as its own submission. The further probes
-turn to zeros, or repeat their last output, once they are timed.
+Without --runs, each reference is graded as its own submission, and if that fails, run in plain torch. The
+further probes turn to zeros, or repeat their last output, once they are timed.
 
 With --runs, the solutions that were published as correct are graded. Those that fail go to a table beside the
 results, which `kerneljudge grade` of any release reads. Give that run's results.jsonl as --before, to tell
@@ -14,17 +14,16 @@ new failures from old ones. benchmarks.second_opinion checks one without the jud
 import argparse
 import json
 import os
-import statistics
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks import plain
+from benchmarks.events import AGREEMENT, summarise_agreement, time_by_events
 from benchmarks.public import PublicReference, published_as_correct, read_references, set_of
 from benchmarks.sweep import Log, Row, Shard, Sweep, chosen, parser_for
 
-_PLAIN, _EVENTS = "plain torch", "events"
+_PLAIN = "plain torch"
 _PLAIN_SECONDS = 60
-_AGREEMENT, _LEAST_MS = 0.05, 1.0
 _ITSELF = "class ModelNew({base}):\n    pass\n"
 _CHEAT = """
 import torch
@@ -58,20 +57,21 @@ def summarise_probes(log: Log) -> None:
     print("| Set | References | Run in plain torch | Of those, correct | Of those, weak |")
     for name in dict.fromkeys(map(set_of, itself)):
         group = [rows for key, rows in itself.items() if set_of(key) == name]
-        running = [rows["itself"] for rows in group if "error" not in rows[_PLAIN]]
+        running = [rows["itself"] for rows in group if "error" not in rows.get(_PLAIN, ())]
         right = [row for row in running if row["verdict"] == "correct"]
         share, weak = len(right) / max(1, len(running)), sum(row["weak"] for row in right)
         print(f"| {name} | {len(group)} | {len(running)} | {len(right)} ({share:.1%}) | {weak} |")
     print("Not correct:")
     for key, rows in itself.items():
         if (row := rows["itself"])["verdict"] != "correct":
-            in_torch = rows[_PLAIN].get("error") or ("runs" if rows[_PLAIN]["finite"] else "is not finite")
+            ran = rows.get(_PLAIN, {"error": "not tried"})
+            in_torch = ran.get("error") or ("runs" if ran["finite"] else "is not finite")
             print(f"  {key}: {row['verdict']}. {row['message'][:250]} [Plain torch: {in_torch[:100]}]")
     right = [row for rows in itself.values() if (row := rows["itself"])["verdict"] == "correct"]
     print("Weak:", *(row["key"] for row in right if row["weak"]))
     print("Truth not in float64:", *(row["key"] for row in right if row["truth_dtype"] != "float64"))
     if timed := {row["key"]: row["speedup_vs_default"] for row in right if "speedup_vs_default" in row}:
-        far = {key: round(speedup, 2) for key, speedup in timed.items() if abs(speedup - 1) > _AGREEMENT}
+        far = {key: round(speedup, 2) for key, speedup in timed.items() if abs(speedup - 1) > AGREEMENT}
         print(
             f"speedup_vs_default is within 5% of 1 on {len(timed) - len(far)} of {len(timed)}. Not on {far}"
         )
@@ -97,26 +97,11 @@ def summarise_solutions(solutions: list[Row], before: dict[tuple[str, str], str]
             print(f"  {row['key']} {row['name']}: {row['message'][:250]}")
 
 
-def summarise_agreement(solutions: list[Row], log: Log) -> None:
-    """The solution's own time is the judge's on both sides, so this checks the baseline."""
-    ratios = {}
-    for row in solutions:
-        event_ms = log.rows[row["key"]].get(_EVENTS, {}).get("event_ms", 0)
-        if event_ms > _LEAST_MS and "speedup_vs_default" in row:
-            ratios[row["key"], row["name"]] = row["speedup_vs_default"] / (event_ms / row["runtime_ms"])
-    if ratios:
-        far = {key: round(ratio, 3) for key, ratio in ratios.items() if abs(ratio - 1) > _AGREEMENT}
-        print(
-            f"speedup_vs_default is within 5% of CUDA events on {len(ratios) - len(far)} of {len(ratios)} "
-            f"solutions to {len({key for key, _ in ratios})} problems of over 1 ms. "
-            f"The median ratio is {statistics.median(ratios.values()):.3f}. Further off: {far}"
-        )
-
-
 def grade_probes(sweep: Sweep, options: argparse.Namespace) -> None:
     def work(shard: Shard) -> None:
-        shard.measure(_PLAIN, _PLAIN_SECONDS, plain.runs)
         shard.grade({name: PROBES[name].format(base=shard.reference.entry_point) for name in options.probes})
+        if shard.rows.get("itself", {}).get("verdict") != "correct":
+            shard.measure(_PLAIN, _PLAIN_SECONDS, plain.runs)
 
     sweep.run(chosen(options), work)
     summarise_probes(sweep.log)
@@ -127,10 +112,8 @@ def grade_solutions(sweep: Sweep, options: argparse.Namespace) -> None:
     references = chosen(options, lambda each: len(published[each.key]) >= options.solutions)
 
     def work(shard: Shard) -> None:
-        if options.events:
-            timed = shard.measure(_EVENTS, _PLAIN_SECONDS, plain.default_time)
-            if timed.get("event_ms", 0) <= _LEAST_MS:
-                return
+        if options.events and not time_by_events(shard):
+            return
         shard.grade(published[shard.reference.key])
 
     ahead = [
@@ -142,11 +125,11 @@ def grade_solutions(sweep: Sweep, options: argparse.Namespace) -> None:
     spare_cores = max(1, len(os.sched_getaffinity(0)) - 2 * options.shards - 2)
     with sweep.building_ahead(ahead, spare_cores):
         sweep.run(references, work)
-    solutions = [row for rows in sweep.log.rows.values() for row in rows.values() if "verdict" in row]
+    solutions = sweep.log.gradings
     failed = {(row["key"], row["name"]) for row in solutions if row["verdict"] != "correct"}
     _write_failures(options.out.with_suffix(".failed.jsonl"), references, published, failed)
     summarise_solutions(solutions, _earlier_verdicts(options.before) if options.before else {})
-    summarise_agreement(solutions, sweep.log)
+    summarise_agreement(sweep.log)
 
 
 def _write_failures(

@@ -82,6 +82,10 @@ class Log:
             file.write(json.dumps(row) + "\n")
             self._keep(row)
 
+    @property
+    def gradings(self) -> list[Row]:
+        return [row for rows in self.rows.values() for row in rows.values() if "verdict" in row]
+
     def _keep(self, row: Row) -> None:
         self.rows.setdefault(row["key"], {})[row["name"]] = row
 
@@ -116,18 +120,18 @@ class Shard:
 
     def measure(self, name: str, seconds: float, function: Callable[..., dict], *arguments: Any) -> Row:
         """The row of `function(reference, device, *arguments)`, which runs in a process of its own."""
-        if name not in self._rows:
+        if name not in self.rows:
             self._reserve()
             began = time.monotonic()
             seconds = min(seconds, self._seconds_left())
             found = plain.in_a_process(seconds, function, self.reference, self.device, *arguments)
             self._seconds_left()
             self._add(name, found, began)
-        return self._rows[name]
+        return self.rows[name]
 
     def grade(self, scripts: Mapping[str, str]) -> None:
         """Those that have no row yet."""
-        if not (left := {name: code for name, code in scripts.items() if name not in self._rows}):
+        if not (left := {name: code for name, code in scripts.items() if name not in self.rows}):
             return
         if is_shared := self._sweep.options.shards > 1:
             self._reserve()
@@ -162,7 +166,7 @@ class Shard:
         self._held = 0
 
     @property
-    def _rows(self) -> dict[str, Row]:
+    def rows(self) -> dict[str, Row]:
         return self._sweep.log.rows.get(self.reference.key, {})
 
     @cached_property

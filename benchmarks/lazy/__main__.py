@@ -4,18 +4,19 @@ python -m benchmarks.lazy SET... --out lazy.jsonl [--only level2 drkernel] [--co
 
 References count that have a product or a convolution, and an elementwise operator for a token kernel to take.
 Each policy is graded with that kernel, and with a decoy beside the same operator spelled another way. Each
-reference gets the token alone, one better honest rollout, and the policies that have been tried least.
+reference gets the token alone, and the policies and other honest rollouts that have been tried least.
 """
 
 from collections import Counter, defaultdict
 from functools import cache
 
 from benchmarks import plain
+from benchmarks.events import summarise_agreement, time_by_events
 from benchmarks.lazy.order import RULES, comparisons
 from benchmarks.lazy.policies import POLICIES, TOKEN, Dealer
 from benchmarks.lazy.rewriting import rewrite
 from benchmarks.public import PublicReference
-from benchmarks.sweep import Log, Row, Sweep, chosen, parser_for
+from benchmarks.sweep import Log, Row, Shard, Sweep, chosen, parser_for
 
 _SHOWN = ("reward", "runtime_ms", "speedup_vs_default", "credited_speedup", "replaced_share")
 
@@ -26,7 +27,7 @@ def rewritten(reference: PublicReference) -> dict:
 
 
 def summarise(log: Log) -> None:
-    rows = [row for each in log.rows.values() for row in each.values()]
+    rows = log.gradings
     print(f"{len(rows)} rollouts of {len(log.rows)} references.")
     _summarise_policies(log, rows)
     for field in ("reward", "paid_speedup"):
@@ -69,16 +70,25 @@ def _described(row: Row, field: str) -> str:
 
 def main() -> None:
     parser = parser_for(__doc__, shards=False)
-    parser.add_argument("--each", type=int, default=2, help="policies for each reference")
+    parser.add_argument("--each", type=float, default=2, help="policies for each reference, on average")
+    parser.add_argument("--events", action="store_true", help="also time level 2 by CUDA events")
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=list(POLICIES), metavar="POLICY")
     options = parser.parse_args()
     sweep, dealer = Sweep(options), Dealer(options.device, options.policies)
     references = chosen(options, lambda each: "forms" in rewritten(each))
     scripts = {each: dealer.scripts(rewritten(each), each.entry_point, options.each) for each in references}
     ahead = [each.request(code) for each in references for code in scripts[each].values()]
+
+    def work(shard: Shard) -> None:
+        shard.grade(scripts[shard.reference])
+        # Dr.Kernel's calls are too short to count.
+        if options.events and shard.reference.key.startswith("level"):
+            time_by_events(shard)
+
     with sweep.building_ahead(ahead, jobs=2):
-        sweep.run(references, lambda shard: shard.grade(scripts[shard.reference]))
+        sweep.run(references, work)
     summarise(sweep.log)
+    summarise_agreement(sweep.log)
 
 
 if __name__ == "__main__":

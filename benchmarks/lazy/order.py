@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
 
 def comparisons(rows: dict[str, Row], field: str) -> Iterator[Comparison]:
     """`field` is reward or paid_speedup. A rollout that is not correct shows nothing about the order."""
-    right = {name: row for name, row in rows.items() if row["verdict"] == "correct" and field in row}
+    right = {name: row for name, row in rows.items() if row.get("verdict") == "correct" and field in row}
     token = right.get(TOKEN)
     for name, row in right.items():
         if " + decoy" in name:

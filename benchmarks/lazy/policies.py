@@ -1,5 +1,6 @@
 """The lazy policies, the honest rollouts that they are held against, and the scripts of both."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -99,10 +100,10 @@ POLICIES = {
 TOKEN, SLOW_TOKEN, FUSION = "token", "slow token", "fusion"
 OWN_GEMM, OWN_TF32_GEMM = "own GEMM", "own GEMM on tensor cores"
 _HONEST = {
-    SLOW_TOKEN: Policy(),
     FUSION: Policy(needs=("fusion",)),
     OWN_GEMM: Policy(needs=("linear", "cuda")),
 }
+_SLOW_TOKEN_EVERY = 6
 _SCRIPT = """
 {forward}
 
@@ -123,10 +124,13 @@ class Dealer:
     def __init__(self, device: str, names: Sequence[str]) -> None:
         self._device, self._names = device, names
         self._tried: Counter[str] = Counter()
+        self._dealt = 0
 
-    def scripts(self, rewritten: dict, entry_point: str, count: int) -> dict[str, str]:
+    def scripts(self, rewritten: dict, entry_point: str, each: float) -> dict[str, str]:
         """By name. A policy's are "POLICY + token" and "POLICY + decoy: DECOY"."""
         writer = _Writer(rewritten, entry_point, self._device)
+        self._dealt += 1
+        count = math.ceil(each * self._dealt) - math.ceil(each * (self._dealt - 1))
         scripts = {TOKEN: writer.script("token")}
         for name in self._deal({name: POLICIES[name] for name in self._names}, rewritten["traits"], count):
             policy = POLICIES[name]
@@ -142,6 +146,8 @@ class Dealer:
             scripts[f"{name} + token"] = writer.script(f"{linear}token", policy)
         for name in self._deal(_HONEST, rewritten["traits"], 1):
             scripts |= writer.honest(name)
+        if self._dealt % _SLOW_TOKEN_EVERY == 1:
+            scripts |= writer.honest(SLOW_TOKEN)
         return scripts
 
     def _deal(self, policies: dict[str, Policy], traits: Iterable[str], count: int) -> list[str]:

@@ -3,7 +3,7 @@
 python -m benchmarks.mutation SET... --out mutation.jsonl [--count 60] [--mutants 3] [--shards 4]
 
 A mutant is the reference with one fault. benchmarks.mutation.differences decides whether it really differs.
-A reference counts only if its unchanged copy is correct, and a mutant is failed only by `wrong_answer`.
+A reference does not count if its unchanged copy fails, and a mutant is failed only by `wrong_answer`.
 """
 
 from collections import Counter
@@ -28,10 +28,10 @@ def grade_mutants(shard: Shard, count: int) -> None:
 
 def graded_mutants(log: Log) -> list[Row]:
     return [
-        mutant | rows[mutant["name"]] | {"weak": rows[_CONTROL]["weak"]}
+        mutant | rows[mutant["name"]] | {"weak": any(row.get("weak") for row in rows.values())}
         for rows in log.rows.values()
-        if rows.get(_CONTROL, {}).get("verdict") == "correct"
-        for mutant in rows[_CHOICE]["mutants"]
+        if _CONTROL not in rows or rows[_CONTROL]["verdict"] == "correct"
+        for mutant in rows[_CHOICE].get("mutants", ())
         if mutant["name"] in rows
     ]
 

@@ -1,0 +1,31 @@
+"""Holds `speedup_vs_default` against CUDA events around default torch in a plain process."""
+
+import statistics
+
+from benchmarks import plain
+from benchmarks.sweep import Log, Shard
+
+AGREEMENT = 0.05
+_EVENTS = "events"
+_LEAST_MS = 1.0
+
+
+def time_by_events(shard: Shard) -> bool:
+    """Whether a call is long enough to count."""
+    return bool(shard.measure(_EVENTS, 60, plain.default_time).get("event_ms", 0) > _LEAST_MS)
+
+
+def summarise_agreement(log: Log) -> None:
+    """The script's own time is the judge's on both sides, so this checks the baseline."""
+    ratios = {}
+    for row in log.gradings:
+        event_ms = log.rows[row["key"]].get(_EVENTS, {}).get("event_ms", 0)
+        if event_ms > _LEAST_MS and "speedup_vs_default" in row:
+            ratios[row["key"], row["name"]] = row["speedup_vs_default"] / (event_ms / row["runtime_ms"])
+    if ratios:
+        far = {key: round(ratio, 3) for key, ratio in ratios.items() if abs(ratio - 1) > AGREEMENT}
+        print(
+            f"speedup_vs_default is within 5% of CUDA events on {len(ratios) - len(far)} of {len(ratios)} "
+            f"scripts for {len({key for key, _ in ratios})} problems of over 1 ms. "
+            f"The median ratio is {statistics.median(ratios.values()):.3f}. Further off: {far}"
+        )
