@@ -47,7 +47,9 @@ def marked_up(server):
     with closing(Database(server.settings)) as database:
         right = store(database, correct(3.0, 3, **texts), **names)
         unranked = store(database, correct(2.0, 3, ranked=False, unranked_reason=MARKUP), **names)
-        wrong = store(database, failed(problem=3, diagnostics=[fault], repairs=[MARKUP], **texts), **names)
+        wrong = store(
+            database, failed(problem=3, diagnostics=[fault], repairs=[f"-{MARKUP}"], **texts), **names
+        )
         store(database, correct(4.0, 3), model="deepseek/DeepSeekCoder_V2", author="technoabsurdist")
     waiting = server.submit("x", gpu=MARKUP, **names)
     body = {"items": [{"problem": 3, "size": "small", "code": MARKUP}], "name": MARKUP, **names}
