@@ -14,6 +14,7 @@ import typer
 from app.batch.journal import Busy, Journal, open_journal
 from app.batch.plan import GradingPlan
 from app.batch.read.reference_rows import ReferenceFields
+from app.batch.read.tables import READ_ERRORS
 from app.batch.terminal import remark
 from app.check.findings import LEAST_MS, Finding
 from app.check.inputs import SetInputs
@@ -35,7 +36,7 @@ from app.cli.grading import (
     reported_errors,
 )
 from app.cli.reference_files import ReferenceReader
-from app.errors import UsageError
+from app.errors import UsageError, describe
 from common.settings import Settings
 from kerneljudge.wire import Submitter
 
@@ -121,7 +122,10 @@ def _write(copy: TableCopy, outcome: Outcome, allowed: set[Finding] | None) -> N
         source.rpartition(":")[2]: (",".join(outcome.findings[source]), outcome.causes[source])
         for source in sources
     }
-    written = copy.write(cells, COLUMNS if allowed is None else ())
+    try:
+        written = copy.write(cells, COLUMNS if allowed is None else ())
+    except READ_ERRORS as error:
+        raise UsageError(f"{copy.out} was not written: {describe(error)}.") from None
     remark(f"Wrote {written} of {len(outcome.findings)} rows to {copy.out}.")
 
 
