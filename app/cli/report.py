@@ -22,7 +22,7 @@ from app.report.finding_runs import read_runs
 from app.report.grouping import TurnChoice
 from app.report.html import PAGE_MARK, render_page
 from app.report.markup import as_latex, as_markdown
-from app.report.paper import PAPER_THRESHOLDS, csv_lines, paper_tables
+from app.report.paper import PAPER_THRESHOLDS, caveats, csv_lines, paper_tables
 from app.report.scoring import THRESHOLDS, Scoring
 from app.report.tables import (
     VIEWS,
@@ -94,13 +94,13 @@ def command(
         remark("\n".join(report.notes))
         _print_json(report.scores)
     elif form == "csv":
-        remark("\n".join(report.notes))
+        remark("\n".join([*report.notes, *caveats(report.scores)]))
         sys.stdout.buffer.writelines(csv_lines(report.scores))
     elif form == "text":
         _print(report)
     else:
         write = as_markdown if form == "markdown" else as_latex
-        print(printable(write(paper_tables(report.scores), report.notes)))
+        print(printable(write(paper_tables(report.scores), [*report.notes, *caveats(report.scores)])))
     if html:
         remark(f"Wrote {html}")
 

@@ -38,9 +38,8 @@ def _templates() -> Environment:
 
 def fast_p_chart(runs: NamedScores, view: View) -> Plot:
     counted = {name: view.of(scores) for name, scores in runs.items()}
-    return fast_p_curves(
-        view.title, {name: (each.first_speedups, each.fast_p["0"].total) for name, each in counted.items()}
-    )
+    totals = {name: max(rate.total for rate in each.fast_p.values()) for name, each in counted.items()}
+    return fast_p_curves(view.title, {name: (counted[name].first_speedups, totals[name]) for name in runs})
 
 
 def fast_p_curves(title: str, curves: Mapping[str, tuple[Sequence[float], int]]) -> Plot:

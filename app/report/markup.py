@@ -37,6 +37,7 @@ def as_latex(tables: Sequence[PaperTable], notes: Sequence[str]) -> str:
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}",
+            r"\smallskip",
             r"\renewcommand{\arraystretch}{1.25}",
             _FITTED,
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",

@@ -49,6 +49,19 @@ def paper_tables(runs: NamedScores) -> list[PaperTable]:
     return [table for table in tables if table.rows]
 
 
+def caveats(runs: NamedScores) -> Iterator[str]:
+    """What the table of samples says on a screen, and a paper must not miss."""
+    for name, scores in runs.items():
+        total = scores.samples + scores.ungraded
+        if unscored := total - scores.scored:
+            yield (
+                f"{name}: {unscored} of {total} samples are not scored. "
+                "pass@k leaves out a problem with fewer than k that are."
+            )
+        if further := scores.further_trial_failures:
+            yield f"{name}: {further} of {total} samples are wrong only in trials that KernelBench lacks."
+
+
 def _names(runs: NamedScores, view: View) -> list[str]:
     """Best of k only for the largest k. The correct rate is much the same as pass@1."""
     k = max(k for scores in runs.values() for k in view.of(scores).pass_at_k)

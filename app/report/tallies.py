@@ -79,7 +79,10 @@ def _successes(
         judged, first_speedups = 0, []
 
     def chance(k: int, successes: list[int]) -> Mean:
-        drawn = [pass_at_k(n, c, k) for n, c in zip(sizes, successes, strict=True) if n >= k] + [0] * missing
+        drawn = [pass_at_k(n, c, k) for n, c in zip(sizes, successes, strict=True) if n >= k]
+        drawn += (
+            [0] * missing if drawn or not any(sizes) else []
+        )  # A k past every sample has no score, not 0.
         return Mean(value=fmean(drawn) if drawn else None, of=len(drawn))
 
     faster = {f"{p:g}": [sum((each.speedup or 0) > p for each in won) for won in winners] for p in ps}

@@ -76,6 +76,22 @@ def test_every_format_has_the_chosen_scores_and_the_same_figures():
     assert r"={[}a\_b{]} 5\% \& \$x\$ \#1 \{\textbackslash{}input\}" in latex
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "latex", "csv"])
+@pytest.mark.parametrize("verdict", ["internal_error", "compiled", "invalid"])
+def test_a_run_with_little_to_score_is_still_printed(form, verdict):
+    write([result(1, verdict)], "a")
+    write([result(2, verdict)], "b")
+    outcome = report("a", "b", "--format", form, "--k", "3", "--html", "page.html")
+    said = "not scored" in (outcome.stdout + outcome.stderr).lower()
+    assert outcome.exit_code == 0 and said == (verdict != "invalid")
+
+
+def test_a_k_past_every_problems_samples_has_no_score():
+    write([result(1)], "a")
+    (scores,) = read_jsonl(report("a", "--problems", "1-2", "--k", "1,2", "--json").stdout)
+    assert [mean["value"] for mean in scores["ranked"]["pass_at_k"].values()] == [0.5, None]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_the_page():
     save_trajectories()
