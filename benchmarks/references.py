@@ -19,7 +19,7 @@ from pathlib import Path
 
 from benchmarks import plain
 from benchmarks.events import AGREEMENT, summarise_agreement, time_by_events
-from benchmarks.public import PublicReference, published_as_correct, read_references, set_of
+from benchmarks.public import PublicReference, published_as_correct, set_of
 from benchmarks.sweep import Log, Row, Shard, Sweep, chosen, parser_for
 
 _PLAIN = "plain torch"
@@ -46,10 +46,6 @@ PROBES = {
     "zeros": _CHEAT.format(honest_calls=1, instead="zeros_like"),
     "stale": _CHEAT.format(honest_calls=2, instead="clone"),
 }
-
-
-def references(checkout: Path) -> dict[str, str]:
-    return {each.key: each.source for each in read_references(checkout)}
 
 
 def summarise_probes(log: Log) -> None:

@@ -137,5 +137,5 @@ def unseen(script: str) -> str:
     return f"{script}\n# {mark}\n".replace("#include", f"/* {mark} */ #include", 1)
 
 
-def print_ratio(measure: str, stock: float, ours: float, target: float | None = None) -> None:
+def print_ratio(measure: str, stock: float, ours: float) -> None:
     print(f"{measure}: stock {stock:.2f} s, ours {ours:.2f} s, {stock / ours:.1f}x", flush=True)
