@@ -34,7 +34,9 @@ _UNKNOWN_BYTES, _SMALL_BYTES = 8 * _GIB, 2 * _GIB
 _GRACE_SECONDS = 20
 """For the references that are under way when the time is up."""
 _LEFT_OUT = {"script", "mismatch", "toolchain", "feedback", "timing", "baseline_timing", "logs", "builds"}
-_TINY = GradeRequest(problem=2, size="small", code="class ModelNew:\n    __call__ = lambda self, A, B: A\n")
+_TINY = GradeRequest(
+    problem=2, size="small", timing="none", code="class ModelNew:\n    __call__ = lambda self, A, B: A\n"
+)
 
 
 def parser_for(description: str | None, *, shards: bool) -> argparse.ArgumentParser:
