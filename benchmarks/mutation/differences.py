@@ -139,7 +139,9 @@ def _changed(inputs: list[Any], change: Change, wide: bool) -> list[Any]:
         torch.manual_seed(next(seeds))  # Each from its own, so that rounding one leaves the next alone.
         if not tensor.is_floating_point():
             return tensor
-        return change(tensor.to(torch.float64, copy=True)).to(torch.float64 if wide else tensor.dtype)
+        # Zeros stay, so that a triangular or masked input remains one.
+        result = change(tensor.to(torch.float64, copy=True)).masked_fill_(tensor == 0, 0)
+        return result if wide else result.to(tensor.dtype)
 
     seeds = itertools.count(1000)
     return tree_map_only(torch.Tensor, changed, inputs)
