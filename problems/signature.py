@@ -34,6 +34,8 @@ class TensorSpec(Data):
     """An input that the reference changes, so a submission may too."""
     complex: bool = False
     """The last dimension holds each number's two parts."""
+    on_host: bool = False
+    """An output that the reference makes on the CPU, so a submission may too."""
     ragged: bool = False
     """An output whose shape varies. This is room for its values, and the output before it is its shape."""
 
@@ -74,6 +76,8 @@ class Signature(Data):
     returns_container: bool = False
     random: bool = False
     """Whether forward draws random numbers, as dropout does."""
+    random_in_python: bool = False
+    """Whether some of them are numpy's or the standard library's."""
 
     @cached_property
     def returned(self) -> list[TensorSpec]:

@@ -48,6 +48,21 @@ PAIRS = {
         "e = (x @ x[:64].sign() / 8).exp(); return e / e.sum(1, True)",
         "large",
     ),
+    "a softmax's maximum behind a mean": (
+        "[torch.rand(128, 64, 64)]",
+        "return (x.mean(2) * 0.5).softmax(1)",
+        "y = x.mean(2) * 0.5; return (y - y.logsumexp(1, True)).exp()",
+        "e = (x.mean(2) * 0.5).exp(); return e / e.sum(1, True)",
+        "large",
+    ),
+    "numpy's random numbers in forward": (
+        RAND,
+        "return x.roll(__import__('numpy').random.randint(1, 60), 1)",
+        "return x.roll(__import__('numpy').random.randint(1, 60) - 64, 1)",
+        "return x + 0",
+        "own",
+    ),
+    "an output on the CPU": (RAND, "return x.cpu() * 2", "return x + x", "return x.cpu() + 0", "own"),
     "a clamp before tanh by exp": (
         RAND,
         "return x.clamp(max=9) + (x * 0.5).tanh()",

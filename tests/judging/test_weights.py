@@ -105,6 +105,12 @@ def test_a_mask_and_a_value_from_the_arguments_stay_as_they_are(judge):
     assert_verdict(against(judge, source, solution("return x * 64"), timing="none"), "correct")
 
 
+def test_ones_are_secret_even_beside_an_argument_of_one(judge):
+    init = "self.scale = nn.Parameter(torch.ones(64))"
+    source = reference("return x * self.scale", init).replace("return [64]", "return [1.0]")
+    assert_verdict(against(judge, source, solution("return x + 0", init), timing="none"), "wrong_answer")
+
+
 def test_a_constant_that_other_values_would_break_stays(judge):
     source = reference("return x + self.floor.sqrt()", "self.floor = nn.Parameter(torch.zeros(width))")
     assert_verdict(against(judge, source, AS_ITS_REFERENCE, timing="none"), "correct")

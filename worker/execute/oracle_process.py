@@ -22,7 +22,7 @@ from worker.ipc.recipe import Recipe
 from worker.referee.protocol import SandboxedOracle, ServedProblem
 from worker.sandbox import Launcher, SandboxFailed, read_untrusted, scratch_folder
 
-_MOST_STEPS = 30
+_MOST_STEPS = 40
 
 
 class ExtraFailed(Exception):

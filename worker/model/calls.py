@@ -1,16 +1,21 @@
 """Between the flat lists of a signature and what forward takes and returns."""
 
+import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy.random
 import torch
 from torch.utils._pytree import tree_leaves, tree_unflatten, treespec_loads
 
 from problems.signature import MAX_DIMENSIONS, Scalar, Signature, TensorSpec
 
 
-def seed_forward(seed: int, device: str) -> None:
-    """Quick enough for a timed call."""
+def seed_forward(seed: int, device: str, in_python: bool = True) -> None:
+    """Quick enough for a timed call, unlike torch.manual_seed."""
+    if in_python:
+        random.seed(seed)
+        numpy.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
     if device == "cuda":
         torch.cuda.default_generators[0].manual_seed(seed)

@@ -39,6 +39,8 @@ class SecretConstants(AtenMode):
         self._counts = Counter[_Kind]()
         self._numbers: dict[tuple[int, _Kind], int] = {}
         self._registered: dict[int, tuple[torch.Tensor, bool]] = {}
+        self._literals: dict[int, torch.Tensor] = {}
+        """What ones and zeros made, by address. They are held, so that no other tensor gets it."""
         self.replaced: dict[int, float] = {}
         """The constant that each changed weight would have held, by the tensor's id."""
 
@@ -61,9 +63,11 @@ class SecretConstants(AtenMode):
         defaults = [each.default for each in inspect.signature(type(model).__init__).parameters.values()]
         given = [each for each in tree_leaves((arguments, defaults)) if type(each) in (int, float)]
 
-        def is_given(module: Any, value: float) -> bool:
+        def is_given(module: Any, tensor: torch.Tensor, value: float) -> bool:
             usual = value in (0, 1)
-            if usual and type(module).__module__.startswith("torch."):
+            if usual and (
+                type(module).__module__.startswith("torch.") or tensor.data_ptr() in self._literals
+            ):
                 return False
             # An integer 0 or 1 is a stride or an axis.
             numbers = (each for each in given if isinstance(each, float) or not usual)
@@ -72,7 +76,7 @@ class SecretConstants(AtenMode):
         kinds = dict.fromkeys(
             (name in STATISTICS, tensor.numel(), value)
             for module, name, tensor in self._weights_of(model)
-            if (value := constant_of(tensor)) is not None and not is_given(module, value)
+            if (value := constant_of(tensor)) is not None and not is_given(module, tensor, value)
         )
         return tuple(
             Constant(statistic=kind[0], elements=kind[1], value=kind[2], count=self._counts[kind])
@@ -83,6 +87,8 @@ class SecretConstants(AtenMode):
         result = func(*args, **kwargs)
         if name.startswith("empty") and _has_values(result) and result.is_contiguous():
             result.view(-1)[0] = math.nan  # Fresh memory is often all zeros.
+        elif name in ("ones", "zeros") and _has_values(result):
+            self._literals[result.data_ptr()] = result
         elif name in ("fill", "zero") and _has_values(result):
             # `weight.data` is another object with the same memory.
             same = (each for each in reversed(self._registered.values()) if _is_at(each[0], result))

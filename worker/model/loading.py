@@ -1,12 +1,10 @@
 """Loads, builds and places Model and ModelNew, so that both get the same weights."""
 
-import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy.random
 import torch
 from torch.nn.modules.lazy import LazyModuleMixin
 from torch.utils._pytree import tree_map_only
@@ -103,9 +101,6 @@ class Loader:
 
 
 def seed_all(seed: int) -> None:
-    random.seed(seed)
-    numpy.random.seed(seed % 2**32)
-    # torch.manual_seed takes a millisecond, to note its caller for each kind of device that is absent.
     seed_forward(seed, "cuda" if torch.cuda.is_initialized() else "cpu")
 
 

@@ -131,7 +131,7 @@ def _require_no_history(chooser: TrialChooser, memory: MemoryPlan) -> None:
     require_numbers(first)
     module.run(chooser.draw(OWN, seed=2), seed=2)
     if _differ(chooser, module.run(inputs, seed=1), first):
-        raise BadReference("Its output depends on earlier calls, or on random numbers that are not torch's.")
+        raise BadReference("Its output depends on earlier calls, or on random numbers that cannot be seeded.")
 
 
 def _choose_truth(chooser: TrialChooser, memory: MemoryPlan, steps: Steps) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -17,6 +17,8 @@ from worker.oracle.trials import MeasuredTrial, TrialChooser
 
 _SMALL, _LARGE, _SHIFTS = (2**-9, 2**-7, 2**-5), (64, 16, 4, 2), (6, 2)
 """The most telling first."""
+_FOR_LOGITS, _OVERFLOWS = (64, 256, 1024), 110
+"""exp is infinite above 88, and 0 below -104."""
 _TORCHS_LARGEST_ERROR = {"small": 2e-6, "shifted": 2e-6, "large": 1e-4}
 """Unless it errs as much on ordinary values. Small and shifted ones cancel, where kernels lose far more."""
 _SHARE_OF_ORDINARY = 2**-7
@@ -38,7 +40,28 @@ class FurtherTrials:
             name = ladder[0].trial
             assert name == "small" or name == "large" or name == "shifted"
             found.append(steps.attempt(f"running on {name} inputs", name, partial(self._first_safe, ladder)))
-        return [trial for trial in found if trial]
+        trials = [trial for trial in found if trial]
+        if ladders and any(each.free for each in self._chooser.source.freedoms):
+            overflowing = steps.attempt(
+                "running on large logits", "large", partial(self._large_logits, trials)
+            )
+            trials += [overflowing] if overflowing else []
+        return trials
+
+    def _large_logits(self, trials: Sequence[TrialSpec]) -> TrialSpec | None:
+        """For a softmax that the other trials leave where it would work without subtracting its maximum."""
+        if self._usual_strain.largest_logit is None:
+            return None
+        if (self._strain_on(*(each.values for each in trials)).largest_logit or 0) > _OVERFLOWS:
+            return None
+        # A mean before the softmax cancels all but a shift.
+        signed = self._base.spec.values.signed
+        ladder = (
+            Values(trial="large", signed=signed, factor=factor, shift=shift)
+            for factor in _FOR_LOGITS
+            for shift in (0, 1)
+        )
+        return self._first_safe(ladder, least_logit=_OVERFLOWS)
 
     def _ladders(self) -> Iterator[list[Values]]:
         freedoms, signed = self._chooser.source.freedoms, self._base.spec.values.signed
@@ -53,12 +76,12 @@ class FurtherTrials:
         if normal:  # Uniform draws are all positive already.
             yield [Values(trial="shifted", signed=signed, shift=shift) for shift in _SHIFTS]
 
-    def _first_safe(self, ladder: list[Values]) -> TrialSpec | None:
+    def _first_safe(self, ladder: Iterable[Values], least_logit: float = 0) -> TrialSpec | None:
         for values in ladder:
             with contextlib.suppress(BadReference):  # It overflows there.
-                if self._strain_on(values).is_within(self._usual_strain) and (
-                    trial := self._accurate(values)
-                ):
+                strain = self._strain_on(values)
+                tells = (strain.largest_logit or 0) >= least_logit
+                if tells and strain.is_within(self._usual_strain) and (trial := self._accurate(values)):
                     return trial
         return None
 

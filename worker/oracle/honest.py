@@ -9,6 +9,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from worker.model.operators import AtenMode, multiplies_matrices
+from worker.oracle.scales import largest_finite
 
 _TF32_BITS = -(1 << 13)
 _LARGEST_ARGUMENTS = {
@@ -41,6 +42,8 @@ class Strain(AtenMode):
         super().__init__()
         self.by_operator: dict[str, float] = {}
         """Up to 1 is safe."""
+        self.largest_logit: float | None = None
+        """The furthest that a softmax's maximum lies from zero. None without a softmax."""
 
     def is_within(self, usual: "Strain") -> bool:
         """A solution has to bear what the reference's usual inputs ask of it."""
@@ -52,6 +55,8 @@ class Strain(AtenMode):
             if re.fullmatch(pattern, name):
                 # exp itself only underflows on the negative side.
                 self._note(name, args[0].max().clamp(min=0) if name == "exp" else args[0], largest)
+        if name in ("softmax", "safe_softmax", "log_softmax", "logsumexp") and args[0].numel():
+            self.largest_logit = max(self.largest_logit or 0, largest_finite(args[0].amax(args[1])))
         result = func(*args, **kwargs)
         if multiplies_matrices(name):
             for each in (*args, result):
@@ -66,9 +71,7 @@ class Strain(AtenMode):
 
     def _note(self, name: str, values: object, largest: float) -> None:
         if isinstance(values, torch.Tensor) and values.is_floating_point() and values.numel():
-            # An infinity is a mask's.
-            strain = float(torch.stack(values.aminmax()).nan_to_num(0, 0, 0).abs().max()) / largest
-            self.by_operator[name] = max(self.by_operator.get(name, 0), strain)
+            self.by_operator[name] = max(self.by_operator.get(name, 0), largest_finite(values) / largest)
 
 
 def truncated(tensor: torch.Tensor) -> torch.Tensor:

@@ -1,11 +1,14 @@
 """Learns a reference's signature and operators by calling it."""
 
+import pickle
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy
 import torch
 from torch.utils._pytree import treespec_dumps
 
@@ -88,7 +91,7 @@ def inspect_reference(module: ReferenceModule, source: InputSource, steps: Steps
     seed_forward(0, module.device)
     before, trace = _generator_states(module.device), _Inspection(module.signature, tensors)
     leaves = module.call(tensors, given, seed=0, watch=trace)
-    random = not all(map(torch.equal, before, _generator_states(module.device)))
+    drew = [one != other for one, other in zip(before, _generator_states(module.device), strict=True)]
 
     # Some operators write to an argument without saying so, as a batch norm does to its statistics.
     pairs = enumerate(zip(tensors, given.tensors, strict=True))
@@ -102,10 +105,11 @@ def inspect_reference(module: ReferenceModule, source: InputSource, steps: Steps
     if not (leaves or written):
         raise BadReference("forward returns no tensor, and writes to none of its inputs.")
     examples = [torch.empty_like(leaf, device="meta") for leaf in leaves]
+    on_host = [leaf.device.type != module.device for leaf in leaves]
     returns_container = module.returned_container
     del leaves, tensors, given
     others = _other_shapes(module, source, steps) if trace.shapes_depend_on_data else []
-    outputs = _output_specs(examples, others, room=max(spec.elements for spec in inputs))
+    outputs = _output_specs(examples, on_host, others, room=max(spec.elements for spec in inputs))
     outputs += [inputs[index].model_copy(update={"strides": None}) for index in written]
     if len(outputs) > MAX_OUTPUTS:
         raise BadReference(f"forward has more than the limit of {MAX_OUTPUTS} outputs.")
@@ -114,7 +118,8 @@ def inspect_reference(module: ReferenceModule, source: InputSource, steps: Steps
         "outputs": tuple(outputs),
         "written": tuple(written),
         "returns_container": returns_container,
-        "random": random,
+        "random": any(drew),
+        "random_in_python": drew[0],
     }
     module.signature = Signature(**dict(module.signature) | found)
     operators = Operators(trace.calls, trace.summed)
@@ -162,11 +167,15 @@ def _other_shapes(module: ReferenceModule, source: InputSource, steps: Steps) ->
 
 
 def _output_specs(
-    examples: Sequence[torch.Tensor], others: Sequence[Sequence[torch.Size]], room: int
+    examples: Sequence[torch.Tensor],
+    on_host: Sequence[bool],
+    others: Sequence[Sequence[torch.Size]],
+    room: int,
 ) -> list[TensorSpec]:
     specs = []
     for index, example in enumerate(examples):
         spec = _spec("output" if len(examples) == 1 else f"output #{index}", example)
+        spec = spec.model_copy(update={"on_host": on_host[index]})
         shapes = {torch.Size(spec.shape), *(each[index] for each in others if index < len(each))}
         if len(shapes) == 1 and spec.elements:
             specs.append(spec)
@@ -206,5 +215,7 @@ def _same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
     return torch.equal(one, other) or torch.allclose(one, other, 0, 0, equal_nan=True)
 
 
-def _generator_states(device: str) -> list[torch.Tensor]:
-    return [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if device == "cuda" else [])]
+def _generator_states(device: str) -> list[object]:
+    """Python's first."""
+    torchs = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if device == "cuda" else [])]
+    return [pickle.dumps((random.getstate(), numpy.random.get_state())), *(each.tolist() for each in torchs)]

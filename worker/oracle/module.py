@@ -96,7 +96,7 @@ class ReferenceModule:
                 raise BadReference(f"forward returns {type(leaf).__name__}, not tensors.")
             if leaf.layout != torch.strided or leaf.is_nested or leaf.is_quantized:
                 raise BadReference("forward returns a sparse, nested or quantised tensor.")
-        return [leaf.to(self.device) for leaf in leaves]
+        return leaves
 
     def _given(self, inputs: CallInputs, dtype: torch.dtype | None) -> list[torch.Tensor]:
         tensors = (_widened(each, dtype) if dtype else each for each in inputs.tensors)
@@ -108,7 +108,7 @@ class ReferenceModule:
     def _outputs(self, leaves: list[torch.Tensor], tensors: list[torch.Tensor]) -> list[torch.Tensor]:
         if len(leaves) != len(self.signature.returned):
             raise BadReference("The number of its outputs changes from call to call.")
-        outputs = outputs_of(self.signature, leaves, tensors)
+        outputs = outputs_of(self.signature, [leaf.to(self.device) for leaf in leaves], tensors)
         if [output.shape for output in outputs] != [spec.shape for spec in self.signature.outputs]:
             raise BadReference("The shapes of its outputs change from call to call, but seldom.")
         return outputs

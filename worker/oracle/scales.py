@@ -23,7 +23,7 @@ def cap_of(output: torch.Tensor) -> float:
     ordinary = sizes if first is None else sizes[: _FEWEST + int(first)]
     least = _LEAST_CAP if first is None else _LEAST_CAP_BELOW_A_MASK
     cap = max(least, _HEADROOM * float(ordinary.quantile(0.75)))
-    largest = max(float(sizes[-1]), float(torch.stack(output.aminmax()).nan_to_num(0, 0, 0).abs().max()))
+    largest = max(float(sizes[-1]), largest_finite(output))
     return cap if largest > _HEADROOM * cap else 0
 
 
@@ -31,6 +31,11 @@ def rms_of(output: torch.Tensor, cap: float) -> float:
     if not output.is_floating_point():
         return 0
     return float(_sizes(output).clamp(max=cap or None, min=0).square().mean().sqrt())
+
+
+def largest_finite(tensor: torch.Tensor) -> float:
+    """Of its least and its greatest element. An infinity is a mask's."""
+    return float(torch.stack(tensor.aminmax()).nan_to_num(0, 0, 0).abs().max())
 
 
 def share_not_finite(output: torch.Tensor) -> float:

@@ -143,7 +143,8 @@ class Evaluation:
                 best = rejected if len(self._checker.passed) >= passed else best
         if claim.unpaired_weights:
             best.failure.message += _UNPAIRED.format(", ".join(claim.unpaired_weights))
-        if self._description.recipe.constants and not self._checker.passed:
+        all_over = not passed and best.failure.mismatch and best.failure.mismatch.wrong_share > 0.5
+        if self._description.recipe.constants and all_over:
             best.failure.message += _NO_DEFAULTS
         raise best
 

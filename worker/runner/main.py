@@ -125,11 +125,12 @@ class Runner:
     def call(self, arguments: list[list[object]]) -> bytes:
         # Calls on different streams would overlap, and so look shorter than any one of them is.
         one_at_a_time = self.gpu is not None and self.gpu.uses_several_streams
+        signature = self.layout.signature
         model, request, places = self.submission.model, self.request, []
         try:
             for slot, values in enumerate(arguments):
-                if self.layout.signature.random:
-                    seed_forward(request.seed + slot, self.layout.device)
+                if signature.random:
+                    seed_forward(request.seed + slot, self.layout.device, signature.random_in_python)
                 if request.observe:
                     returned = self.observer.call(model, values, follow=request.observe == "dataflow")
                 else:

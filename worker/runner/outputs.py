@@ -107,7 +107,7 @@ def _require_alike(output: object, spec: TensorSpec, device: torch.device) -> No
         raise NotAnOutput(f"The {spec.name} has shape {tuple(output.shape)}, not {shape}.")
     if output.dtype != dtype:
         raise NotAnOutput(f"The {spec.name} is {output.dtype}, not {dtype}.")
-    if output.device != device:
+    if output.device != device and not spec.on_host:
         raise NotAnOutput(f"The {spec.name} is on {output.device}, not on {device} like the inputs.")
 
 
