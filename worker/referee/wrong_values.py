@@ -71,17 +71,20 @@ def _explanations(
         (_rms(got - truth - offset), "offset", f"They are the right values plus {offset:.4g}."),
     ]
     yield from sorted(fits)
+    # Beside a huge error, any element of an ordinary size would seem to be the right one.
+    huge = max(1, _rms(got - truth) / _rms(truth))
     if output.dim() >= 2 and min(output.shape[-2:]) > 1:
         height, width = output.shape[-2:]
         moved = (*index[:-2], *divmod(index[-1] * height + index[-2], width))
-        yield _rms(_values(output, moved) - truth), "transposed", "The right values are stored transposed."
+        left = huge * _rms(_values(output, moved) - truth)
+        yield left, "transposed", "The right values are stored transposed."
     for axis, along in enumerate(index):
         for step in (1, -1):
             inside = (along + step >= 0) & (along + step < output.shape[axis])
             if inside.sum() >= _FEWEST_FOR_A_FIT:
                 moved = tuple(each[inside] + step * (at == axis) for at, each in enumerate(index))
                 words = f"The right values are stored at an index of dimension {axis} that is 1 too"
-                left = _rms(_values(output, moved) - truth[inside])
+                left = huge * _rms(_values(output, moved) - truth[inside])
                 yield left, "shifted", f"{words} {'high' if step > 0 else 'low'}."
         order = along.argsort()
         alike = numpy.diff(along[order]) == 0
