@@ -109,11 +109,11 @@ def test_a_kept_baseline_that_no_longer_holds_is_replaced(cpu_judge, changes):
 def test_a_time_is_no_longer_than_cuda_events_say(gpu_judge, cycles):
     forward = f"""
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        if self.calls == 3:
+        if self.calls == 4:
             torch.cuda._sleep(40_000_000), start.record()
         torch.cuda._sleep({cycles})
         C = A[:, None] * B
-        if self.calls == 3:
+        if self.calls == 4:
             end.record(), end.synchronize(), print(start.elapsed_time(end))
         return C
     """

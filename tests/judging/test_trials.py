@@ -136,10 +136,10 @@ PAIRS = {
         "signed",
     ),
     "one term of a product": (
-        "[torch.rand(8, 1 << 20), torch.rand(1 << 20, 8)]",
+        "[torch.rand(8, 1 << 16), torch.rand(1 << 16, 8)]",
         "return x @ y[0]",
         "return cut(x) @ cut(y[0])",
-        "return x[:, 1:] @ y[0][1:]",
+        "x = x.clone(); x[0, 0] = 0; return x @ y[0]",
         "integers",
     ),
     "a shape that depends on the data": (

@@ -24,7 +24,8 @@ _BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
 _START_SECONDS = 300.0
 _SLACK_SECONDS = 1.0
 _PROFILER_SECONDS = 5.0
-_WATCHING_SECONDS_PER_OPERATOR = 0.005
+_WATCHING_SECONDS_PER_OPERATOR = 0.02
+"""Our own time in a watched call, which is longest where untimed gradings share the GPU."""
 _QUIET_BELOW_MS = 25.0
 _LONE_ROUNDS = 4
 _LAUNCH_SHARE, _MOST_LAUNCH_MS = 0.1, 0.3

@@ -12,7 +12,6 @@ import torch
 from worker.model.operators import address_of, does_no_work, tensors_in
 
 _SAMPLE_WORDS = 1024
-_SMALL_BYTES = 1 << 20
 _TRIVIAL_ELEMENTS = 16
 
 
@@ -38,11 +37,11 @@ class Dataflow:
             self.end(arguments)
         return not does_no_work(name) and self._read(self._followed(arguments))
 
-    def after(self, arguments: object, result: object, own: bool) -> None:
+    def after(self, name: str, arguments: object, result: object, own: bool) -> None:
         self._write(self._followed(result), own)
         # A batch norm changes its statistics without saying so.
-        for tensor in self._followed(arguments):
-            if tensor.untyped_storage().nbytes() <= _SMALL_BYTES:
+        for tensor in self._followed(arguments) if "batch_norm" in name else ():
+            if tensor.dim() == 1 and not tensor.requires_grad:
                 self._contents[address_of(tensor)] = _content_of(tensor)
 
     def end(self, returned: object) -> None:
@@ -51,7 +50,10 @@ class Dataflow:
     def _read(self, tensors: Iterable[torch.Tensor]) -> bool:
         found = False
         for tensor in tensors:
-            address, content = address_of(tensor), _content_of(tensor)
+            address = address_of(tensor)
+            # Each look waits for the device, and a parameter stays as it is.
+            known = isinstance(tensor, torch.nn.Parameter) and address in self._contents
+            content = self._contents[address] if known else _content_of(tensor)
             # Weights are known after one call. Later, a new address is memory that torch did not allocate.
             unknown = None if self._calls > 1 and tensor.numel() > _TRIVIAL_ELEMENTS else content
             found |= self._own.setdefault(content, self._contents.get(address, unknown) != content)

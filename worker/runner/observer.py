@@ -77,7 +77,7 @@ class Observer(OperatorTrace):
                 seconds = perf_counter() - began
             self.note_operator(name, args, kwargs, result)
             self._seconds += seconds * (len(self.calls) > known)
-            self._follow(self.dataflow.after, args, result, bool(own))
+            self._follow(self.dataflow.after, name, args, result, bool(own))
             return result
         finally:
             sys.setprofile(profile)
