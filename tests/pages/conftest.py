@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
-from playwright.sync_api import expect, sync_playwright
 
 from app.api.factory import create_app
 from common.settings import Settings
@@ -72,7 +71,7 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         yield browser
         browser.close()
@@ -92,7 +91,7 @@ def open_page(browser, server):
         page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         return page
 
-    expect.set_options(timeout=120_000)
+    pytest.importorskip("playwright.sync_api").expect.set_options(timeout=120_000)
     yield open_page
     for context in contexts:
         context.close()
