@@ -144,4 +144,5 @@ class Display:
 def _details(result: Result) -> list[str]:
     advice = [result.diagnosis.note or ""] if result.diagnosis and result.diagnosis.unavailable else []
     repairs = (f"Repaired: {repair}" for repair in result.repairs)
-    return [result.message, *quoted_errors(result), *repairs, *explanations(result), *advice]
+    reward = [f"Reward: {result.reward:.3g}."] if result.reward else []
+    return [result.message, *reward, *quoted_errors(result), *repairs, *explanations(result), *advice]
