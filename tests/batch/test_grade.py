@@ -70,6 +70,7 @@ def test_the_documented_commands_here_and_the_same_results_on_a_server(settings,
     )
     assert [row["verdict"] for row in results("graded")] == VERDICTS
     assert sorted(re.findall(r"^(\w+) +runs/my_run/", graded.stdout, re.MULTILINE)) == sorted(VERDICTS)
+    assert graded.stdout.count("Reward: ") == sum(row["ranked"] for row in results("graded")) > 0
     assert "size small (the default on a CPU" in graded.stderr and "Not known: 40. Add" in graded.stderr
     assert re.findall(r"fast_0 +(\S+)", reported.stdout) == ["2/3", "1/3"] and Path("report.html").exists()
     assert [(row["source"], row["verdict"]) for row in read_jsonl(named.stdout)] == [
