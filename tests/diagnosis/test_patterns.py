@@ -130,3 +130,9 @@ def test_any_planted_elements_are_counted_exactly(shape, share, seed):
     mismatch = located(truth * ~wrong, truth, block=500)
     assert mismatch.wrong_share == int(wrong.sum()) / wrong.numel()
     assert mismatch.values == ("zero" if wrong.any() else None)
+
+
+def test_a_few_huge_values_among_alike_ones_are_not_taken_for_moved_ones():
+    truth = 1 + 0.5 * OTHER.double().tanh()
+    output = truth.float().where(OTHER < 2, 1e4 * (2 + TRUTH.float().abs()))
+    assert located(output, truth).values not in ("transposed", "shifted")

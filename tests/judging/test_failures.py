@@ -10,12 +10,15 @@ import pytest
 from kerneljudge.request import GradeRequest
 from kerneljudge.result import Verdict
 from tests.judge import assert_verdict, script
+from tests.judging.references import reference
 from worker.build.bundle import Bundle
 from worker.execute import blame, referee_process
+from worker.execute.device_processes import Run
 from worker.execute.errors import DeviceUnhealthy
 from worker.execute.executor import DeviceExecutor
 from worker.hardware.devices import find_devices
 from worker.pipeline import run_stage
+from worker.referee.protocol import Fault, RunReport
 
 FAILURES = {
     # name: (forward, verdict, words of the message)
@@ -165,3 +168,12 @@ def test_a_device_that_fails_the_control_gives_no_verdict(executor, monkeypatch)
     monkeypatch.setattr(executor._torch_times, "_current", lambda *_: None)
     with pytest.raises(DeviceUnhealthy, match="torch's own product"):
         run_stage(executor, GradeRequest(problem=2, code="", size="small"), Bundle(script(), "9.0"))
+
+
+def test_a_clock_that_stays_noisy_is_the_judges_fault_and_not_the_references(executor, monkeypatch):
+    noisy = Run(RunReport(outcome=Fault(cause="a long hand-over", known_to_be="the_clock")))
+    monkeypatch.setattr(executor._processes, "run", lambda *_, **__: noisy)
+    request = GradeRequest(reference=reference("return x * 3"), code="")
+    result = run_stage(executor, request, Bundle("ModelNew = Model", "9.0"))
+    assert_verdict(result, "internal_error", "a long hand-over")
+    assert result.fault is None
