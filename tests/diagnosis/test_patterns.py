@@ -134,5 +134,5 @@ def test_any_planted_elements_are_counted_exactly(shape, share, seed):
 
 def test_a_few_huge_values_among_alike_ones_are_not_taken_for_moved_ones():
     truth = 1 + 0.5 * OTHER.double().tanh()
-    output = truth.float().where(OTHER < 2, 1e4 * (2 + TRUTH.float().abs()))
+    output = truth.float().where(OTHER < 2.9, 1e4 * (2 + TRUTH.float().abs()))
     assert located(output, truth).values not in ("transposed", "shifted")
