@@ -275,12 +275,12 @@ def test_a_reference_keeps_its_own_types_unless_one_is_asked_for(judge):
         assert (result.verdict, result.dtype, result.own_dtypes) == ("correct", dtype or "fp16", not dtype)
 
 
-def test_a_failing_call_can_be_repeated(cpu_judge, tmp_path):
+def test_a_failing_call_can_be_repeated(judge, tmp_path):
     source, code = (
         reference("return self.linear(x).relu()", LINEAR),
         solution("return self.linear(x)", LINEAR),
     )
-    cpu_judge(code, None, reference=source, keep_failure=tmp_path)
+    judge(code, None, reference=source, keep_failure=tmp_path)
     call, weights = (torch.load(tmp_path / name) for name in ("failure.pt", "weights.pt"))
     linear = torch.nn.functional.linear(*call["inputs"], weights["linear.weight"], weights["linear.bias"])
     torch.testing.assert_close([call["outputs"][0], call["truth"][0].float()], [linear, linear.relu()])
