@@ -1,6 +1,6 @@
 """Lists of submissions and of batches, newest first. A filter that is None keeps everything."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,11 @@ from sqlalchemy.orm import Session, aliased
 
 from store.access import Caller, visible_to
 from store.tables import Batch, Submission
+
+
+def next_before(rows: Sequence[Submission | Batch], limit: int) -> str | None:
+    """Where the next page starts, if there is one. `rows` were listed with a limit of `limit + 1`."""
+    return rows[limit - 1].id if len(rows) > limit else None
 
 
 def list_submissions(

@@ -29,7 +29,7 @@ from kerneljudge.wire import (
 from store.access import Caller
 from store.batches import find_batch
 from store.cancelling import cancel_batch
-from store.listing import list_batches
+from store.listing import list_batches, next_before
 from store.tables import Batch
 from store.views import batch_view
 
@@ -73,7 +73,7 @@ def batches(session: SessionDep, filters: FiltersDep, before: Id = None, limit: 
     rows = filters.rows(session, before, limit + 1)
     return BatchList(
         batches=[BatchSummary.model_validate(row) for row in rows[:limit]],
-        next_before=rows[limit - 1].id if len(rows) > limit else None,
+        next_before=next_before(rows, limit),
     )
 
 

@@ -29,7 +29,7 @@ from kerneljudge.wire import (
 )
 from store.access import Caller
 from store.cancelling import cancel_submission
-from store.listing import list_submissions
+from store.listing import list_submissions, next_before
 from store.problems import get_problem
 from store.submissions import code_of, find_submission, reference_of
 from store.tables import Submission
@@ -85,7 +85,7 @@ def submissions(
     rows = filters.rows(session, before, limit + 1)
     return SubmissionList(
         submissions=[SubmissionSummary.model_validate(row) for row in rows[:limit]],
-        next_before=rows[limit - 1].id if len(rows) > limit else None,
+        next_before=next_before(rows, limit),
     )
 
 

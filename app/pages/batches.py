@@ -18,7 +18,7 @@ from app.pages.filters import PAGE_ROWS, ListFilters, as_typed, hints
 from app.pages.rendering import page
 from app.report import SCORES_CSS, render_scores
 from app.report.stored_batches import read_batch
-from store.listing import list_batches
+from store.listing import list_batches, next_before
 from store.tables import Batch, Problem, Submission
 from store.views import batch_view
 
@@ -41,7 +41,7 @@ def batches_page(
         request,
         "batches",
         batches=found[:PAGE_ROWS],
-        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
+        older=next_before(found, PAGE_ROWS),
         before=filters.before,
         filters=as_typed(request),
         hints={} if found else hints(session, caller, filters),

@@ -19,7 +19,7 @@ from app.pages.submissions import script_of
 from kerneljudge.result import Verdict
 from store.access import Caller, visible_to
 from store.leaderboard import queries
-from store.listing import list_submissions
+from store.listing import list_submissions, next_before
 from store.submissions import result_of
 from store.tables import Submission
 
@@ -84,5 +84,5 @@ def compare_page(
         submissions=[other for other in found[:PAGE_ROWS] if other.id != first.id],
         failed=failed,
         before=before,
-        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
+        older=next_before(found, PAGE_ROWS),
     )

@@ -19,7 +19,7 @@ from kerneljudge.request import Dtype, Mode, Size
 from kerneljudge.result import FURTHER_TRIALS, Result, Trial, Verdict
 from kerneljudge.wire import Status
 from problems import Matmul
-from store.listing import list_submissions
+from store.listing import list_submissions, next_before
 from store.submissions import code_of, reference_of
 from store.tables import Submission
 from store.views import submission_view
@@ -61,7 +61,7 @@ def submissions_page(
         request,
         "submissions",
         submissions=found[:PAGE_ROWS],
-        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else None,
+        older=next_before(found, PAGE_ROWS),
         before=filters.before,
         filters=as_typed(request),
         hints={} if found else hints(session, caller, filters),
