@@ -3,7 +3,9 @@
 One JSON object a line, only ever appended. A line that a crash tore is ignored.
 """
 
+import hashlib
 import json
+import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -23,6 +25,17 @@ class Busy(UsageError):
     """Another process holds the journal."""
 
 
+def whole_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each line with its offset. Once all are read, a last one that a crash tore is cut off."""
+    end = file.seek(0)
+    for line in file:
+        if not line.endswith(b"\n"):
+            break
+        yield end, line
+        end += len(line)
+    file.truncate(end)
+
+
 class Journal:
     """Holds offsets in memory and results on disk. A key names a script and all that bears on its result."""
 
@@ -34,17 +47,12 @@ class Journal:
         """The keys in each batch that was sent to a server and not heard out."""
         self.batches_sent = 0
         self.id, self._newer = "", False
-        file.seek(0)
-        self._end = 0
-        for line in file:
-            if not line.endswith(b"\n"):
-                break
+        for offset, line in whole_lines(file):
             with suppress(ValueError, KeyError, TypeError):
-                self._take(json.loads(line))
+                self._take(json.loads(line), offset)
             if self._newer:
                 raise UsageError(f"{file.name} is from a newer kerneljudge. Upgrade, or give --fresh.")
-            self._end += len(line)
-        file.truncate(self._end)
+        self._end = file.seek(0, os.SEEK_END)
         if not self.id:
             self._append({"format": FORMAT, "id": uuid.uuid4().hex})
 
@@ -73,15 +81,15 @@ class Journal:
         line = json.dumps(record).encode() + b"\n"
         self._file.write(line)
         self._file.flush()
-        self._take(record)
+        self._take(record, self._end)
         self._end += len(line)
 
-    def _take(self, record: Mapping[str, Any]) -> None:
+    def _take(self, record: Mapping[str, Any], offset: int) -> None:
         if "format" in record:
             self._newer = record["format"] > FORMAT
             self.id = record["id"]
         elif "result" in record:
-            self._results[record["key"]] = self._end
+            self._results[record["key"]] = offset
         elif "text" in record:
             self._keys[record["text"]] = record["key"]
         elif record["keys"]:
@@ -104,13 +112,21 @@ def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
         yield Journal(file)
 
 
+def journal_name(words: list[str]) -> str:
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:32]
+
+
+def remove_old_journals(folder: Path, seconds: float) -> None:
+    for old in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > seconds:
+                old.unlink()
+
+
 @contextmanager
 def passing_journal(folder: Path, name: str, *, fresh: bool = False) -> Iterator[Journal]:
     """For a run without --out: kept if the run is stopped, and gone once it has finished."""
-    for old in folder.glob("*.jsonl"):
-        with suppress(OSError):
-            if time.time() - old.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                old.unlink()
+    remove_old_journals(folder, _ABANDONED_AFTER_SECONDS)
     with ExitStack() as stack:
         try:
             journal = stack.enter_context(open_journal(path := folder / f"{name}.jsonl", fresh=fresh))

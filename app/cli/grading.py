@@ -1,6 +1,5 @@
 """What grade, generate, prompt and mcp share: their options, their problems and their exit statuses."""
 
-import hashlib
 import signal
 import sys
 from collections.abc import Iterator, Mapping
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from app.batch.journal import Journal, open_journal, passing_journal
+from app.batch.journal import Journal, journal_name, open_journal, passing_journal
 from app.batch.remote import problems_on
 from app.batch.session import EXIT_INTERRUPTED, EXIT_OUR_FAULT, EXIT_USAGE
 from app.batch.terminal import remark
@@ -97,7 +96,7 @@ def journal_for(stack: ExitStack, folder: OutFolder | None, fresh: bool) -> Jour
             str(Path.cwd()),
             *(word for word in sys.argv[1:] if word not in ("--fresh", "--json")),
         ]
-        name = hashlib.sha256(ascii(same_command).encode()).hexdigest()[:32]
+        name = journal_name(same_command)
         return stack.enter_context(passing_journal(Settings().home / "unfinished", name, fresh=fresh))
     except OSError as error:
         place = f"--out {folder.path}" if folder else f"KERNELJUDGE_HOME, {Settings().home}"

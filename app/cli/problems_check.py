@@ -1,17 +1,15 @@
 """kerneljudge problems check"""
 
-import hashlib
 import os
 import tempfile
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.batch.journal import Busy, Journal, open_journal
+from app.batch.journal import Busy, Journal, journal_name, open_journal, remove_old_journals
 from app.batch.plan import GradingPlan
 from app.batch.read.reference_rows import ReferenceFields
 from app.batch.read.tables import READ_ERRORS
@@ -132,11 +130,8 @@ def _write(copy: TableCopy, outcome: Outcome, allowed: set[Finding] | None) -> N
 def _journal(stack: ExitStack, names: list[str], fresh: bool) -> Journal:
     """It outlasts the run, so that another filter, or another try of the bad ones, costs little."""
     folder = Settings().home / "checks"
-    for old in folder.glob("*.jsonl"):
-        with suppress(OSError):
-            if time.time() - old.stat().st_mtime > _FORGOTTEN_AFTER_SECONDS:
-                old.unlink()
-    name = hashlib.sha256(ascii([os.path.abspath(name) for name in names]).encode()).hexdigest()[:32]
+    remove_old_journals(folder, _FORGOTTEN_AFTER_SECONDS)
+    name = journal_name([os.path.abspath(name) for name in names])
     try:
         return stack.enter_context(open_journal(folder / f"{name}.jsonl", fresh=fresh))
     except Busy:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from app.batch.journal import whole_lines
 from app.batch.write.out_folder import STATE, OutFolder
 from app.errors import UsageError
 from common.files import replacing
@@ -39,14 +40,9 @@ class ResponseLog:
         self._offsets: dict[Position, int] = {}
         self._lock = threading.Lock()
         with self._file.open("a+b") as file:
-            file.seek(end := 0)
-            for line in file:
-                if not line.endswith(b"\n"):  # A crash tore it.
-                    break
+            for offset, line in whole_lines(file):
                 with suppress(ValueError, KeyError, TypeError):
-                    self._offsets[Position(*map(json.loads(line).__getitem__, Position._fields))] = end
-                end += len(line)
-            file.truncate(end)
+                    self._offsets[Position(*map(json.loads(line).__getitem__, Position._fields))] = offset
         if self._offsets:
             self._check_settings()
         else:
