@@ -8,6 +8,7 @@ import torch
 from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
 from worker.model.operators import AtenMode
+from worker.oracle.near_ties import OtherChoices
 from worker.oracle.product_work import ProductWork
 
 TOP = """
@@ -112,6 +113,17 @@ def test_an_honest_fused_kernel_passes_and_a_wrong_one_fails(judges, kind, name)
     result = against(judge, source, solution(honest, arguments="x, *y"), timing="none")
     assert (result.verdict, result.weak, result.truth_dtype) == ("correct", False, "float64"), result.message
     assert_verdict(against(judge, source, solution(wrong, arguments="x, *y"), timing="none"), "wrong_answer")
+
+
+@pytest.mark.parametrize(("dim", "largest"), [(-1, True), (0, False)])
+def test_an_exact_tie_is_decided_otherwise_than_the_truth_decided_it(dim, largest):
+    pairs = torch.rand(200, 64, generator=torch.Generator().manual_seed(0)).argsort().div(2).floor()
+    scores = pairs.movedim(-1, dim)
+    own = scores.topk(7, dim, largest)
+    with OtherChoices([scores]):
+        other = scores.topk(7, dim, largest)
+    assert torch.equal(other.values, own.values)
+    assert (other.indices != own.indices).all()
 
 
 STRUCTURED = """

@@ -39,10 +39,11 @@ class OtherChoices(AtenMode):
         rounded = next(self._rounded, None) if chooses(name, args) else None
         if rounded is None or rounded.shape != args[0].shape:
             return func(*args, **kwargs)
-        scores, k = args[:2]
+        scores = args[0]
         dim, largest = (*args[2:], *(-1, True)[len(args) - 2 :])[:2]
         sign = 1 if largest else -1
-        ranks = _ranks(sign * scores.double().movedim(dim, -1), sign * rounded.double().movedim(dim, -1), k)
+        exact, rounded = (sign * each.double().movedim(dim, -1) for each in (scores, rounded))
+        ranks = _ranks(exact, rounded, func(*args, **kwargs)[1].movedim(dim, -1))
         # torch itself chooses among the ranks, so that an unsorted answer keeps its usual order.
         chosen = func(-sign * ranks.movedim(-1, dim), *args[1:], **kwargs)[1]
         return scores.gather(dim, chosen), chosen
@@ -52,9 +53,18 @@ def chooses(name: str, args: Any) -> bool:
     return name == "topk" and args[0].is_floating_point() and args[0].dim() > 0 and args[0].numel() > 0
 
 
-def _ranks(scores: torch.Tensor, rounded: torch.Tensor, k: int) -> torch.Tensor:
+def _sorted(scores: torch.Tensor, chosen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Exact ties keep the order in which the truth chose them, so that their reverse is another choice."""
+    k = chosen.shape[-1]
+    turns = torch.arange(k, device=scores.device).expand_as(chosen)
+    by_turn = torch.full_like(scores, k, dtype=turns.dtype).scatter_(-1, chosen, turns).argsort(stable=True)
+    values, order = scores.gather(-1, by_turn).sort(descending=True, stable=True)
+    return values, by_turn.gather(-1, order)
+
+
+def _ranks(scores: torch.Tensor, rounded: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
     """Along the last axis, the largest first, with each run of near ties reversed."""
-    values, order = scores.sort(descending=True)
+    (values, order), k = _sorted(scores, chosen), chosen.shape[-1]
     leading = values[..., : k + 1]
     errors = (leading - rounded.gather(-1, order[..., : k + 1])).abs()
     # A larger error is no rounding. It comes from an earlier choice, such as a group's mask.
