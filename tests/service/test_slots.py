@@ -144,6 +144,18 @@ def test_what_keeps_a_worker_from_working_shows_until_it_ends(
     assert (store.view(one).status, http.get("/readyz").status_code) == ("done", 200)
 
 
+def test_a_full_disk_shows_while_every_slot_is_busy(slots, handler, store, http, monkeypatch):
+    store.submit("one"), store.submit("two")
+    slots.fill()
+    eventually(lambda: len(handler.started) == 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("worker.service.slots.full_folder", lambda _: "/secret path")
+        slots.fill()
+        assert http.get("/readyz").json() == {"detail": "A build worker is out of service. Its disk is full."}
+    finish(slots, handler, "invalid", "invalid")
+    assert http.get("/readyz").status_code == 200
+
+
 @pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)
 def test_a_worker_that_cannot_start_again_shows_too(store_settings, http, monkeypatch, tmp_path):
     (python := tmp_path / "python").write_text("#!/bin/sh\nexit 1\n")
