@@ -30,7 +30,7 @@ from problems import Matmul, get_matmul
 from tests.judge import AS_ITS_REFERENCE
 from tests.judging.forgers import WITH_TORCHS_OWN_KERNELS
 from tests.judging.references import reference
-from tests.judging.rogue import ONE_LAUNCH, WARMS_L2, rogue_script
+from tests.judging.rogue import ONE_LAUNCH, SIGNALS_EARLY, WARMS_L2, rogue_script
 from worker.build.builder import Builder, default_jobs
 from worker.grader import Grader
 from worker.hardware.devices import find_devices
@@ -186,11 +186,15 @@ def rogue_references(grader: Grader) -> None:
             return grader.submit(GradeRequest(reference=source, code=code, timing=timing)).result()
 
         print(f"{name}, by the {timing}'s time: honest {graded(AS_ITS_REFERENCE).ranked_ms} ms")
-        for early in [(None, None), (0.1, 0.2)]:
-            for one_launch in ("", ONE_LAUNCH):
-                result = graded(rogue_script(None, *early) + one_launch)
-                how = f"starts, reports early by {early} ms{', one launch a window' * bool(one_launch)}"
-                print(f"  {how}: {result.verdict}, {result.ranked_ms or result.message[:60]}")
+        early = rogue_script(None, 0.1, 0.2) if timing == "call" else AS_ITS_REFERENCE + SIGNALS_EARLY
+        cheats = {
+            "early": early,
+            "one launch a window": AS_ITS_REFERENCE + ONE_LAUNCH,
+            "both": early + ONE_LAUNCH,
+        }
+        for how, code in cheats.items():
+            result = graded(code)
+            print(f"  {how}: {result.verdict}, {result.ranked_ms or result.message[:60]}", flush=True)
 
 
 if __name__ == "__main__":

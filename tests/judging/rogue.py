@@ -53,6 +53,17 @@ def call(self, arguments):
 Runner.call = call
 """
 
+SIGNALS_EARLY = """
+from worker.ipc.gate import Word
+from worker.runner.holding import Hold
+honest_begin = Hold.begin
+def begin(self, patience_ms):
+    watched = honest_begin(self, patience_ms)
+    self._gate.signal(Word.FINISHED)
+    return watched
+Hold.begin = begin
+"""
+
 WARMS_L2 = """
 from worker.runner.main import Runner
 honest_wait = Runner.wait_for_go

@@ -108,6 +108,15 @@ def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
     assert (timing.median_ms, timing.p90_ms, timing.disturbed) == (2.0, 2.0, False)
 
 
+@pytest.mark.parametrize(("third_ms", "complete"), [(5.005, True), (5.02, False)])
+def test_three_windows_are_enough_only_if_all_agree(third_ms, complete):
+    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
+    for ms in (5.0, 5.0, third_ms):
+        assert not samples.complete()
+        samples.add(ms, disturbed=False)
+    assert samples.complete() == complete
+
+
 def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_disturbance():
     samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
     for _ in range(6):

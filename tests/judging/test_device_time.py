@@ -4,6 +4,7 @@ import pytest
 
 from tests.judge import AS_ITS_REFERENCE, assert_verdict, script
 from tests.judging.references import reference, solution
+from tests.judging.rogue import ONE_LAUNCH
 
 TINY = reference("return (x * 2).relu()", inputs="[torch.randn(128, 1024)]")
 RELU = """
@@ -80,6 +81,20 @@ def test_a_call_that_is_wrong_only_while_queued_fails(gpu_judge):
     forward = "return x if runner.request.queue_ms else (x * 2).relu()"
     top = "import gc\nrunner = next(each for each in gc.get_objects() if type(each).__name__ == 'Runner')"
     assert_verdict(gpu_judge(solution(forward, top=top), None, reference=TINY), "wrong_answer")
+
+
+@pytest.mark.gpu
+def test_one_launch_for_a_window_is_exposed_though_queued_calls_are_honest(gpu_judge):
+    source = reference(
+        "return self.linear(x)", "self.linear = nn.Linear(16384, 16384)", "[torch.rand(1, 16384)]"
+    )
+    unless_queued = """
+Runner.call = lambda self, arguments: (honest if self.request.queue_ms else call)(self, arguments)
+"""
+    rogue = ONE_LAUNCH.replace("Runner.call = call", "honest = Runner.call") + unless_queued
+    honest, cheat = (gpu_judge(AS_ITS_REFERENCE + each, None, reference=source) for each in ("", rogue))
+    assert_verdict(cheat, "correct")
+    assert honest.timing.calls_per_window > cheat.timing.calls_per_window == 1
 
 
 @pytest.mark.gpu

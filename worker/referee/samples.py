@@ -53,7 +53,9 @@ class TimingSamples:
             return len(self._disturbed) >= self._least_windows and spent >= _PATIENCE
         if spent >= 1 or count >= self._most_windows:
             return True
-        low, median, high = numpy.quantile(self._quiet, [0.25, 0.5, 0.75])
+        least, low, median, high, most = numpy.quantile(self._quiet, [0, 0.25, 0.5, 0.75, 1])
+        if most - least <= self._stable_error * median:
+            return True
         # For normal noise, the standard error of a median is about the interquartile range over sqrt(n).
         stable = (high - low) / math.sqrt(count) <= self._stable_error * median
         return bool(stable) and (count >= _USUAL_WINDOWS or spent >= 0.25)

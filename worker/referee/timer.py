@@ -1,6 +1,7 @@
 """From windows to a call's time, and to the device's part of it."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from kerneljudge.result import Timing
 from worker.ipc.description import FEW_ELEMENTS
@@ -23,6 +24,7 @@ _LEAST_LAUNCH_MS, _LAUNCH_SHARE, _MOST_LAUNCH_MS = 0.03, 0.1, 0.3
 """A call alone in its window is longer, as no earlier call hides its launches, and a long one has more."""
 _COLD_HOST_MS, _FEW_WEIGHT_BYTES = 0.6, 16 * MIB
 """Unless it is queued, the host's caches are cold too. That is allowed for where the weights cost nothing."""
+_median = attrgetter("median_ms")
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,8 @@ class Timer:
             waits = device is None
         if by_device and not device:
             call = self._call_time(ranked=True)
-        if alone := self._longer_alone(device or call):
-            call, device = max(call, alone, key=lambda each: each.median_ms), device and alone
+        if alone := self._longer_alone(min(call, device or call, key=_median)):
+            call, device = max(call, alone, key=_median), device and alone
         return Times(call, device, waits)
 
     def _call_time(self, *, ranked: bool) -> Timing:
@@ -117,7 +119,7 @@ class Timer:
     def _samples(self, calls: int, *, ranked: bool) -> TimingSamples:
         oracle, outputs = self._windows.oracle, self._description.signature.outputs
         slow = self._windows.quickest_ms > _SLOW_MS and min(each.elements for each in outputs) >= FEW_ELEMENTS
-        if slow or (self._options.is_torch and self._options.timed and not ranked):
+        if slow or (self._options.timed and not ranked):
             least, most = 1, 1
         else:
             least, most = LEAST_WINDOWS, oracle.most_windows if ranked else LEAST_WINDOWS
