@@ -23,7 +23,7 @@ with mock.patch.object(torch.cuda, "is_available", return_value=False):
     import torch._dynamo
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "benchmarks.sweep"])
+_FORKS.set_forkserver_preload([__name__, "benchmarks.sweep", "benchmarks.batches"])
 _WARM_UP_CALLS, _TIMED_CALLS = 3, 15
 
 
