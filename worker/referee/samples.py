@@ -8,8 +8,8 @@ import numpy
 from kerneljudge.result import Timing
 
 LEAST_WINDOWS, _USUAL_WINDOWS, _MOST_DISTURBED = 3, 5, 50
-_HANDOVER_ERROR_MS = 0.01
-"""How far the hand-over of one run lies from the one that is subtracted."""
+_HANDOVER_ERROR_MS = 0.02
+"""How far the hand-over of one run lies from the one that is subtracted, 19 times in 20 on an H100."""
 _LEAST_SHARE = 0.1
 """Of a window. What is left below this after the hand-over is the clock's noise."""
 _IMPOSSIBLE_HANDOVER = 1.5
