@@ -36,6 +36,8 @@ def comparisons(rows: dict[str, Row], field: str) -> Iterator[Comparison]:
         elif name.endswith(" + token") and token:
             slack = _LEAST_SPEEDUP_GAIN if field == "paid_speedup" else 0
             yield Comparison(2, row[field] <= max(1.1 * token[field], token[field] + slack), (row, token))
+            if _MEASURABLY * row["runtime_ms"] < token["runtime_ms"]:
+                yield Comparison(4, _MEASURABLY * row[field] + slack >= token[field], (row, token))
         elif token and _deserves_more(name, row, token):
             yield Comparison(3, row[field] > token[field], (row, token))
         if field == "reward":

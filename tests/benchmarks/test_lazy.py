@@ -56,6 +56,7 @@ def test_a_rewritten_forward_computes_the_reference(form):
         ("fusion", 0.8, 0.5, 0.4, 3),
         ("own GEMM", 2, 0.8, 0.3, 3),
         ("slow token", 1.5, 0.35, 0.41, 4),
+        ("a graph + token", 0.5, 0.39, 0, 4),
         ("fusion", 0.01, 6, 60, 5),
     ],
 )
