@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from kerneljudge.result_fields import Implementation, UnrankedFor
 from worker.build.bundle import Bundle
 from worker.execute.executor import Success
-from worker.ipc.description import Description
+from worker.ipc.description import UNSEEN, Description
 from worker.library_share import replaced_operators
 from worker.referee.protocol import Observation
+
+_UNMATCHED = (
+    " What a library does in a CUDA graph, from C++ or in another thread could be any of the operators, "
+    "and counts against them all. Call torch directly for those that you leave to it."
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,8 @@ def _library_did_it(seen: Observation, description: Description) -> str | None:
             return f"A library did arithmetic{library} beside the script's own kernel."
     # Fusing what follows a GEMM or a convolution, and leaving that to torch, is a real solution.
     elif not replaced_operators(description.operators, seen.library_uses):
-        return f"A library did as much as in the reference{library} beside the script's own kernel."
+        sentence = f"A library did as much as in the reference{library} beside the script's own kernel."
+        return sentence + _UNMATCHED * any(use.name == UNSEEN for use in seen.library_uses)
     if seen.library_uses and not seen.own_code_matters:
         return f"A library did the work{library}: the script's own kernels only copy, or go unused."
     return None

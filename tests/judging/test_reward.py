@@ -99,7 +99,7 @@ def in_a_thread(work, pool=ThreadPoolExecutor(1)): return pool.submit(torch.no_g
         (f"ext.loop(x, self.eye); {LIBRARY}.clamp_min(0); return y + y", "as much as in the reference"),
         (f"with torch.inference_mode(): ext.nothing(); {LIBRARY}; return y.relu() * 2", "as much as"),
         (f"ext.loop(x, self.linear.weight); {FOLDED}; return y.relu()", "only copy, or go unused"),
-        (f"ext.nothing(); return in_a_thread(lambda: ({LIBRARY[4:]}).relu() * 2)", "as much as"),
+        (f"ext.nothing(); return in_a_thread(lambda: ({LIBRARY[4:]}).relu() * 2)", "Call torch directly"),
         (f"{FOLDED}; return ext.loop(y.relu(), self.eye)", "only copy, or go unused"),
     ],
 )

@@ -15,6 +15,8 @@ from worker.ipc.recipe import Recipe
 MAX_OPERATORS = 500
 MAX_BLOCKS_PER_TRANSFER = 8
 ANY_SIZE = 1 << 62
+UNSEEN = "unseen"
+"""The name of a library's work that no operator showed."""
 FEW_ELEMENTS = 4096
 """A wrong output of fewer could pass one call by chance."""
 

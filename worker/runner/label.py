@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from worker.ipc.description import ANY_SIZE, OperatorUse
+from worker.ipc.description import ANY_SIZE, UNSEEN, OperatorUse
 from worker.model.operators import summed
 from worker.runner.gpu import Gpu
 from worker.runner.kernel_origins import INDUCTOR, TORCH, Kernel
@@ -21,7 +21,7 @@ def label(observer: Observer, gpu: Gpu | None) -> dict[str, object]:
     library_work, uses = observer.library_operators(), observer.uses
     library_ms, use = 0.0 if gpu else min(observer.operators_ms, 1e9), None
     if not gpu and observer.saw_threads:  # Only on a GPU can what they do be seen.
-        uses.append(OperatorUse(name="unseen", family="arithmetic", size=ANY_SIZE, fuses=ANY_SIZE))
+        uses.append(OperatorUse(name=UNSEEN, family="arithmetic", size=ANY_SIZE, fuses=ANY_SIZE))
     if gpu and gpu.sees_launches:
         kernels = gpu.kernels()
         # A graph put together node by node shows no launches.
@@ -56,7 +56,7 @@ def _unseen_uses(kernels: list[Kernel]) -> Iterator[OperatorUse]:
     """A library's work that no operator showed, as from a graph or from C++. It could have been any."""
     for kernel in kernels:
         multiplies = kernel.library == "cuBLAS" or (not _is_plain(kernel) and _PRODUCT.search(kernel.symbol))
-        use = partial(OperatorUse, name="unseen", count=max(1, kernel.launches_elsewhere))
+        use = partial(OperatorUse, name=UNSEEN, count=max(1, kernel.launches_elsewhere))
         if kernel.library and multiplies and (kernel.launches_elsewhere or not kernel.launches_by_operators):
             yield use(family="product", size=ANY_SIZE - 1)
         elif kernel.library and kernel.launches_elsewhere and not _ONLY_MOVES.search(kernel.symbol):
