@@ -67,7 +67,7 @@ class Slots:
     def fill(self) -> None:
         """Leases jobs until the slots are full or none is left."""
         with self._changed:
-            while self._has_disk() and self._has_room() and (lease := self._lease_next()):
+            while not self._stopping and (lease := self._lease_next()):
                 slot = self._held[lease.token] = _Slot(lease)
                 self._threads.submit(self._work, slot)
 
@@ -124,13 +124,6 @@ class Slots:
     def _has_room(self) -> bool:
         return not self._stopping and "device" not in self._troubles and len(self._held) < self._worker.slots
 
-    def _has_disk(self) -> bool:
-        """Asked with every slot busy too, since a full disk may be what keeps them so."""
-        full = full_folder(self._settings)
-        if not self._stopping:
-            self._report("disk", "Its disk is full." if full else None, f"the disk of {full} is full")
-        return not full
-
     def _report(self, part: _Part, trouble: str | None, cause: object = None) -> None:
         """Anyone may read `trouble`. Its `cause` is for the log alone."""
         with self._changed:
@@ -151,6 +144,10 @@ class Slots:
         # A job that kills its worker takes its neighbours with it. Retrying one at a time spares them.
         retries = not any(slot.lease.attempts for slot in self._held.values())
         try:
+            full = full_folder(self._settings)  # With every slot busy too, since that may be why.
+            self._report("disk", "Its disk is full." if full else None, f"the disk of {full} is full")
+            if full or not self._has_room():
+                return None
             with self._database.transaction() as session:
                 lease = jobs.lease_next(
                     session, self._worker, self._settings.lease_seconds, retries=retries, streak=self._streak
