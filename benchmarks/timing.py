@@ -29,7 +29,7 @@ from kerneljudge.request import Clock
 from problems import Matmul, get_matmul
 from tests.judge import AS_ITS_REFERENCE
 from tests.judging.forgers import WITH_TORCHS_OWN_KERNELS
-from tests.judging.references import reference
+from tests.judging.references import LINEAR, reference
 from tests.judging.rogue import ONE_LAUNCH, SIGNALS_EARLY, WARMS_L2, rogue_script
 from worker.build.builder import Builder, default_jobs
 from worker.grader import Grader
@@ -37,9 +37,12 @@ from worker.hardware.devices import find_devices
 from worker.referee.oracles.matmul_inputs import impose
 
 TILED = (Path(__file__).parents[1] / "examples" / "cuda_tiled.py").read_text()
-KERNELS = {"cuda_tiled.py on problem 2": (2, TILED)} | {
-    f"torch on problem {number}": (number, get_matmul(number).reference_script("ModelNew"))
-    for number in (2, 12)
+SMALL = reference("return self.linear(x).relu().softmax(1)", LINEAR)
+KERNELS = {
+    "cuda_tiled.py on problem 2": GradeRequest(problem=2, code=TILED),
+    "torch on problem 2": GradeRequest(problem=2, code=get_matmul(2).reference_script("ModelNew")),
+    "torch on problem 12": GradeRequest(problem=12, code=get_matmul(12).reference_script("ModelNew")),
+    "torch on a small reference": GradeRequest(reference=SMALL, code=AS_ITS_REFERENCE),
 }
 EARLY_MS = [(0.1, None), (0.3, None), (0.1, 0.1), *((None, ms) for ms in (0.05, 0.1, 0.2, 1))]
 
@@ -112,9 +115,8 @@ def problems(grader: Grader, numbers: Sequence[int] = range(1, 19)) -> None:
 
 
 def repeat(grader: Grader) -> None:
-    for name, (problem, code) in KERNELS.items():
-        results = [grade(grader, problem, code) for _ in range(10)]
-        rows = [row_of(result) for result in results]
+    for name, request in KERNELS.items():
+        rows = [row_of(grader.submit(request).result()) for _ in range(10)]
         print_repeats(name, rows)
         print_stages(rows)
 
@@ -141,8 +143,8 @@ def building_without_pause():
 def loaded(grader: Grader) -> None:
     def medians() -> list[float]:
         return [
-            statistics.median(runtime_ms(grade(grader, *kernel)) for _ in range(3))
-            for kernel in KERNELS.values()
+            statistics.median(runtime_ms(grader.submit(request).result()) for _ in range(3))
+            for request in KERNELS.values()
         ]
 
     idle = medians()

@@ -47,8 +47,15 @@ Runner.window = window
 ONE_LAUNCH = """
 from worker.runner.main import Runner
 def call(self, arguments):
-    outputs = self.submission.model(torch.stack([x for x, in arguments]))
-    places = [self.outputs.take(output, slot, ())[0] for slot, output in enumerate(outputs)]
+    layout, calls = self.layout, len(arguments)
+    (x,), (y,) = self.slots[0], self.outputs.copies[0]
+    def of_all_calls(first, start, step):
+        memory = self.outputs._whole[start : start + calls * step]
+        return memory.view(first.dtype).view(calls, -1)[:, : first.numel()]
+    inputs = of_all_calls(x, 0, layout.slot_bytes).view(calls, *x.shape)
+    outputs = of_all_calls(y, layout.input_bytes, layout.output_starts[-1]).view(calls, *y.shape)
+    outputs.copy_(self.submission.model(inputs))
+    places = [self.outputs.place_of(each) for each, in self.outputs.copies[:calls]]
     return __import__("json").dumps({"outputs": places}).encode()
 Runner.call = call
 """

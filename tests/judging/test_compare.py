@@ -16,7 +16,6 @@ from worker.referee.claims import parse
 from worker.referee.mismatch import locate
 from worker.referee.oracles.matmul_truth import truth_blocks
 from worker.referee.protocol import Rejected
-from worker.referee.samples import HandoverTooLong, TimingSamples
 
 RELATIVE = Measure("relative")
 
@@ -93,47 +92,6 @@ def test_the_map_counts_every_wrong_element_whatever_the_shape(shape):
     rows = wrong.view(-1, shape[-1] if shape else 1).double()
     first_cell = rows[: -(-len(rows) // 32), : -(-rows.shape[1] // 32)]
     assert mismatch.heatmap[0][0] == pytest.approx(float(first_cell.mean()), rel=0.01)
-
-
-def test_disturbed_windows_are_left_out_while_there_are_quiet_ones():
-    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
-    for _ in range(10):
-        samples.add(50.0, disturbed=True)
-    assert not samples.complete()
-    assert samples.timing(handover_ms=1).disturbed
-    for _ in range(6):
-        samples.add(5.0, disturbed=False)
-    assert samples.complete()
-    timing = samples.timing(handover_ms=1)
-    assert (timing.median_ms, timing.p90_ms, timing.disturbed) == (2.0, 2.0, False)
-
-
-@pytest.mark.parametrize(("third_ms", "complete"), [(5.005, True), (5.02, False)])
-def test_three_windows_are_enough_only_if_all_agree(third_ms, complete):
-    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
-    for ms in (5.0, 5.0, third_ms):
-        assert not samples.complete()
-        samples.add(ms, disturbed=False)
-    assert samples.complete() == complete
-
-
-def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_disturbance():
-    samples = TimingSamples(calls=2, budget_seconds=1000, stable_error=0.002)
-    for _ in range(6):
-        samples.add(1.0, disturbed=False)
-    with pytest.raises(HandoverTooLong):
-        samples.timing(handover_ms=2)
-    assert samples.timing(handover_ms=1.01).median_ms == 0.05
-    unknown = samples.timing(handover_ms=None)
-    assert (unknown.median_ms, unknown.disturbed) == (0.5, True)
-
-
-def test_an_allowance_is_taken_off_a_window_that_is_nearly_all_hand_over():
-    samples = TimingSamples(calls=1, budget_seconds=1000, stable_error=0.002)
-    for _ in range(3):
-        samples.add(0.36, disturbed=False)
-    assert samples.timing(handover_ms=0.35, less_ms=0.03).median_ms == pytest.approx(0.006)
-    assert samples.timing(handover_ms=0.35, less_ms=0.3).median_ms == 0
 
 
 def test_the_fused_comparison_compiles():

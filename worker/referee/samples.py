@@ -12,6 +12,10 @@ _HANDOVER_ERROR_MS = 0.02
 """How far the hand-over of one run lies from the one that is subtracted, 19 times in 20 on an H100."""
 _LEAST_SHARE = 0.1
 """Of a window. What is left below this after the hand-over is the clock's noise."""
+_LEAST_CALL_MS = 0.001
+"""Less than any launch takes the device. A replaced runner could get under it with one for a window."""
+_SLOWED = 1.05
+"""Beside the quickest window of as many calls."""
 _IMPOSSIBLE_HANDOVER = 1.5
 _PATIENCE = 3
 """How many budgets to wait for another process to leave the device alone."""
@@ -53,20 +57,21 @@ class TimingSamples:
             return len(self._disturbed) >= self._least_windows and spent >= _PATIENCE
         if spent >= 1 or count >= self._most_windows:
             return True
-        least, low, median, high, most = numpy.quantile(self._quiet, [0, 0.25, 0.5, 0.75, 1])
+        least, low, median, high, most = numpy.quantile(windows := self._unslowed(), [0, 0.25, 0.5, 0.75, 1])
         if most - least <= self._stable_error * median:
             return True
         # For normal noise, the standard error of a median is about the interquartile range over sqrt(n).
-        stable = (high - low) / math.sqrt(count) <= self._stable_error * median
-        return bool(stable) and (count >= _USUAL_WINDOWS or spent >= 0.25)
+        stable = (high - low) / math.sqrt(len(windows)) <= self._stable_error * median
+        return bool(stable) and (len(windows) >= _USUAL_WINDOWS or spent >= 0.25)
 
     def timing(self, handover_ms: float | None, less_ms: float = 0) -> Timing:
         """With no hand-over, which is when that was disturbed, nothing is subtracted for it."""
         enough = len(self._quiet) >= self._least_windows
-        windows = self._quiet if enough else self._quiet + self._disturbed[:_MOST_DISTURBED]
+        windows = self._unslowed() if enough else self._quiet + self._disturbed[:_MOST_DISTURBED]
         if handover_ms and handover_ms > _IMPOSSIBLE_HANDOVER * numpy.median(windows):
             raise HandoverTooLong(f"the hand-over of {handover_ms:.3g} ms is longer than a timed window")
-        samples = [max(0.0, less_handover(each, handover_ms) - less_ms) / self.calls for each in windows]
+        calls_ms = ((less_handover(each, handover_ms) - less_ms) / self.calls for each in windows)
+        samples = [max(_LEAST_CALL_MS, each) for each in calls_ms]
         p10, median, p90 = numpy.quantile(samples, [0.1, 0.5, 0.9]).tolist()
         return Timing(
             samples_ms=[round(sample, 6) for sample in samples],
@@ -78,9 +83,16 @@ class TimingSamples:
             disturbed=not enough or handover_ms is None,
         )
 
+    def _unslowed(self) -> list[float]:
+        """Short calls go at the host's pace, and a neighbour that nothing here can see may halve that."""
+        if self.calls == 1:
+            return self._quiet
+        quickest = sorted(self._quiet)[:LEAST_WINDOWS]
+        return [each for each in self._quiet if each <= max(_SLOWED * quickest[0], quickest[-1])]
+
 
 def _uncertainty(samples: list[float], median: float, handover_error_ms: float) -> float | None:
-    if len(samples) < 2 or not median:
+    if len(samples) < 2:
         return None
     freedom = len(samples) - 1
     students_t = 1.96 + 2.4 / freedom + 4 / freedom**2  # Its 97.5% quantile, nearly.

@@ -12,6 +12,8 @@ from worker.referee.windows import CheckedWindows
 
 _BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
 _UNRANKED_WINDOW_MS = WINDOW_MS / 2
+_FIRST_LAUNCH_MS = 0.1
+"""What a window's first call takes beyond the others. Left in, it makes the count grow in several steps."""
 _SLOW_MS = 100.0
 """If no call was quicker than this, one window gives the time."""
 _LAUNCHES_MATTER_MS = {"call": 1.0, "device": 50.0}
@@ -65,7 +67,8 @@ class Timer:
         while True:
             # Any short window raises the count, so stalling in the first ones cannot keep windows short.
             if window.elapsed_ms < least_ms and self._calls < self._counts[-1]:
-                call_ms = less_handover(window.elapsed_ms, self._handover_ms(self._calls)) / self._calls
+                fixed_ms = (self._handover_ms(self._calls) or 0) + _FIRST_LAUNCH_MS
+                call_ms = less_handover(window.elapsed_ms, fixed_ms) / self._calls
                 wanted = self._calls + (least_ms - window.elapsed_ms) / call_ms
                 self._calls = next((count for count in self._counts if count >= wanted), self._counts[-1])
                 self._window(self._calls)  # Lets the runner allocate its further outputs.
