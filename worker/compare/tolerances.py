@@ -43,6 +43,10 @@ def better(one: Accuracy, other: Accuracy) -> Accuracy:
     return Accuracy(**{name: min(error, getattr(other, name)) for name, error in one})
 
 
+def excess(one: Accuracy, other: Accuracy) -> Accuracy:
+    return Accuracy(**{name: max(0, error - getattr(other, name)) for name, error in one})
+
+
 def times(factor: float, accuracy: Accuracy) -> Accuracy:
     return Accuracy(**{name: factor * error for name, error in accuracy})
 

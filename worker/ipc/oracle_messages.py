@@ -29,7 +29,7 @@ class OracleSetup(Data):
 class OracleRequest(Data):
     """From the referee."""
 
-    do: Literal["attach", "generate", "recall", "truth", "estimate", "limits", "save_weights"]
+    do: Literal["attach", "generate", "recall", "truth", "estimate", "limits", "luck", "save_weights"]
     """`recall` says that the referee has put back the inputs of an earlier window."""
     workload: int = 0
     trial: int = 0

@@ -11,9 +11,10 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from worker.compare.blocks import computable, is_fp8
+from worker.model.inputs import CallInputs
 from worker.model.operators import AtenMode, is_matmul, multiplies_matrices, tensors_in
 
-FP32_NOISE = 2**-21
+FP32_NOISE, HALF_NOISE = 2**-21, {torch.float16: 2**-10, torch.bfloat16: 2**-7}
 _TF32_BITS = -(1 << 13)
 _FEWEST_TERMS = 16
 _LOGIT = "logit"
@@ -135,6 +136,19 @@ def noisy(size: float, tensor: torch.Tensor) -> torch.Tensor:
         .uniform_(1 - size, 1 + size, generator=_generator(tensor.device))
         .mul_(tensor)
     )
+
+
+def noisy_inputs(inputs: CallInputs) -> CallInputs:
+    """Each stays within its range, so that no probability passes 1 and no mask becomes infinite."""
+
+    def of(tensor: torch.Tensor) -> torch.Tensor:
+        other = noisy(HALF_NOISE.get(tensor.dtype, FP32_NOISE), tensor)
+        if other is tensor or not tensor.numel():
+            return tensor
+        least, most = tensor.aminmax()  # Both are NaN if an element is, and would make all so in a clamp.
+        return torch.fmin(torch.fmax(other, least, out=other), most, out=other)
+
+    return CallInputs(list(map(of, inputs.tensors)), inputs.scalars)
 
 
 @cache

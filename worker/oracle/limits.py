@@ -19,7 +19,7 @@ from worker.ipc.description import Limit
 from worker.ipc.errors import BadReference
 from worker.model.inputs import CallInputs
 from worker.model.operators import AtenMode
-from worker.oracle.honest import FP32_NOISE, CoarseProducts, FusedArithmetic, noisy, truncated
+from worker.oracle.honest import CoarseProducts, FusedArithmetic, noisy, noisy_inputs, truncated
 from worker.oracle.inspection import Operators
 from worker.oracle.module import FP32, TF32, ReferenceModule, Switches, all_of
 from worker.oracle.near_ties import NotedScores, OtherChoices
@@ -32,7 +32,7 @@ _MARGIN = 2
 _BF16_OVER_TF32 = 8
 _TRUNCATED_MULTIPLE = 1.5
 """Truncation's error is mostly a bias, which hardly varies from kernel to kernel."""
-_TF32_NOISE, _HALF_NOISE = 2**-10, {torch.float16: 2**-10, torch.bfloat16: 2**-7}
+_TF32_NOISE = 2**-10
 _TIES = 8
 """A tie of two is missed once in 2**8 times."""
 _OTHER_CHOICES_MULTIPLE = 1.5
@@ -40,7 +40,7 @@ _OTHER_CHOICES_MULTIPLE = 1.5
 FEW_TOKENS = 64
 """Of fewer tokens, half may go to other experts by chance."""
 _HALF_OUTPUTS: dict[str, Dtype] = {"float16": "fp16", "bfloat16": "bf16"}
-_ANY = Accuracy(rms_error=math.inf, scatter=math.inf, worst_error=math.inf, median_error=math.inf)
+ANY = Accuracy(rms_error=math.inf, scatter=math.inf, worst_error=math.inf, median_error=math.inf)
 
 
 class Overflow(BadReference):
@@ -65,7 +65,7 @@ def error_of(output: torch.Tensor, truth: torch.Tensor, measure: Measure) -> Acc
     finite = is_finite(truth)
     blocks = (Block(where, block_of(truth, where), finite) for where in block_cuts(truth.shape))
     errors = compare(blocks, output, measure).accuracy
-    return errors if all(math.isfinite(error) for _, error in errors) else _ANY
+    return errors if all(math.isfinite(error) for _, error in errors) else ANY
 
 
 def worse(*all_errors: Errors) -> Errors:
@@ -86,14 +86,14 @@ def catches(limit: Limit, wrong: Errors) -> bool:
 
 def ceiling_of(finest: Limit, wrong_answers: Sequence[Errors]) -> Errors:
     """The most that any class may allow, and still fail each of them where it stands out most."""
-    ceiling = [_ANY] * len(finest.errors)
+    ceiling = [ANY] * len(finest.errors)
     for wrong in wrong_answers:
         _, output, name = max(
             (getattr(wrong[output], name) / (getattr(limit, name) or 1e-30), output, name)
             for output, limit in enumerate(finest.errors)
             for name in ("rms_error", "worst_error")
         )
-        most = _ANY.model_copy(update={name: getattr(wrong[output], name) / _MARGIN})
+        most = ANY.model_copy(update={name: getattr(wrong[output], name) / _MARGIN})
         ceiling[output] = tolerances.better(ceiling[output], most)
     return tuple(ceiling)
 
@@ -139,13 +139,13 @@ class LimitRule:
             return self.limits_for(own)
         rounded = self.torchs_errors("tf32", case, ties, in_floats)
         cut = case.errors_of(self.module.run(case.inputs, case.seed, TF32, CoarseProducts(truncated)))
-        tf32 = _without_scatter(times(tolerances.MULTIPLES["tf32"], rounded))
-        return self.limits_for(own, tf32 if _ANY in cut else worse(tf32, _for_truncated(cut)))
+        tf32 = without_scatter(times(tolerances.MULTIPLES["tf32"], rounded))
+        return self.limits_for(own, tf32 if ANY in cut else worse(tf32, _for_truncated(cut)))
 
     def limits_for(self, own: Errors, tf32: Errors | None = None) -> tuple[Limit, ...]:
         """`own` are torch's errors, and `tf32` is what that arithmetic needs."""
         dtype, terms = self.module.dtype, max((call.terms for call in self.operators.products), default=0)
-        finest = _without_scatter(times(tolerances.MULTIPLES[dtype], own))
+        finest = without_scatter(times(tolerances.MULTIPLES[dtype], own))
         classes: dict[Precision | None, Errors]
         if dtype != "fp32":
             classes = {None: worse(finest, self._floors(tolerances.half_limit(dtype, terms)))}
@@ -180,9 +180,9 @@ class LimitRule:
         """
         switches = TF32 if arithmetic == "tf32" else FP32
         errors = case.errors_of(outputs or self.honest_run(case.inputs, case.seed, switches))
-        if _ANY in errors and self.operators.fusing_rounds:
+        if ANY in errors and self.operators.fusing_rounds:
             errors = case.errors_of(self.module.run(case.inputs, case.seed, switches))
-        if _ANY in errors:
+        if ANY in errors:
             raise Overflow(f"forward returns NaN or infinity in {arithmetic}, where its truth is finite.")
         # With no wider truth, only a rounding error in the inputs shows how much rounding matters.
         in_floats |= self.module.widening == 1
@@ -191,24 +191,23 @@ class LimitRule:
             ties = 0  # Their near ties are decided anew at a miss, and no further than they are near.
         for _ in range(ties if any(counted) else 0):
             pairs = zip(counted, case.errors_of(self._with_noise(arithmetic, case)), strict=True)
-            found = (each if counts and each != _ANY else tolerances.EXACT for counts, each in pairs)
+            found = (each if counts and each != ANY else tolerances.EXACT for counts, each in pairs)
             errors = worse(errors, tuple(found))
         return errors
 
     def _with_noise(self, arithmetic: str, case: Case) -> list[torch.Tensor]:
         if arithmetic == "tf32":
             return self.module.run(case.inputs, case.seed, TF32, CoarseProducts(partial(noisy, _TF32_NOISE)))
-        tensors = [noisy(_HALF_NOISE.get(each.dtype, FP32_NOISE), each) for each in case.inputs.tensors]
-        return self.honest_run(CallInputs(tensors, case.inputs.scalars), case.seed)
+        return self.honest_run(noisy_inputs(case.inputs), case.seed)
 
     def _with_other_choices(self, case: Case, switches: Switches, rounding: AtenMode | None) -> Errors:
         noted = NotedScores()
         self.honest_run(case.inputs, case.seed, switches, all_of([rounding, noted]))
         errors = case.errors_of(self.module.truth(case.inputs, case.seed, OtherChoices(noted.scores)))
-        errors = tuple(tolerances.EXACT if each == _ANY else each for each in errors)
+        errors = tuple(tolerances.EXACT if each == ANY else each for each in errors)
         if self.operators.choices >= FEW_TOKENS:
             errors = tuple(each.model_copy(update={"median_error": 0}) for each in errors)
-        return _without_scatter(times(_OTHER_CHOICES_MULTIPLE, errors))
+        return without_scatter(times(_OTHER_CHOICES_MULTIPLE, errors))
 
     def _floors(self, floor: Accuracy) -> Errors:
         def of(spec: TensorSpec) -> Accuracy:
@@ -222,7 +221,7 @@ class LimitRule:
         return tuple(each.model_copy(update={"median_error": each.rms_error / 2}) for each in floors)
 
 
-def _without_scatter(errors: Errors) -> Errors:
+def without_scatter(errors: Errors) -> Errors:
     """Tensor cores' shrinkage, which the scatter leaves out, is already in torch's own error."""
     return tuple(each.model_copy(update={"scatter": each.rms_error}) for each in errors)
 

@@ -26,6 +26,7 @@ from worker.model.script import describe
 from worker.oracle.calibration import calibrate
 from worker.oracle.kinks import with_room_for_kinks
 from worker.oracle.limits import Case, Errors, Overflow, loosest, under
+from worker.oracle.luck import room_for_luck
 from worker.oracle.memory import MemoryPlan
 from worker.oracle.steps import Steps
 from worker.oracle.trials import TrialChooser, require_numbers
@@ -70,6 +71,9 @@ class OracleServer:
             answer = OracleAnswer(finite=finite[request.output])
         elif request.do == "limits":
             answer = OracleAnswer(limits=self._limits_on(request.slot, request.ties))
+        elif request.do == "luck":
+            ceiling = self._ceiling if self._window.trial == self._description.timed else None
+            answer = OracleAnswer(limits=room_for_luck(self._chooser.rule, self._case(request.slot), ceiling))
         else:
             weights = {name: tensor.detach().cpu() for name, tensor in tensors_of(self._module.model)}
             torch.save(weights, runner_files.WEIGHTS)
@@ -95,7 +99,7 @@ class OracleServer:
     def _limits_on(self, slot: int, few: bool) -> tuple[Limit, ...] | None:
         if self._trial.values.trial == "integers":
             return ()
-        case = Case(self._inputs(slot), self._window.seed + slot, self._truth(slot)[0], self._trial.measures)
+        case = self._case(slot)
         try:
             limits = self._chooser.rule.limits_at_a_miss(case, few=few)
             limits = with_room_for_kinks(limits, self._module, self._description.recipe.backward, case)
@@ -106,6 +110,9 @@ class OracleServer:
         return (
             under(self._ceiling, limits) if self._window.trial == self._description.timed else loosest(limits)
         )
+
+    def _case(self, slot: int) -> Case:
+        return Case(self._inputs(slot), self._window.seed + slot, self._truth(slot)[0], self._trial.measures)
 
     def _generate(self, slot: int) -> list[Scalar]:
         inputs = self._chooser.draw(self._trial.values, secrets.randbits(63))

@@ -136,6 +136,8 @@ class Checker:
         if (torchs := self._oracle.limits_on(slot, ties=few)) is None:
             return
         limits = _widened(limits, torchs)
+        if _first_beyond(comparisons, limits[-1]) is not None:
+            limits = _widened(limits, self._oracle.room_for_luck(slot))
         while (output := _first_beyond(comparisons, limit := limits[self._reached[trial]])) is not None:
             accuracy, errors = comparisons[output].accuracy, limit.errors[output]
             if self._reached[trial] + 1 == len(limits):

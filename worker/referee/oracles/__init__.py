@@ -41,6 +41,9 @@ class Oracle(Protocol):
         Empty if they are fixed, and None if torch itself overflows there.
         """
 
+    def room_for_luck(self, slot: int) -> Sequence[Limit]:
+        """In a half type, a limit for how far torch's error there moves with other roundings."""
+
     def save_weights(self) -> None:
         """In its sandbox's folder, if it has any."""
 

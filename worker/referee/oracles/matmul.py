@@ -57,6 +57,9 @@ class MatmulOracle:
     def limits_on(self, slot: int, *, ties: bool) -> Sequence[Limit]:
         return self._torchs_limits if self._trial == self.description.timed else ()
 
+    def room_for_luck(self, slot: int) -> Sequence[Limit]:
+        return ()
+
     def save_weights(self) -> None:
         pass
 

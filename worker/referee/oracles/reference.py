@@ -73,6 +73,10 @@ class ReferenceOracle:
     def limits_on(self, slot: int, *, ties: bool) -> Sequence[Limit] | None:
         return self._ask(do="limits", slot=slot, ties=ties).limits
 
+    def room_for_luck(self, slot: int) -> Sequence[Limit]:
+        # fp32 has its floors and its coarser classes to spare.
+        return () if self.description.dtype == "fp32" else self._ask(do="luck", slot=slot).limits or ()
+
     def save_weights(self) -> None:
         self._ask(do="save_weights")
 
