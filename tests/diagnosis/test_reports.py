@@ -130,6 +130,8 @@ def test_each_example_gets_its_account(example, name, ms, bottleneck, words):
     [
         ("cuda_naive", {"sectors": "320", "loads": "10"}, "l1", "touches 32 sectors"),
         ("cuda_tensor_core", {"tensor_throughput": "85"}, "tensor_cores", "Little is left"),
+        ("triton_rows", {"dram_throughput": "85", "l2_throughput": "90"}, "dram", "fewer bytes"),
+        ("triton_rows", {"dram_throughput": "62", "l2_throughput": "90"}, "l2", "again and again"),
         ("cuda_tensor_core", {"blocks": "1"}, "few_blocks", "only 1 block for 132"),
         ("cuda_tensor_core", {"barrier": "1000000"}, "latency", "100% of their time waiting at a barrier"),
     ],

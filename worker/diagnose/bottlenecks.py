@@ -5,6 +5,8 @@ from kerneljudge.diagnosis import Bottleneck, KernelProfile
 _BUSY = 0.6
 """A unit below this share of its peak is not the limit, as in Nsight Compute's own advice."""
 _NEAR_PEAK = 0.8
+_L2_BESIDE_MEMORY = 1.25
+"""All of the memory's traffic passes L2, which on an H200 is the busier of the two even in a plain stream."""
 _MANY_CONFLICTS = 0.25
 _SCATTERED_SECTORS = 17
 """Coalesced loads of 16 bytes a thread touch 16."""
@@ -37,9 +39,10 @@ def explained(kernel: KernelProfile, multiprocessors: int) -> KernelProfile:
 
 def _account(kernel: KernelProfile, multiprocessors: int) -> tuple[Bottleneck, str]:
     first_level: Bottleneck = "shared_memory" if kernel.shared_traffic > 0.5 else "l1"
+    rereads = kernel.l2_throughput > _L2_BESIDE_MEMORY * kernel.dram_throughput
     units: list[tuple[float, Bottleneck, str]] = [
         (kernel.dram_throughput, "dram", "the GPU's memory"),
-        (kernel.l2_throughput, "l2", "the L2 cache"),
+        (kernel.l2_throughput * rereads, "l2", "the L2 cache"),
         (kernel.l1_throughput, first_level, "the L1 cache" if first_level == "l1" else "shared memory"),
         (kernel.tensor_throughput, "tensor_cores", "the tensor cores"),
         (kernel.arithmetic_throughput, "arithmetic", "plain arithmetic"),
