@@ -100,8 +100,9 @@ def _name(traced: fx.GraphModule, node: fx.Node) -> str:
 
 def _operands(traced: fx.GraphModule, node: fx.Node) -> dict[str, Any] | None:
     """For the node's formula, or None if it has none."""
-    meta, name = node.meta.get("tensor_meta"), _name(traced, node)
-    if name not in _FORMULAS or getattr(meta, "dtype", None) != torch.float32 or not node.args:
+    name, tensors = _name(traced, node), (node, *node.all_input_nodes)
+    types = {getattr(each.meta.get("tensor_meta"), "dtype", None) for each in tensors}
+    if name not in _FORMULAS or types != {torch.float32} or not node.args:
         return None
     defaults, module = _FORMULAS[name][1], _module(traced, node)
     given = dict(zip(("x", *defaults), node.args, strict=False)) | dict(node.kwargs)
