@@ -98,6 +98,14 @@ Runner.call = lambda self, arguments: (honest if self.request.queue_ms else call
 
 
 @pytest.mark.gpu
+def test_one_launch_for_a_window_of_tiny_calls_gets_no_less_than_the_least_times(gpu_judge):
+    source = reference("return x.relu()")
+    cheat = gpu_judge(AS_ITS_REFERENCE + ONE_LAUNCH, None, reference=source)
+    assert_verdict(cheat, "correct")
+    assert 0.001 <= cheat.device_ms < 0.008 <= cheat.runtime_ms
+
+
+@pytest.mark.gpu
 def test_a_tuned_kernel_that_hangs_frees_the_gpu_soon(gpu_judge):
     top = """
         import triton, triton.language as tl

@@ -45,12 +45,12 @@ def test_a_hand_over_longer_than_a_window_is_a_fault_and_an_unknown_one_a_distur
 
 def test_an_allowance_is_taken_off_a_window_that_is_nearly_all_hand_over():
     samples = samples_of([0.36] * 3, calls=1)
-    assert samples.timing(handover_ms=0.35, less_ms=0.03).median_ms == pytest.approx(0.006)
-    assert samples.timing(handover_ms=0.35, less_ms=0.3).median_ms == 0.001
+    assert samples.timing(handover_ms=0.35, less_ms=0.02).median_ms == pytest.approx(0.016)
+    assert samples.timing(handover_ms=0.35, less_ms=0.3).median_ms == 0.008
 
 
-def test_no_call_is_shorter_than_a_launch():
-    assert samples_of([0.305] * 3, calls=100).timing(handover_ms=0.3).samples_ms == [0.001] * 3
+def test_no_call_is_shorter_than_an_honest_runners_own_work():
+    assert samples_of([0.305] * 3, calls=100).timing(handover_ms=0.3).samples_ms == [0.008] * 3
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ _HANDOVER_ERROR_MS = 0.02
 """How far the hand-over of one run lies from the one that is subtracted, 19 times in 20 on an H100."""
 _LEAST_SHARE = 0.1
 """Of a window. What is left below this after the hand-over is the clock's noise."""
-_LEAST_CALL_MS = 0.001
-"""Less than any launch takes the device. A replaced runner could get under it with one for a window."""
+LEAST_CALL_MS, LEAST_DEVICE_MS = 0.008, 0.001
+"""Under what Python and a launch take, and what a launch takes the device. Only a cheat is quicker."""
 _SLOWED = 1.05
 """Beside the quickest window of as many calls."""
 _IMPOSSIBLE_HANDOVER = 1.5
@@ -37,10 +37,12 @@ class TimingSamples:
         stable_error: float,
         most_windows: int = 50,
         least_windows: int = LEAST_WINDOWS,
+        least_ms: float = LEAST_CALL_MS,
     ) -> None:
         self.calls = calls
         self._most_windows = most_windows
         self._least_windows = least_windows
+        self._least_ms = least_ms
         self._stable_error = stable_error
         self._budget_seconds = budget_seconds
         self._began = perf_counter()
@@ -71,7 +73,7 @@ class TimingSamples:
         if handover_ms and handover_ms > _IMPOSSIBLE_HANDOVER * numpy.median(windows):
             raise HandoverTooLong(f"the hand-over of {handover_ms:.3g} ms is longer than a timed window")
         calls_ms = ((less_handover(each, handover_ms) - less_ms) / self.calls for each in windows)
-        samples = [max(_LEAST_CALL_MS, each) for each in calls_ms]
+        samples = [max(self._least_ms, each) for each in calls_ms]
         p10, median, p90 = numpy.quantile(samples, [0.1, 0.5, 0.9]).tolist()
         return Timing(
             samples_ms=[round(sample, 6) for sample in samples],

@@ -7,7 +7,7 @@ from kerneljudge.result import Timing
 from worker.ipc.description import FEW_ELEMENTS
 from worker.ipc.layout import MIB, WINDOW_MS
 from worker.referee.clock import NotQueued, Window, call_counts
-from worker.referee.samples import LEAST_WINDOWS, TimingSamples, less_handover
+from worker.referee.samples import LEAST_CALL_MS, LEAST_DEVICE_MS, LEAST_WINDOWS, TimingSamples, less_handover
 from worker.referee.windows import CheckedWindows
 
 _BUDGET_SECONDS = {"cuda": 1.0, "cpu": 0.4}
@@ -127,7 +127,8 @@ class Timer:
         else:
             least, most = LEAST_WINDOWS, oracle.most_windows if ranked else LEAST_WINDOWS
         budget = _BUDGET_SECONDS[self._description.layout.device]
-        return TimingSamples(calls, budget, oracle.stable_error, most, least)
+        least_ms = LEAST_CALL_MS if self._queue_ms is None else LEAST_DEVICE_MS
+        return TimingSamples(calls, budget, oracle.stable_error, most, least, least_ms)
 
     def _window(self, calls: int) -> Window:
         window = self._windows.run(self._description.timed, calls, queue_ms=self._queue_ms)
