@@ -15,11 +15,10 @@ from worker.model.operators import AtenMode, multiplies_matrices, tensors_in
 from worker.oracle.honest import HALF_NOISE, noisy, noisy_inputs
 from worker.oracle.limits import ANY, Case, Errors, LimitRule, better, times, without_scatter, worse
 
-_LEAST_DRAWS, _MOST_DRAWS = 8, 32
 _AVERAGED_OUT = 1.5
 """The largest error over the least, where there are many roundings."""
-_SECONDS = 0.25
-"""No further draw begins after this. Every wrong kernel costs it."""
+_SECONDS = [3.0] * 8 + [0.25] * 24
+"""For each draw, how late it may begin. Every wrong kernel costs that."""
 
 
 class _NoisyProducts(AtenMode):
@@ -35,13 +34,12 @@ class _NoisyProducts(AtenMode):
 
 def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[Limit, ...]:
     """Empty if torch overflows or raises. Under the ceiling, zeros and stale outputs still fail."""
-    found, deadline = [], time.monotonic() + _SECONDS
-    for draw in range(_MOST_DRAWS):
-        if draw >= _LEAST_DRAWS and time.monotonic() > deadline:
+    found, began = [], time.monotonic()
+    for seconds in _SECONDS:
+        if time.monotonic() > began + seconds:
             break
         with contextlib.suppress(Exception):  # The reference may check its inputs.
-            outputs = rule.honest_run(noisy_inputs(case.inputs), case.seed, watch=_NoisyProducts())
-            if ANY not in (errors := case.errors_of(outputs)):
+            if ANY not in (errors := _with_other_roundings(rule, case)):
                 found.append(errors)
     if not found:
         return ()
@@ -53,3 +51,7 @@ def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[
     )
     room = without_scatter(times(tolerances.MULTIPLES[rule.module.dtype], spread))
     return (Limit(precision=None, errors=better(room, ceiling or room)),)
+
+
+def _with_other_roundings(rule: LimitRule, case: Case) -> Errors:
+    return case.errors_of(rule.honest_run(noisy_inputs(case.inputs), case.seed, watch=_NoisyProducts()))
