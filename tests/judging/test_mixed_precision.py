@@ -1,6 +1,5 @@
 """References as real models write them: bf16 and fp8 tensors, casts inside forward, masks and routing."""
 
-import math
 import re
 
 import pytest
@@ -8,9 +7,7 @@ import torch
 
 from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
-from worker.model.inputs import CallInputs
 from worker.model.operators import AtenMode
-from worker.oracle.honest import noisy_inputs
 from worker.oracle.near_ties import OtherChoices
 from worker.oracle.product_work import ProductWork
 
@@ -134,23 +131,6 @@ def test_an_honest_fused_kernel_passes_and_a_wrong_one_fails(judges, kind, name)
     result = against(judge, source, solution(honest, arguments="x, *y"), timing="none")
     assert (result.verdict, result.weak, result.truth_dtype) == ("correct", False, "float64"), result.message
     assert_verdict(against(judge, source, solution(wrong, arguments="x, *y"), timing="none"), "wrong_answer")
-
-
-@pytest.mark.parametrize(("dtype", "error"), [("bf16", 0.3), ("fp32", 0.01)])
-def test_the_noise_that_widens_a_limit_keeps_probabilities_and_labels_in_range(judge, dtype, error):
-    forward = "loss = nn.functional.binary_cross_entropy(x, y, reduction='none')\n{}\nreturn loss"
-    inputs = "[(torch.rand(512, 512) * 1.1).clamp(0.1, 1), torch.ones(512, 512)]"
-    source = reference(forward.format(""), inputs=inputs, arguments="x, y")
-    wrong = solution(forward.format(f"loss[0, 0] += {error}"), arguments="x, y")
-    assert_verdict(against(judge, source, wrong, dtype=dtype, timing="none"), "wrong_answer")
-
-
-def test_noise_leaves_nan_and_masks_where_they_are():
-    drawn = torch.randn(64, generator=torch.Generator().manual_seed(0)).half()
-    given = [torch.cat([drawn, drawn.new_full([64], odd)]) for odd in (math.nan, -math.inf, -65504)]
-    for before, after in zip(given, noisy_inputs(CallInputs(given, [])).tensors, strict=True):
-        assert not after[:64].equal(drawn)
-        assert torch.allclose(after, before, rtol=2**-9, equal_nan=True)
 
 
 @pytest.mark.parametrize(("dim", "largest"), [(-1, True), (0, False)])

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
@@ -139,16 +139,22 @@ def noisy(size: float, tensor: torch.Tensor) -> torch.Tensor:
 
 
 def noisy_inputs(inputs: CallInputs) -> CallInputs:
-    """Each stays within its range, so that no probability passes 1 and no mask becomes infinite."""
+    tensors = [
+        changed_input(partial(noisy, HALF_NOISE.get(each.dtype, FP32_NOISE)), each) for each in inputs.tensors
+    ]
+    return CallInputs(tensors, inputs.scalars)
 
-    def of(tensor: torch.Tensor) -> torch.Tensor:
-        other = noisy(HALF_NOISE.get(tensor.dtype, FP32_NOISE), tensor)
-        if other is tensor or not tensor.numel():
-            return tensor
-        least, most = tensor.aminmax()  # Both are NaN if an element is, and would make all so in a clamp.
-        return torch.fmin(torch.fmax(other, least, out=other), most, out=other)
 
-    return CallInputs(list(map(of, inputs.tensors)), inputs.scalars)
+def changed_input(change: Callable[[torch.Tensor], torch.Tensor], tensor: torch.Tensor) -> torch.Tensor:
+    """It stays within its range, so that no probability passes 1 and no mask becomes infinite.
+
+    Whole numbers stay as they are. They are labels or masks, which no kernel rounds.
+    """
+    if not tensor.is_floating_point() or is_fp8(tensor) or tensor.equal(tensor.round()):
+        return tensor
+    other = change(tensor)
+    least, most = tensor.aminmax()  # Both are NaN if an element is, and would make all so in a clamp.
+    return torch.fmin(torch.fmax(other, least, out=other), most, out=other)
 
 
 @cache

@@ -17,9 +17,9 @@ from worker.compare import tolerances
 from worker.ipc.backward import Backward
 from worker.ipc.description import Limit
 from worker.model.inputs import CallInputs
-from worker.oracle.honest import CoarseProducts
+from worker.oracle.honest import CoarseProducts, changed_input
 from worker.oracle.limits import Case, Errors, times, worse
-from worker.oracle.module import ReferenceModule
+from worker.oracle.module import ReferenceModule, unless_refused
 
 _NOISE = {"fp32": 2**-17, "tf32": 2**-9, "fp16": 2**-9, "bf16": 2**-6}
 """Several times a kernel's rounding errors, so that it crosses every kink that they can."""
@@ -57,12 +57,13 @@ def _crossings(module: ReferenceModule, backward: Backward, case: Case, arithmet
             break
         shaken = partial(_shaken, sign * _NOISE[arithmetic], torch.Generator(module.device).manual_seed(seed))
         tensors = [
-            shaken(each) if does else each for each, does in zip(case.inputs.tensors, shakes, strict=True)
+            changed_input(shaken, each) if does else each
+            for each, does in zip(case.inputs.tensors, shakes, strict=True)
         ]
-        outputs = module.run(
-            CallInputs(tensors, case.inputs.scalars), case.seed, watch=CoarseProducts(shaken)
-        )
-        found.append(tuple(map(_room, case.errors_of(outputs), counted)))
+        with unless_refused():
+            inputs = CallInputs(tensors, case.inputs.scalars)
+            outputs = module.run(inputs, case.seed, watch=CoarseProducts(shaken))
+            found.append(tuple(map(_room, case.errors_of(outputs), counted)))
     return times(_MULTIPLE, worse(*found))
 
 

@@ -21,7 +21,7 @@ from worker.model.inputs import CallInputs
 from worker.model.operators import AtenMode
 from worker.oracle.honest import CoarseProducts, FusedArithmetic, noisy, noisy_inputs, truncated
 from worker.oracle.inspection import Operators
-from worker.oracle.module import FP32, TF32, ReferenceModule, Switches, all_of
+from worker.oracle.module import FP32, TF32, ReferenceModule, Switches, all_of, unless_refused
 from worker.oracle.near_ties import NotedScores, OtherChoices
 
 Errors = tuple[Accuracy, ...]
@@ -190,9 +190,10 @@ class LimitRule:
         if self.operators.choices and self.module.widening > 1:
             ties = 0  # Their near ties are decided anew at a miss, and no further than they are near.
         for _ in range(ties if any(counted) else 0):
-            pairs = zip(counted, case.errors_of(self._with_noise(arithmetic, case)), strict=True)
-            found = (each if counts and each != ANY else tolerances.EXACT for counts, each in pairs)
-            errors = worse(errors, tuple(found))
+            with unless_refused():
+                pairs = zip(counted, case.errors_of(self._with_noise(arithmetic, case)), strict=True)
+                found = (each if counts and each != ANY else tolerances.EXACT for counts, each in pairs)
+                errors = worse(errors, tuple(found))
         return errors
 
     def _with_noise(self, arithmetic: str, case: Case) -> list[torch.Tensor]:

@@ -5,7 +5,6 @@ covers a kernel that rounds otherwise. So the limits allow for how far that erro
 roundings are drawn anew, which is nothing where many of them average out.
 """
 
-import contextlib
 import time
 from typing import Any
 
@@ -14,6 +13,7 @@ from worker.ipc.description import Limit
 from worker.model.operators import AtenMode, multiplies_matrices, tensors_in
 from worker.oracle.honest import HALF_NOISE, noisy, noisy_inputs
 from worker.oracle.limits import ANY, Case, Errors, LimitRule, better, times, without_scatter, worse
+from worker.oracle.module import unless_refused
 
 _AVERAGED_OUT = 1.5
 """The largest error over the least, where there are many roundings."""
@@ -38,7 +38,7 @@ def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[
     for seconds in _SECONDS:
         if time.monotonic() > began + seconds:
             break
-        with contextlib.suppress(Exception):  # The reference may check its inputs.
+        with unless_refused():
             if ANY not in (errors := _with_other_roundings(rule, case)):
                 found.append(errors)
     if not found:

@@ -15,6 +15,7 @@ from worker.model.inputs import OWN, SIGNED, CallInputs, InputSource
 from worker.oracle import scales
 from worker.oracle.inspection import require_same_shapes
 from worker.oracle.limits import FEW_TOKENS, Case, Errors, LimitRule, better, catches, ceiling_of, worse
+from worker.oracle.module import unless_refused
 from worker.oracle.steps import Steps
 
 _SPIKES = (1e2, 1e4, 1e6)
@@ -149,7 +150,8 @@ class TrialChooser:
         sampled = _with_a_tenth_lost(case.inputs)
         case = replace(case, inputs=CallInputs([], []))
         if sampled:
-            wrong.append(case.errors_of(module.run(sampled, seed)))
+            with unless_refused():
+                wrong.append(case.errors_of(module.run(sampled, seed)))
         del sampled
         wrong.append(case.errors_of(module.run(self.draw(values, seed + 1), seed)))
         return MeasuredTrial(spec, own, wrong, sizes)
