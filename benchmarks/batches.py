@@ -101,6 +101,9 @@ def compare_with_stock(ours: GradedBatch | None, options: argparse.Namespace) ->
         add_line(options.out, {"stock": asdict(run)})
     outcomes = dict(Counter(run.outcome for run in runs))
     print(f"Stock: {len(runs)} in {time.monotonic() - started:.1f} s, {outcomes}")
+    if "correct" not in outcomes:
+        print("No ratio: the baseline passed none.")
+        return
     host = statistics.mean(run.host_seconds for run in runs) / options.jobs
     # The first turn builds Triton's own helpers, once for the machine.
     later = sorted(runs, key=lambda run: run.turn_at)[1:] or runs

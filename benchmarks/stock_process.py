@@ -63,7 +63,7 @@ def load_script(path: Path, beside: ModuleType | None = None) -> ModuleType:
 
 def construct(model_class: Callable[..., Any], reference: ModuleType) -> Any:
     torch.manual_seed(42)
-    arguments = reference.get_init_inputs()
+    arguments = getattr(reference, "get_init_inputs", list)()
     torch.manual_seed(42)
     match arguments or []:
         case dict(named):
