@@ -45,7 +45,7 @@ def main() -> None:
         started = time.monotonic()
         for number in sorted({solution.key for solution in batch}):
             server.wait(server.submit("class ModelNew: pass", number, size))
-        print(f"One-time set-up: {time.monotonic() - started:.1f} s for torch's baselines.")
+        print(f"One-time set-up: {time.monotonic() - started:.1f} s for a wrong script on each problem.")
         ours = grade_ours(server, batch, options)
     compare_with_stock(ours, options)
 
