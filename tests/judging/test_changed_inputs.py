@@ -30,21 +30,21 @@ REFERENCES = {
 }
 HALF, GRADIENTS = {"dtype": "bf16"}, {"gradients": True}
 CASES = [
-    ("probabilities", {}),
-    ("probabilities", HALF),
-    ("probabilities", GRADIENTS),
-    ("a mask of floats", HALF),
-    ("a Cholesky factor", {}),
-    ("an assertion", HALF),
-    ("an assertion", GRADIENTS),
+    ("probabilities", {}, 0.01),
+    ("probabilities", HALF, 0.3),
+    ("probabilities", GRADIENTS, 0.5),
+    ("a mask of floats", HALF, 0.5),
+    ("a Cholesky factor", {}, 0.5),
+    ("an assertion", HALF, 0.5),
+    ("an assertion", GRADIENTS, 0.5),
 ]
 
 
-@pytest.mark.parametrize(("name", "options"), CASES, ids=str)
-def test_one_wrong_element_fails_and_the_reference_passes(judge, name, options):
+@pytest.mark.parametrize(("name", "options", "wrong_by"), CASES, ids=str)
+def test_one_wrong_element_fails_and_the_reference_passes(judge, name, options, wrong_by):
     inputs, forward = REFERENCES[name]
     source = reference(f"{forward}\nreturn out", inputs=f"[{inputs}]", arguments="x, y")
-    for error, verdict in ((0, "correct"), (0.5, "wrong_answer")):
+    for error, verdict in ((0, "correct"), (wrong_by, "wrong_answer")):
         code = solution(f"{forward}\nout = out.clone(); out[0, 0] += {error}\nreturn out", arguments="x, y")
         result = against(judge, source, code, timing="none", **options)
         assert_verdict(result, verdict)

@@ -103,7 +103,7 @@ PAIRS = {
         "return (x.double() * 100).cos().to(bf16)",
         "return ((x.float() * 100).cos() * 1.02).to(bf16)",
     ),
-    "a reference that refuses noisy inputs": (
+    "whole numbers that the reference checks": (
         "[torch.randint(9, [128, 64]).to(bf16)]",
         "assert x.round().equal(x); return x / 3",
         "return x * (1 / 3)",
