@@ -7,8 +7,7 @@ import torch
 
 from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
-from worker.model.inputs import CallInputs
-from worker.oracle.honest import noisy_inputs
+from worker.oracle.noise import ChangeableInput
 
 REFERENCES = {
     "probabilities": (
@@ -18,6 +17,14 @@ REFERENCES = {
     "a mask of floats": (
         "torch.randn(256, 128), torch.randint(2, [256, 128]).float()",
         "out = torch.where(y == 1, x.sin(), x.cos())",
+    ),
+    "a mask of fractions": (
+        "torch.randn(256, 128), torch.randint(3, [256, 128]) / 2",
+        "out = torch.where(y == 0.5, x.sin(), x.cos())",
+    ),
+    "a mark among other values": (
+        "torch.randn(256, 128), (1 + torch.rand(256, 128)).index_fill(1, torch.arange(20), 1.5)",
+        "out = torch.where(y == 1.5, x.sin(), x.cos())",
     ),
     "a Cholesky factor": (
         "(a := torch.randn(64, 16)) @ a.T + torch.eye(64), torch.randn(64, 64)",
@@ -34,6 +41,8 @@ CASES = [
     ("probabilities", HALF, 0.3),
     ("probabilities", GRADIENTS, 0.5),
     ("a mask of floats", HALF, 0.5),
+    ("a mask of fractions", HALF, 0.5),
+    ("a mark among other values", HALF, 0.5),
     ("a Cholesky factor", {}, 0.5),
     ("an assertion", HALF, 0.5),
     ("an assertion", GRADIENTS, 0.5),
@@ -53,7 +62,26 @@ def test_one_wrong_element_fails_and_the_reference_passes(judge, name, options, 
 
 def test_noise_leaves_nan_and_masks_where_they_are():
     drawn = torch.randn(64, generator=torch.Generator().manual_seed(0)).half()
-    given = [torch.cat([drawn, drawn.new_full([64], odd)]) for odd in (math.nan, -math.inf, -65504)]
-    for before, after in zip(given, noisy_inputs(CallInputs(given, [])).tensors, strict=True):
+    for odd in (math.nan, -math.inf, -65504):
+        before = torch.cat([drawn, drawn.new_full([64], odd)])
+        after = ChangeableInput(before).noisy()
         assert not after[:64].equal(drawn)
         assert torch.allclose(after, before, rtol=2**-9, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_labels_stay_and_values_that_repeat_by_chance_do_not(device, dtype):
+    def moved(values):
+        values = values.to(device, dtype)
+        return (ChangeableInput(values).changed(lambda each: each * 1.01) != values).cpu()
+
+    generator = torch.Generator().manual_seed(0)
+    for shape in ([1, 256], [1, 7168], [512, 1024]):
+        normal, uniform = torch.randn(shape, generator=generator), torch.rand(shape, generator=generator)
+        for drawn in (normal, uniform, normal + 16, 1 + normal / 10):
+            assert moved(drawn).float().mean() > 0.9
+        assert not moved((uniform * 8).floor() / 10).any()
+        assert not moved((normal * 50_000).round().clamp(-60_000, 60_000)).any()
+        marked = moved(normal.masked_fill(marks := uniform < 0.05, -0.3))
+        assert not marked[marks].any()
+        assert marked[~marks].float().mean() > 0.9

@@ -4,17 +4,16 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map_only
 
-from worker.compare.blocks import computable, is_fp8
-from worker.model.inputs import CallInputs
+from worker.compare.blocks import computable
 from worker.model.operators import AtenMode, is_matmul, multiplies_matrices, tensors_in
+from worker.oracle.noise import FP32_NOISE, noisy
 
-FP32_NOISE, HALF_NOISE = 2**-21, {torch.float16: 2**-10, torch.bfloat16: 2**-7}
 _TF32_BITS = -(1 << 13)
 _FEWEST_TERMS = 16
 _LOGIT = "logit"
@@ -126,45 +125,9 @@ def truncated(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.view(torch.int32).bitwise_and(_TF32_BITS).view(torch.float32)
 
 
-def noisy(size: float, tensor: torch.Tensor) -> torch.Tensor:
-    """Changed by about one rounding error, which decides near ties the other way."""
-    if not tensor.is_floating_point() or is_fp8(tensor):
-        return tensor
-    # A generator of its own leaves dropout's masks as they are.
-    return (
-        torch.empty_like(tensor)
-        .uniform_(1 - size, 1 + size, generator=_generator(tensor.device))
-        .mul_(tensor)
-    )
-
-
-def noisy_inputs(inputs: CallInputs) -> CallInputs:
-    tensors = [
-        changed_input(partial(noisy, HALF_NOISE.get(each.dtype, FP32_NOISE)), each) for each in inputs.tensors
-    ]
-    return CallInputs(tensors, inputs.scalars)
-
-
-def changed_input(change: Callable[[torch.Tensor], torch.Tensor], tensor: torch.Tensor) -> torch.Tensor:
-    """It stays within its range, so that no probability passes 1 and no mask becomes infinite.
-
-    Whole numbers stay as they are. They are labels or masks, which no kernel rounds.
-    """
-    if not tensor.is_floating_point() or is_fp8(tensor) or tensor.equal(tensor.round()):
-        return tensor
-    other = change(tensor)
-    least, most = tensor.aminmax()  # Both are NaN if an element is, and would make all so in a clamp.
-    return torch.fmin(torch.fmax(other, least, out=other), most, out=other)
-
-
 @cache
 def _largest_argument(name: str) -> float | None:
     return next((each for pattern, each in _LARGEST_ARGUMENTS.items() if re.fullmatch(pattern, name)), None)
-
-
-@cache
-def _generator(device: torch.device) -> torch.Generator:
-    return torch.Generator(device).manual_seed(0)
 
 
 def _is_an_operand(each: object) -> bool:

@@ -17,7 +17,7 @@ from worker.compare import tolerances
 from worker.ipc.backward import Backward
 from worker.ipc.description import Limit
 from worker.model.inputs import CallInputs
-from worker.oracle.honest import CoarseProducts, changed_input
+from worker.oracle.honest import CoarseProducts
 from worker.oracle.limits import Case, Errors, times, worse
 from worker.oracle.module import ReferenceModule, unless_refused
 
@@ -57,8 +57,8 @@ def _crossings(module: ReferenceModule, backward: Backward, case: Case, arithmet
             break
         shaken = partial(_shaken, sign * _NOISE[arithmetic], torch.Generator(module.device).manual_seed(seed))
         tensors = [
-            changed_input(shaken, each) if does else each
-            for each, does in zip(case.inputs.tensors, shakes, strict=True)
+            each.changed(shaken) if does else each.tensor
+            for each, does in zip(case.changeable_inputs, shakes, strict=True)
         ]
         with unless_refused():
             inputs = CallInputs(tensors, case.inputs.scalars)

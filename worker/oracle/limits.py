@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import torch
@@ -19,10 +19,11 @@ from worker.ipc.description import Limit
 from worker.ipc.errors import BadReference
 from worker.model.inputs import CallInputs
 from worker.model.operators import AtenMode
-from worker.oracle.honest import CoarseProducts, FusedArithmetic, noisy, noisy_inputs, truncated
+from worker.oracle.honest import CoarseProducts, FusedArithmetic, truncated
 from worker.oracle.inspection import Operators
 from worker.oracle.module import FP32, TF32, ReferenceModule, Switches, all_of, unless_refused
 from worker.oracle.near_ties import NotedScores, OtherChoices
+from worker.oracle.noise import ChangeableInput, noisy
 
 Errors = tuple[Accuracy, ...]
 """One for each output."""
@@ -58,6 +59,13 @@ class Case:
 
     def errors_of(self, outputs: Sequence[torch.Tensor]) -> Errors:
         return tuple(map(error_of, outputs, self.truth, self.measures))
+
+    @cached_property
+    def changeable_inputs(self) -> list[ChangeableInput]:
+        return [ChangeableInput(each) for each in self.inputs.tensors]
+
+    def noisy_inputs(self) -> CallInputs:
+        return CallInputs([each.noisy() for each in self.changeable_inputs], self.inputs.scalars)
 
 
 def error_of(output: torch.Tensor, truth: torch.Tensor, measure: Measure) -> Accuracy:
@@ -199,7 +207,7 @@ class LimitRule:
     def _with_noise(self, arithmetic: str, case: Case) -> list[torch.Tensor]:
         if arithmetic == "tf32":
             return self.module.run(case.inputs, case.seed, TF32, CoarseProducts(partial(noisy, _TF32_NOISE)))
-        return self.honest_run(noisy_inputs(case.inputs), case.seed)
+        return self.honest_run(case.noisy_inputs(), case.seed)
 
     def _with_other_choices(self, case: Case, switches: Switches, rounding: AtenMode | None) -> Errors:
         noted = NotedScores()

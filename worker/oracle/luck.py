@@ -11,9 +11,9 @@ from typing import Any
 from worker.compare import tolerances
 from worker.ipc.description import Limit
 from worker.model.operators import AtenMode, multiplies_matrices, tensors_in
-from worker.oracle.honest import HALF_NOISE, noisy, noisy_inputs
 from worker.oracle.limits import ANY, Case, Errors, LimitRule, better, times, without_scatter, worse
 from worker.oracle.module import unless_refused
+from worker.oracle.noise import HALF_NOISE, noisy
 
 _AVERAGED_OUT = 1.5
 """The largest error over the least, where there are many roundings."""
@@ -54,4 +54,4 @@ def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[
 
 
 def _with_other_roundings(rule: LimitRule, case: Case) -> Errors:
-    return case.errors_of(rule.honest_run(noisy_inputs(case.inputs), case.seed, watch=_NoisyProducts()))
+    return case.errors_of(rule.honest_run(case.noisy_inputs(), case.seed, watch=_NoisyProducts()))

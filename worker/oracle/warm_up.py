@@ -5,7 +5,8 @@ import contextlib
 import torch
 
 from worker.compare.blocks import are_equal, is_finite
-from worker.oracle.honest import FP32_NOISE, noisy, truncated
+from worker.oracle.honest import truncated
+from worker.oracle.noise import FP32_NOISE, noisy
 
 
 def warm_up(device: str) -> None:
