@@ -184,8 +184,8 @@ def test_inputs_that_are_drawn_on_import_are_drawn_again(judge):
 
 
 def test_a_declared_range_is_kept_and_tried(judge):
-    source = reference("return x.clamp(0, 5)", top="INPUT_RANGES = {'x': (0, 100)}")
-    assert_verdict(against(judge, source, solution("return x.clamp(max=5)"), timing="none"), "correct")
+    source = reference("return x.clamp(0, 9)", top="INPUT_RANGES = {'x': (0, 100)}")
+    assert_verdict(against(judge, source, solution("return x.clamp(max=9)"), timing="none"), "correct")
     assert_verdict(
         against(judge, source, solution("return x + 0"), timing="none"), "wrong_answer", "missing clamp"
     )
