@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,14 @@ hypothesis_settings.load_profile("seeded")
 os.environ["KERNELJUDGE_IGNORE_CPU_LOAD"] = "1"
 
 RESPONSES = Path(__file__).resolve().parents[2] / "shared" / "responses"
+QUIET_BROWSER = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
 
 
 def pytest_collection_modifyitems(items):
@@ -47,6 +56,18 @@ def responses():
     if not RESPONSES.is_dir():
         pytest.skip("../shared/responses is absent")
     return RESPONSES
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        assert not os.environ.get("CI"), "chromium is not installed"
+        pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -1,11 +1,16 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import typer
+from typer.testing import CliRunner
+
 from app.batch.engine import Graded
 from app.batch.read.catalog import BUILT_IN
+from app.cli.report import command as report_command
 from kerneljudge import Result, Verdict
 from kerneljudge.problem_keys import problem_key, problem_number
 from kerneljudge.result import Timing
@@ -51,6 +56,18 @@ def environment(settings):
 def kerneljudge(settings, *arguments, env=None, **options):
     command, env = [*COMMAND, *map(str, arguments)], environment(settings) | (env or {})
     return subprocess.run(command, env=env, capture_output=True, text=True, **options)
+
+
+def report(*arguments):
+    cli = typer.Typer()
+    cli.command()(report_command)
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+
+
+def row(output, label):
+    """Without the intervals."""
+    line = next(line for line in output.splitlines() if line.startswith(label))
+    return re.sub(r"\[.*?\]", "", line).split()[len(label.split()) :]
 
 
 def result(problem, verdict="correct", speedup=1.0, ranked=True, **fields):

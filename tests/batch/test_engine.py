@@ -21,8 +21,7 @@ from app.batch.write.out_folder import OutFolder
 from app.batch.write.outputs import ResultFiles
 from app.errors import UsageError
 from kerneljudge import GradeRequest
-from tests.batch.helpers import result, script, write_jsonl
-from tests.batch.test_report import report, row
+from tests.batch.helpers import report, result, row, script, write_jsonl
 
 JUDGE = GradingSetup("cuda", ("H100",), 1)
 

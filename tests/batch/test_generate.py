@@ -16,10 +16,9 @@ from app.generate.response_log import Exchange, Position, ResponseLog
 from app.prompts import Prompter
 from kerneljudge import GradeRequest
 from problems.named import BUILT_IN, NamedProblem
-from tests.batch.helpers import COMMAND, environment, kerneljudge, read_jsonl, reference, script
+from tests.batch.helpers import COMMAND, environment, kerneljudge, read_jsonl, reference, report, script
 from tests.batch.model_stand_in import completion, model_stand_in
 from tests.batch.test_inputs import read
-from tests.batch.test_report import report
 from tests.service.harness import eventually
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -22,10 +22,10 @@ from tests.batch.helpers import (
     kerneljudge,
     read_jsonl,
     reference,
+    report,
     script,
     write_jsonl,
 )
-from tests.batch.test_report import report
 from tests.service.harness import eventually, is_running
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -11,9 +11,9 @@ import pytest
 
 from app.report.tables import pairs
 from benchmarks.interval_coverage import coverage
-from tests.batch.helpers import read_jsonl, result
+from tests.batch.helpers import read_jsonl, report, result
 from tests.batch.test_outputs import write
-from tests.batch.test_report import report, save_trajectories
+from tests.batch.test_report import save_trajectories
 from tests.batch.test_scores import scored
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -1,16 +1,11 @@
 import json
-import re
 import shutil
 from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
-import typer
-from playwright.sync_api import sync_playwright
-from typer.testing import CliRunner
 
-from app.cli.report import command
-from tests.batch.helpers import read_jsonl, result
+from tests.batch.helpers import read_jsonl, report, result, row
 from tests.batch.test_outputs import write
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -27,18 +22,6 @@ SHAPES = {
     "objects": THEIRS,
     "flat": [{"problem_id": problem, **entry} for problem, entry in THEIRS.items()],
 }
-
-
-def report(*arguments):
-    cli = typer.Typer()
-    cli.command()(command)
-    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
-
-
-def row(output, label):
-    """Without the intervals."""
-    line = next(line for line in output.splitlines() if line.startswith(label))
-    return re.sub(r"\[.*?\]", "", line).split()[len(label.split()) :]
 
 
 def publish(folder, shape="lists"):
@@ -127,21 +110,20 @@ def test_bad_usage_names_its_cause(arguments, cause):
     assert Path("mine.json").read_text() == "[1]"
 
 
-def test_the_page_needs_no_other_file_and_draws_each_run(here):
+def test_the_page_needs_no_other_file_and_draws_each_run(here, browser):
     write([*OURS, result(4, "runtime_error", message="<img src=x>")], "a")
     write([result(1, speedup=0.3)], "b")
     assert [report("a", "b", "--html", "report.html").exit_code for _ in range(2)] == [0, 0]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        fetched = []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.goto((here / "report.html").as_uri())
-        strokes = page.eval_on_selector_all(".plot .curve", "all => all.map(c => getComputedStyle(c).stroke)")
-        assert len(strokes) == 4 and len(set(strokes)) == 2 and "none" not in strokes
-        assert page.get_by_role("cell", name="<img src=x>").count() == 1
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        assert len(fetched) == 1
+    page = browser.new_page()
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((here / "report.html").as_uri())
+    strokes = page.eval_on_selector_all(".plot .curve", "all => all.map(c => getComputedStyle(c).stroke)")
+    assert len(strokes) == 4 and len(set(strokes)) == 2 and "none" not in strokes
+    assert page.get_by_role("cell", name="<img src=x>").count() == 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert len(fetched) == 1
 
 
 def test_every_level_is_scored_and_kernelbenchs_files_say_which():

@@ -29,10 +29,9 @@ from app.errors import UsageError
 from kerneljudge import GradeRequest
 from kerneljudge.messages import text_in
 from problems.named import NamedProblem
-from tests.batch.helpers import read_jsonl, reference, result, script, write_jsonl
+from tests.batch.helpers import read_jsonl, reference, report, result, row, script, write_jsonl
 from tests.batch.test_engine import JUDGE, Recorder
 from tests.batch.test_inputs import generations, read, table, unreadable
-from tests.batch.test_report import report, row
 
 pytestmark = pytest.mark.usefixtures("here")
 

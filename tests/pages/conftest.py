@@ -1,4 +1,3 @@
-import shutil
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,15 +9,6 @@ from common.settings import Settings
 from store.database import Database
 from tests.service.harness import Server
 from tests.service.servers import Postgres
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 
 
 @pytest.fixture(scope="package")
@@ -64,17 +54,6 @@ def client(shared_client, settings, database):
 def cpu_server(tmp_path_factory, shared_cache):
     with Server(tmp_path_factory.mktemp("home"), shared_cache) as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -4,12 +4,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from app.formats import address
 from kerneljudge.result import BuildInfo, Diagnostic, KernelResources
 from store.database import Database
 from tests.pages.filling import correct, failed, store
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cpu_tiled.py"
 MARKUP = """"'></textarea></title><img id=injected src=x><script>window.injected=1</script>"""

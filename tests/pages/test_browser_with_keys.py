@@ -4,13 +4,14 @@ import csv
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect
 
 from store.database import Database
 from store.keys import revoke_key
 from store.problems import add_problem
 from tests.pages.filling import H100, correct, grade, new_key, queue, queue_batch, store
 from tests.service.harness import Server
+
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture(scope="module")
