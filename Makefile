@@ -10,8 +10,9 @@ install: .venv/installed
 run: .venv/installed
 	PYTHONPATH= $(BIN)/python -P -m app.cli.demo examples --port $(PORT)
 
+# Files run in order, so that those of one folder share their server.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 smoke: .venv/installed-dev
 	$(BIN)/pytest tests/judging/test_smoke.py

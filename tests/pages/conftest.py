@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from app.api.factory import create_app
 from common.settings import Settings
-from store.database import Database
+from tests.databases import migrated
 from tests.service.harness import Server
 from tests.service.servers import Postgres
 
@@ -35,8 +35,7 @@ def shared_client(tmp_path_factory):
 
 @pytest.fixture
 def database(settings):
-    with closing(Database(settings)) as database:
-        database.migrate()
+    with closing(migrated(settings)) as database:
         yield database
 
 

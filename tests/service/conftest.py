@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from app.api.factory import create_app
 from common.settings import Settings
-from store.database import Database
+from tests.databases import migrated
 from tests.service.servers import Postgres
 from tests.service.store_driver import StoreDriver
 
@@ -26,8 +26,7 @@ def store_settings(request, tmp_path):
 
 @pytest.fixture
 def database(store_settings):
-    with contextlib.closing(Database(store_settings)) as database:
-        database.migrate()
+    with contextlib.closing(migrated(store_settings)) as database:
         yield database
 
 
@@ -37,6 +36,6 @@ def store(database):
 
 
 @pytest.fixture
-def http(store_settings):
+def http(store_settings, database):
     with TestClient(create_app(store_settings), base_url="http://localhost") as client:
         yield client
