@@ -3,7 +3,7 @@ CLIENT_PYTHON ?= python3.10
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install run test smoke lint
+.PHONY: install run test test-gpu smoke lint
 
 install: .venv/installed
 
@@ -13,6 +13,10 @@ run: .venv/installed
 # Files run in order, so that those of one folder share their server.
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+
+test-gpu: .venv/installed-dev
+	$(BIN)/pytest -m 'gpu and not alone' --numprocesses auto --maxprocesses 7 --dist worksteal $(PYTEST_FLAGS)
+	$(BIN)/pytest -m 'gpu and alone' $(PYTEST_FLAGS)
 
 smoke: .venv/installed-dev
 	$(BIN)/pytest tests/judging/test_smoke.py

@@ -17,6 +17,8 @@ from worker.hardware.devices import Device
 from worker.ipc.quiet import QUIET_FILE, Quiet
 from worker.linux import prefer_cpus
 
+pytestmark = pytest.mark.alone
+
 SLOW_PRODUCT = "torch.cuda._sleep(60_000_000); return A @ B"
 BUSY_NEIGHBOUR = """
 import torch

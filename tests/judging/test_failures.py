@@ -70,6 +70,7 @@ def test_the_arena_cannot_be_shrunk_under_the_referee(cpu_judge):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_taking_all_gpu_memory_does_not_dodge_a_verdict(gpu_judge):
     top = """
         held = []

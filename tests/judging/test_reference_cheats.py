@@ -136,6 +136,7 @@ def test_the_oracle_is_stopped_during_calls_and_gone_for_the_next_problem(judge)
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_taking_all_gpu_memory_does_not_starve_the_oracle(gpu_judge):
     source = reference("return self.linear(x).relu()", LINEAR, "[torch.rand(1 << 20, 64)]")
     forward = """

@@ -12,6 +12,7 @@ import pytest
 from tests.sandbox.as_user import USER
 
 
+@pytest.mark.alone  # With a cache of its own, it takes no turns on the GPU.
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 @pytest.mark.parametrize("flags", [[], ["--no-namespaces"]], ids=["namespaces", "no namespaces"])
 def test_the_sandbox_holds_for_an_ordinary_user(flags, device):
