@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from common.settings import Settings
+from tests.needs import lacking
 from worker.execute.secret import SECRET_FILE
 from worker.hardware.devices import find_devices
 
@@ -69,9 +70,12 @@ def responses():
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
-        assert not os.environ.get("CI"), "chromium is not installed"
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        lacking("needs chromium on PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        lacking("needs playwright")
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
         yield browser
         browser.close()

@@ -8,8 +8,8 @@ import pytest
 from common.extract import NoScript, extract_script
 from problems import MATMULS, get_matmul
 from problems.prompt import prompt_for
-from store.database import Database
 from store.problems import add_problem
+from tests.databases import migrated
 from tests.integrations.samples import DECOY, REFERENCE
 from tests.service.harness import KERNELJUDGE
 from worker.hardware.devices import find_devices
@@ -75,10 +75,8 @@ def test_the_prompt_command_takes_a_reference_or_an_added_problem(settings, tmp_
     monkeypatch.setenv("KERNELJUDGE_HOME", str(settings.home))
     file = tmp_path / "reference.py"
     file.write_text(REFERENCE, encoding="utf-16", newline="\r\n")
-    with closing(Database(settings)) as database:
-        database.migrate()
-        with database.transaction() as session:
-            add_problem(session, "level2/76", REFERENCE, title="Leaky", file_name="76_Leaky.py")
+    with closing(migrated(settings)) as database, database.transaction() as session:
+        add_problem(session, "level2/76", REFERENCE, title="Leaky", file_name="76_Leaky.py")
     options = ["--language", "triton", "--dtype", "fp16"]
     text = kerneljudge("prompt", "--reference", file, *options).stdout
     assert text.startswith("Write a Triton kernel") and REFERENCE in text and "cast to float16" in text

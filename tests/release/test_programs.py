@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 
 import kerneljudge
 from kerneljudge.version import VERSION
+from tests.needs import lacking
 from tests.repositories import commit_all
 from tests.service.harness import REPOSITORY, Server
 
@@ -32,10 +33,6 @@ def run(*argv, cwd, path=""):
     ran = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
-
-
-def lacking(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
-import pytest
 import redis
 
+from tests.needs import lacking
 from tests.service.harness import eventually
 
 NOBODY = 65534
@@ -28,9 +28,8 @@ def free_port():
 
 def _program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
-    if not found and not os.environ.get("CI"):
-        pytest.skip(f"{name} is not installed")
-    assert found, f"{name} is not installed"
+    if not found:
+        lacking(f"{name} is not installed")
     return found
 
 
