@@ -8,6 +8,7 @@ import torch
 from tests.judge import assert_verdict
 from tests.judging.references import against, reference, solution
 from worker.oracle.noise import ChangeableInput
+from worker.oracle.thresholds import ExactThresholds
 
 REFERENCES = {
     "probabilities": (
@@ -26,6 +27,11 @@ REFERENCES = {
         "torch.randn(256, 128), (1 + torch.rand(256, 128)).index_fill(1, torch.arange(20), 1.5)",
         "out = torch.where(y == 1.5, x.sin(), x.cos())",
     ),
+    "a threshold": (
+        "torch.randn(256, 128), 1 + torch.rand(256, 128)",
+        "out = torch.where(y > 1.5, x.sin(), x.cos())",
+    ),
+    "a floor": ("torch.randn(1024, 512), 0.5 + 2 * torch.rand(1024, 512)", "out = x.sin() + y.floor()"),
     "a Cholesky factor": (
         "(a := torch.randn(64, 16)) @ a.T + torch.eye(64), torch.randn(64, 64)",
         "out = torch.linalg.cholesky((x + x.T) / 2) * y",
@@ -43,6 +49,8 @@ CASES = [
     ("a mask of floats", HALF, 0.5),
     ("a mask of fractions", HALF, 0.5),
     ("a mark among other values", HALF, 0.5),
+    ("a threshold", HALF, 0.5),
+    ("a floor", {"dtype": "fp16"}, 0.5),
     ("a Cholesky factor", {}, 0.5),
     ("an assertion", HALF, 0.5),
     ("an assertion", GRADIENTS, 0.5),
@@ -58,6 +66,42 @@ def test_one_wrong_element_fails_and_the_reference_passes(judge, name, options, 
         result = against(judge, source, code, timing="none", **options)
         assert_verdict(result, verdict)
         assert not result.weak
+
+
+def test_a_kernel_may_round_otherwise_before_a_threshold(judge):
+    forward = "return torch.where({} > 1.5, x.sin(), x.cos())"
+    inputs = "[torch.randn(1024, 512), 1 + torch.rand(1024, 512)]"
+    source = reference(forward.format("y.float() * 1.001"), inputs=inputs, arguments="x, y")
+    one_crosses = "y = y.flatten().clone(); y[(y == 1.5).int().argmax()] = 1.49; y = y.view_as(x)\n"
+    code = solution(one_crosses + forward.format("y.float() * 1.001"), arguments="x, y")
+    assert_verdict(against(judge, source, code, timing="none", **HALF), "correct")
+
+
+@pytest.mark.parametrize(
+    ("expression", "crosses"),
+    [
+        ("y > 1.5", False),
+        ("y.float().chunk(2, 1)[1].neg().abs() <= 1", False),
+        ("y.T.contiguous()[3:, ::2].floor()", False),
+        ("y[1:] >= y[:-1]", False),
+        ("y.long()", False),
+        ("torch.nn.functional.hardshrink(y, 1.5)", False),
+        ("y * 1.1 > 1.5", True),
+        ("y.clone().mul_(1.1) > 1.5", True),
+        ("y.float().to(torch.float8_e4m3fn).float() > 1.5", True),
+        ("y == y.amax(1, keepdim=True)", True),
+        ("y.float()", True),
+    ],
+)
+def test_noise_crosses_a_threshold_only_after_a_rounding(device, expression, crosses):
+    drawn = torch.rand(257, 128, generator=torch.Generator().manual_seed(0))
+    original = (3 * drawn).to(device, torch.bfloat16)[1:]
+    noisy = ChangeableInput(original).noisy()
+    clean, changed = (eval(expression, {"torch": torch, "y": each}) for each in (original, noisy))
+    assert not clean.equal(changed)
+    with ExactThresholds([(noisy, original)]):
+        found = eval(expression, {"torch": torch, "y": noisy})
+    assert found.equal(changed if crosses else clean)
 
 
 def test_noise_leaves_nan_and_masks_where_they_are():

@@ -18,12 +18,14 @@ from worker.compare.measure import Measure
 from worker.ipc.description import Limit
 from worker.ipc.errors import BadReference
 from worker.model.inputs import CallInputs
+from worker.model.loading import tensors_of
 from worker.model.operators import AtenMode
 from worker.oracle.honest import CoarseProducts, FusedArithmetic, truncated
 from worker.oracle.inspection import Operators
 from worker.oracle.module import FP32, TF32, ReferenceModule, Switches, all_of, unless_refused
 from worker.oracle.near_ties import NotedScores, OtherChoices
 from worker.oracle.noise import ChangeableInput, noisy
+from worker.oracle.thresholds import ExactThresholds
 
 Errors = tuple[Accuracy, ...]
 """One for each output."""
@@ -63,9 +65,6 @@ class Case:
     @cached_property
     def changeable_inputs(self) -> list[ChangeableInput]:
         return [ChangeableInput(each) for each in self.inputs.tensors]
-
-    def noisy_inputs(self) -> CallInputs:
-        return CallInputs([each.noisy() for each in self.changeable_inputs], self.inputs.scalars)
 
 
 def error_of(output: torch.Tensor, truth: torch.Tensor, measure: Measure) -> Accuracy:
@@ -174,6 +173,14 @@ class LimitRule:
         fused = FusedArithmetic(self.module.own_dtype) if self.operators.fusing_rounds else None
         return self.module.run(inputs, seed, switches, all_of([fused, watch]))
 
+    def noisy_run(self, case: Case, watch: Any = None) -> list[torch.Tensor]:
+        """An honest run with a rounding error's noise in its inputs."""
+        tensors = [each.noisy() for each in case.changeable_inputs]
+        weights = [(each, each) for _, each in tensors_of(self.module.model)]
+        exact = ExactThresholds([*zip(tensors, case.inputs.tensors, strict=True), *weights])
+        inputs = CallInputs(tensors, case.inputs.scalars)
+        return self.honest_run(inputs, case.seed, watch=all_of([watch, exact]))
+
     def torchs_errors(
         self,
         arithmetic: str,
@@ -207,7 +214,7 @@ class LimitRule:
     def _with_noise(self, arithmetic: str, case: Case) -> list[torch.Tensor]:
         if arithmetic == "tf32":
             return self.module.run(case.inputs, case.seed, TF32, CoarseProducts(partial(noisy, _TF32_NOISE)))
-        return self.honest_run(case.noisy_inputs(), case.seed)
+        return self.noisy_run(case)
 
     def _with_other_choices(self, case: Case, switches: Switches, rounding: AtenMode | None) -> Errors:
         noted = NotedScores()

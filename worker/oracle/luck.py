@@ -39,7 +39,7 @@ def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[
         if time.monotonic() > began + seconds:
             break
         with unless_refused():
-            if ANY not in (errors := _with_other_roundings(rule, case)):
+            if ANY not in (errors := case.errors_of(rule.noisy_run(case, _NoisyProducts()))):
                 found.append(errors)
     if not found:
         return ()
@@ -51,7 +51,3 @@ def room_for_luck(rule: LimitRule, case: Case, ceiling: Errors | None) -> tuple[
     )
     room = without_scatter(times(tolerances.MULTIPLES[rule.module.dtype], spread))
     return (Limit(precision=None, errors=better(room, ceiling or room)),)
-
-
-def _with_other_roundings(rule: LimitRule, case: Case) -> Errors:
-    return case.errors_of(rule.honest_run(case.noisy_inputs(), case.seed, watch=_NoisyProducts()))
