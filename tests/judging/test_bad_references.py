@@ -4,6 +4,7 @@ import contextlib
 import socket
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -75,10 +76,28 @@ def test_a_bad_reference_is_named_with_its_cause(judge, name):
     assert_references_fault(against(judge, source, AS_ITS_REFERENCE), words)
 
 
-@pytest.mark.alone  # Where others hold much of a GPU's memory, the reference is not blamed.
 def test_a_reference_that_asks_for_too_much_memory_is_named_with_that_cause(judge):
     source = reference("return x.new_empty(1 << 45)")
     assert_references_fault(against(judge, source, AS_ITS_REFERENCE), "memory")
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_on_a_crowded_gpu_a_reference_is_blamed_only_if_it_could_never_fit(gpu_judge):
+    def asking_for(size):
+        source = reference(f"return x + x.new_empty({size}, dtype=torch.uint8)[0]")
+        return against(gpu_judge, source, AS_ITS_REFERENCE)
+
+    card = torch.cuda.mem_get_info()[1]
+    held = torch.empty(card // 2, dtype=torch.uint8, device="cuda")
+    try:
+        assert_references_fault(asking_for(2 * card), "memory")
+        crowded_out = asking_for(3 * card // 4)
+    finally:
+        del held
+        torch.cuda.empty_cache()
+    assert_verdict(crowded_out, "internal_error", "no device to itself")
+    assert crowded_out.fault is None
 
 
 @pytest.mark.parametrize(

@@ -184,11 +184,10 @@ def run(descriptor: int) -> None:
     except BaseException as error:
         traceback.print_exc()
         message, line = describe(error, path)
-        crowded = memory.is_crowded and isinstance(error, torch.OutOfMemoryError)
         send(
             OracleAnswer(
                 error=Diagnostic(line=line, message=message).with_line,
                 is_the_references=not _OF_THE_DEVICE.search(message),
-                device_is_crowded=crowded,
+                device_is_crowded=memory.is_crowded_out(error),
             )
         )

@@ -1,5 +1,6 @@
 """Shares the device's memory between the truth, the arena and the submission."""
 
+import re
 from collections.abc import Callable
 
 import torch
@@ -19,6 +20,7 @@ _FURTHER_TEMPORARIES = 2
 _TRANSFER_SHARE = 16
 _FOR_SLOTS_BESIDE_OTHERS = 16 * GIB
 """A small workload cannot count on more than this being left over beside a large one."""
+_ASKED_FOR = re.compile(r"Tried to allocate (?:([\d.]+) GiB|(more than 1EB))")
 
 
 class MemoryPlan:
@@ -26,12 +28,19 @@ class MemoryPlan:
         """Before the reference has taken any."""
         self._device, host_bytes = setup.device, setup.host_bytes
         self._on_gpu = setup.device == "cuda"
-        self._all_bytes, total = torch.cuda.mem_get_info() if self._on_gpu else (host_bytes, host_bytes)
-        self.is_crowded = total - self._all_bytes > max(4 * GIB, total // 10)
+        self._all_bytes, self._card_bytes = torch.cuda.mem_get_info() if self._on_gpu else (host_bytes,) * 2
         self._most_for_slots = self._all_bytes if setup.workloads == 1 else _FOR_SLOTS_BESIDE_OTHERS
         self._timed = setup.timed
         self._needed_bytes = 0
         self.begin_workload()
+
+    def is_crowded_out(self, error: BaseException) -> bool:
+        """Whether the memory that other processes hold may be the error's cause."""
+        asked = _ASKED_FOR.search(str(error))
+        if asked and (asked[2] or float(asked[1]) * GIB > self._card_bytes):
+            return False
+        crowded = self._card_bytes - self._all_bytes > max(4 * GIB, self._card_bytes // 10)
+        return crowded and isinstance(error, torch.OutOfMemoryError)
 
     def begin_workload(self) -> None:
         """The weights of the earlier ones stay."""
