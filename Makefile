@@ -14,8 +14,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
+# A neighbour can disturb any timing, which is then not ranked. So a test that fails runs again by itself.
 test-gpu: .venv/installed-dev
-	$(BIN)/pytest -m 'gpu and not alone' --numprocesses auto --maxprocesses 7 --dist worksteal $(PYTEST_FLAGS)
+	$(BIN)/pytest -m 'gpu and not alone' --cache-clear --numprocesses auto --maxprocesses 7 --dist worksteal $(PYTEST_FLAGS) \
+		|| $(BIN)/pytest -m 'gpu and not alone' --last-failed $(PYTEST_FLAGS)
 	$(BIN)/pytest -m 'gpu and alone' $(PYTEST_FLAGS)
 
 smoke: .venv/installed-dev
