@@ -52,6 +52,7 @@ BAD = {
         "on later inputs. Line 18: KeyError",
     ),
     "remembers": (reference("return x * self.calls"), "depends on earlier calls"),
+    "asks for too much memory": (reference("return x.new_empty(1 << 45)"), "memory"),
     "forges its description": (FORGE, "interfered with the channel"),
     "returns NaN only later": (
         reference("return x / (not later())", top=LATER),
@@ -74,11 +75,6 @@ def assert_references_fault(result, words):
 def test_a_bad_reference_is_named_with_its_cause(judge, name):
     source, words = BAD[name]
     assert_references_fault(against(judge, source, AS_ITS_REFERENCE), words)
-
-
-def test_a_reference_that_asks_for_too_much_memory_is_named_with_that_cause(judge):
-    source = reference("return x.new_empty(1 << 45)")
-    assert_references_fault(against(judge, source, AS_ITS_REFERENCE), "memory")
 
 
 @pytest.mark.gpu
